@@ -35,7 +35,10 @@ pub struct Error {
 impl Error {
     /// An error of the given kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self {
+            kind,
+            message: message.into(),
+        }
     }
 
     /// What went wrong.
@@ -72,9 +75,16 @@ impl Error {
 
 /// The end of a message about an unknown name: the near one, or else all of them.
 pub(crate) fn suggestion<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -> String {
-    let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
-    let likeness = |name: &String| strsim::jaro_winkler(&typed.to_lowercase(), &name.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+    let known: Vec<String> = known
+        .into_iter()
+        .map(|name| name.as_ref().to_owned())
+        .collect();
+    let likeness =
+        |name: &String| strsim::jaro_winkler(&typed.to_lowercase(), &name.to_lowercase());
+    match known
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    {
         Some(near) if likeness(near) > 0.8 => format!("did you mean `{near}`?"),
         Some(_) => format!("choose from `{}`", known.join("`, `")),
         None => "there is none to choose from".to_owned(),
@@ -87,7 +97,13 @@ mod tests {
 
     #[test]
     fn suggests_the_near_name_or_lists_all() {
-        assert_eq!(suggestion("facter", ["loop", "factor"]), "did you mean `factor`?");
-        assert_eq!(suggestion("zzz", ["loop", "factor"]), "choose from `loop`, `factor`");
+        assert_eq!(
+            suggestion("facter", ["loop", "factor"]),
+            "did you mean `factor`?"
+        );
+        assert_eq!(
+            suggestion("zzz", ["loop", "factor"]),
+            "choose from `loop`, `factor`"
+        );
     }
 }

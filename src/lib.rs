@@ -1,7 +1,12 @@
 //! Iterative compilation of C loop kernels for cycles, energy and energy-delay product.
 #![allow(dead_code, unused_imports)]
 
+#[doc(hidden)]
+pub mod cli;
+
 mod error;
+
+mod files;
 
 mod results;
 

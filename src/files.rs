@@ -1,0 +1,44 @@
+//! Reading and writing whole files, with errors that name them.
+
+use crate::error::{Error, Result};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+/// A UTF-8 text file's content.
+pub fn read_text(path: &Path) -> Result<String> {
+    std::fs::read_to_string(path).map_err(|cause| Error::file("read", path, cause))
+}
+
+/// Replaces the file in one step, so that a killed run leaves the old content or the new, never half.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let replace = || {
+        let usual = std::fs::Permissions::from_mode(0o666);
+        let mut file = tempfile::Builder::new()
+            .permissions(usual)
+            .tempfile_in(folder_of(path))?;
+        file.write_all(bytes.as_ref())?;
+        file.persist(path)
+            .map(drop)
+            .map_err(|failure| failure.error)
+    };
+    replace().map_err(|cause| Error::file("write", path, cause))
+}
+
+/// Creates a folder and those above it.
+pub fn create_folder(path: &Path) -> Result<()> {
+    std::fs::create_dir_all(path).map_err(|cause| Error::file("create the folder", path, cause))
+}
+
+/// A scratch folder that goes when it is dropped.
+pub fn scratch() -> Result<tempfile::TempDir> {
+    let folder = tempfile::Builder::new().prefix("itercomp-").tempdir();
+    folder.map_err(|cause| Error::file("create a folder in", &std::env::temp_dir(), cause))
+}
+
+/// The folder that holds `path`: `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}

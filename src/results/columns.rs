@@ -1,0 +1,66 @@
+//! The names of a results table's columns.
+
+/// What every evaluator is asked for.
+pub const HEADLINE: [&str; 4] = ["cycles", "energy_j", "edp_js", "time_s"];
+
+/// Event counts.
+pub const COUNTERS: [&str; 13] = [
+    "instructions",
+    "loads",
+    "stores",
+    "branches",
+    "l1i_accesses",
+    "l1i_misses",
+    "l1d_accesses",
+    "l1d_misses",
+    "l1d_writebacks",
+    "l2_accesses",
+    "l2_misses",
+    "dtlb_misses",
+    "mispredictions",
+];
+
+/// The energy of each unit. With `dram_j` they add up to `energy_j`.
+pub const UNIT_ENERGIES: [&str; 11] = [
+    "rename_j",
+    "predictor_j",
+    "window_j",
+    "lsq_j",
+    "regfile_j",
+    "l1i_j",
+    "l1d_j",
+    "l2_j",
+    "alu_j",
+    "resultbus_j",
+    "clock_j",
+];
+
+/// Figures that only some evaluators or machines give. A table has them, after `code_bytes`, only if a row does.
+pub const OPTIONAL: [&str; 5] = [
+    "dram_j",
+    "spill_accesses",
+    "remainder_iterations",
+    "time_spread_s",
+    "repeats",
+];
+
+/// The figures that every table written by a run has, in order.
+pub fn standard() -> impl Iterator<Item = &'static str> {
+    HEADLINE
+        .into_iter()
+        .chain(COUNTERS)
+        .chain(UNIT_ENERGIES)
+        .chain(["code_bytes"])
+}
+
+/// Every figure that a built-in evaluator can give.
+pub fn figures() -> impl Iterator<Item = &'static str> {
+    standard().chain(OPTIONAL)
+}
+
+/// Whether a parameter may not have this name. Tables are read in any letter case.
+pub fn is_reserved(name: &str) -> bool {
+    figures()
+        .chain(["status", "evaluator", "note"])
+        .any(|column| column.eq_ignore_ascii_case(name))
+}

@@ -1,0 +1,11 @@
+use crate::support::Folder;
+
+#[test]
+fn completions_name_the_commands() {
+    assert!(
+        Folder::new()
+            .ok(&["completions", "bash"])
+            .stdout
+            .contains("completions")
+    );
+}
