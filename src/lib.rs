@@ -10,6 +10,8 @@ mod files;
 
 mod results;
 
+mod sim;
+
 mod toolchain;
 
 mod value;
