@@ -8,6 +8,8 @@ mod error;
 
 mod files;
 
+mod machine;
+
 mod results;
 
 mod sim;

@@ -1,0 +1,17 @@
+//! Machine descriptions, what a run on one counts, and what that costs in energy.
+//!
+//! [`Machine::from_table`] reads an experiment's `[machine]` table. A simulator fills an
+//! [`Activity`], and [`Machine::price`] turns that into a measurement.
+
+mod activity;
+mod cache_power;
+mod check;
+mod description;
+mod energy;
+mod load;
+
+pub use activity::{Activity, Unit, Usage};
+pub use description::{
+    Cache, Core, Gating, Isa, Latency, Machine, Memory, Power, Predictor, PredictorKind, Start,
+    Target, Tlb,
+};
