@@ -6,6 +6,12 @@ pub mod cli;
 
 mod error;
 
+mod frontend;
+
+mod harness;
+
+mod ir;
+
 mod files;
 
 mod machine;

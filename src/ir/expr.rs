@@ -1,0 +1,257 @@
+//! Expressions. `build.rs` has their constructors, `walk.rs` their traversals.
+
+use super::{Effects, Function, MathFn, Name, Origin, Qualifiers, Type, Var};
+use std::sync::Arc;
+
+/// A typed expression.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Expr(Arc<Node>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Node {
+    kind: ExprKind,
+    ty: Type,
+    origin: Origin,
+}
+
+/// What an expression does. `Var`, `Index` and `Field` denote objects: one is read where its value
+/// is needed, which is not as a target, under `AddressOf` or `Field`, or if it is an array.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ExprKind {
+    /// A literal, a constant macro, an enumerator or a `sizeof`; within the range of its type.
+    Int(i128),
+    /// The bits of an `f64`, already rounded if the type is `float`.
+    Float(u64),
+    Var(Var),
+    /// `base[index]`. The base is an array or a pointer, and the index has any integer type. `*p`
+    /// is `p[0]`, and `*(p + i)` is `p[i]`.
+    Index(Expr, Expr),
+    /// A member of a `struct`, by its position in the record. `p->x` is `p[0].x`.
+    Field(Expr, usize),
+    AddressOf(Expr),
+    /// A conversion to this node's type, written or implied. Of an array: its address.
+    Cast(Expr),
+    Unary(UnOp, Expr),
+    /// The operands have the same type, except in shifts, `&&`, `||`, the comma, and a pointer
+    /// (always on the left) plus or minus an integer, which counts elements, as does the
+    /// difference of two pointers.
+    Binary(BinOp, Expr, Expr),
+    /// `test ? a : b`. A test, here and in statements, is any scalar, true unless zero.
+    Conditional(Expr, Expr, Expr),
+    /// `target = value`, or `target op= value`, which stores [`Expr::combined`] and finds the target
+    /// once. `++x` is `x += 1`; `x++` is that with `yields_old`.
+    Assign {
+        op: Option<BinOp>,
+        target: Expr,
+        value: Expr,
+        yields_old: bool,
+    },
+    /// The arguments are already converted to the parameters' types.
+    Call(Callee, Vec<Expr>),
+}
+
+/// An operator with one operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnOp {
+    Neg,
+    /// `!`
+    Not,
+    /// `~`
+    BitNot,
+}
+
+/// An operator with two operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Shl,
+    Shr,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    Eq,
+    Ne,
+    /// `&&`
+    And,
+    /// `||`
+    Or,
+    Comma,
+    /// `a < b ? a : b`. Only rewrites make this and the next two, of integers with no side effects.
+    Min,
+    /// `a > b ? a : b`
+    Max,
+    /// Division by a positive number, rounded down.
+    FloorDiv,
+}
+
+impl BinOp {
+    /// Whether it is one of `<`, `<=`, `>`, `>=`, `==` and `!=`.
+    pub fn is_comparison(self) -> bool {
+        matches!(
+            self,
+            Self::Lt | Self::Le | Self::Gt | Self::Ge | Self::Eq | Self::Ne
+        )
+    }
+
+    /// The comparison that gives the same with its operands exchanged.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Lt => Self::Gt,
+            Self::Le => Self::Ge,
+            Self::Gt => Self::Lt,
+            Self::Ge => Self::Le,
+            other => other,
+        }
+    }
+}
+
+/// What a call runs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Callee {
+    /// A pure function of the C library.
+    Math(MathFn),
+    /// A function that the file defines, never recursive. Evaluate it by inlining its body.
+    Defined(Arc<Function>),
+    /// A function with no body that the IR can show. It may do anything, and cannot be simulated.
+    Unknown(Name),
+}
+
+impl Callee {
+    /// The name in C.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Math(function) => &function.name,
+            Self::Defined(function) => &function.name,
+            Self::Unknown(name) => name,
+        }
+    }
+
+    /// What a call may do besides giving a value.
+    pub fn effects(&self) -> Effects {
+        match self {
+            Self::Math(_) => Effects::None,
+            Self::Defined(function) => function.effects,
+            Self::Unknown(_) => Effects::Writes,
+        }
+    }
+}
+
+impl Expr {
+    /// A node exactly as given. The other constructors work out the type and the conversions.
+    pub fn new(kind: ExprKind, ty: Type) -> Self {
+        Self(Arc::new(Node {
+            kind,
+            ty,
+            origin: Origin::default(),
+        }))
+    }
+
+    pub fn kind(&self) -> &ExprKind {
+        &self.0.kind
+    }
+
+    pub fn ty(&self) -> &Type {
+        &self.0.ty
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.0.origin
+    }
+
+    /// The same expression, written at `origin`.
+    #[must_use]
+    pub fn at(mut self, origin: Origin) -> Self {
+        Arc::make_mut(&mut self.0).origin = origin;
+        self
+    }
+
+    /// Whether both are the very same node: a quick way to see that a rewrite changed nothing.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The variable, if the expression is nothing more.
+    pub fn as_var(&self) -> Option<&Var> {
+        match self.kind() {
+            ExprKind::Var(var) => Some(var),
+            _ => None,
+        }
+    }
+
+    /// Whether it denotes an object.
+    pub fn is_lvalue(&self) -> bool {
+        match self.kind() {
+            ExprKind::Var(_) | ExprKind::Index(..) => true,
+            ExprKind::Field(base, _) => base.is_lvalue(),
+            _ => false,
+        }
+    }
+
+    /// The expression under any integer conversions that keep every value.
+    pub fn unwidened(&self) -> &Self {
+        match (self.kind(), self.ty()) {
+            (ExprKind::Cast(inner), Type::Int(to))
+                if inner
+                    .ty()
+                    .as_int()
+                    .is_some_and(|from| to.holds(from.min()) && to.holds(from.max())) =>
+            {
+                inner.unwidened()
+            }
+            _ => self,
+        }
+    }
+
+    /// The variable from which an object or an address is reached: `A` of `A[i].x` and of `A + 1`.
+    pub fn root(&self) -> Option<&Var> {
+        match self.kind() {
+            ExprKind::Var(var) => Some(var),
+            ExprKind::Index(base, _) | ExprKind::Field(base, _) | ExprKind::AddressOf(base) => {
+                base.root()
+            }
+            ExprKind::Cast(base)
+            | ExprKind::Binary(BinOp::Add | BinOp::Sub, base, _)
+            | ExprKind::Assign { target: base, .. }
+                if self.ty().is_pointer() && base.ty().element().is_some() =>
+            {
+                base.root()
+            }
+            _ => None,
+        }
+    }
+
+    /// The qualifiers of the object that it denotes.
+    pub fn qualifiers(&self) -> Qualifiers {
+        match self.kind() {
+            ExprKind::Var(var) => var.qualifiers,
+            ExprKind::Index(base, _) => match base.ty() {
+                Type::Pointer(_, qualifiers) => *qualifiers,
+                _ => base.qualifiers(),
+            },
+            ExprKind::Field(base, position) => match base.ty() {
+                Type::Struct(record) => {
+                    base.qualifiers().union(record.fields[*position].qualifiers)
+                }
+                _ => Qualifiers::default(),
+            },
+            _ => Qualifiers::default(),
+        }
+    }
+
+    /// Whether evaluating it assigns, touches a `volatile` object or calls a function that may write.
+    pub fn has_side_effects(&self) -> bool {
+        self.any(&mut |expr| match expr.kind() {
+            ExprKind::Assign { .. } => true,
+            ExprKind::Call(callee, _) => callee.effects() == Effects::Writes,
+            _ => expr.qualifiers().is_volatile,
+        })
+    }
+}

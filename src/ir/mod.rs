@@ -1,0 +1,32 @@
+//! The typed loop IR: one C function as a tree of immutable, shared nodes.
+//!
+//! - Cloning a node counts a reference, and a rewrite shares all that it leaves alone.
+//! - Every conversion that C makes silently is a [`ExprKind::Cast`], so an operator's operands have
+//!   the type that it works in. The constructors insert them, and the printer leaves them out again.
+//! - Variables are told apart by identity, never by name. The printer renames a declaration that
+//!   would capture another variable, so a rewrite may move and copy code without minding names.
+//! - Equality and hashing are structural and ignore where a node was written.
+//! - Sizes are those of LP64: `int` has 32 bits, `long` and pointers have 64.
+
+mod build;
+mod constant;
+mod expr;
+mod kernel;
+mod math;
+mod origin;
+mod stmt;
+mod types;
+mod var;
+mod walk;
+
+pub use constant::Constant;
+pub use expr::{BinOp, Callee, Expr, ExprKind, UnOp};
+pub use kernel::{Effects, Function, Kernel};
+pub use math::MathFn;
+pub use origin::{Origin, Place};
+pub use stmt::{Bound, For, Init, Stmt, StmtKind, While};
+pub use types::{Field, FloatType, IntType, Qualifiers, Record, Type};
+pub use var::{Storage, Var, VarData, VarId};
+
+/// A shared piece of text.
+pub type Name = std::sync::Arc<str>;

@@ -1,0 +1,73 @@
+//! Where a node was written, and how.
+
+use super::Name;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+/// A node's place in the user's source; empty for a node that a rewrite made.
+///
+/// It displays as `file.c:line`. All origins are equal, so that they do not affect comparisons.
+#[derive(Clone, Debug, Default)]
+pub struct Origin(Option<Arc<Place>>);
+
+/// A piece of the user's source.
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    /// The file, as messages name it.
+    pub file: Name,
+    /// The line, from 1.
+    pub line: u32,
+    /// For an access, a call or an assignment: its text, such as `A[i - 1][j]`. It stays the same
+    /// when a rewrite substitutes into the node.
+    pub text: Option<Name>,
+    /// What the printer writes for a constant (`N`, `0x1F`), or for the type of a cast or a
+    /// variable (`size_t`).
+    pub spelling: Option<Name>,
+    /// The offset in the preprocessed text, which tells apart nodes on one line.
+    pub offset: usize,
+}
+
+impl Origin {
+    /// The place, unless a rewrite made the node.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.as_deref()
+    }
+
+    /// See [`Place::text`].
+    pub fn text(&self) -> Option<&str> {
+        self.place()?.text.as_deref()
+    }
+
+    /// See [`Place::spelling`].
+    pub fn spelling(&self) -> Option<&str> {
+        self.place()?.spelling.as_deref()
+    }
+}
+
+impl From<Place> for Origin {
+    fn from(place: Place) -> Self {
+        Self(Some(Arc::new(place)))
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.place() {
+            Some(place) => write!(f, "{}:{}", place.file, place.line),
+            None => f.write_str("generated code"),
+        }
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Origin {}
+
+impl Hash for Origin {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}

@@ -1,0 +1,335 @@
+//! C's types, their sizes and their conversions.
+
+use super::{Constant, Expr, Name, Var};
+use std::sync::Arc;
+
+/// An integer type. An `enum` is its underlying type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntType {
+    Bool,
+    /// Plain `char`, signed or not as on the host.
+    Char,
+    SChar,
+    UChar,
+    Short,
+    UShort,
+    Int,
+    UInt,
+    Long,
+    ULong,
+    LongLong,
+    ULongLong,
+}
+
+impl IntType {
+    /// The size.
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::Bool | Self::Char | Self::SChar | Self::UChar => 1,
+            Self::Short | Self::UShort => 2,
+            Self::Int | Self::UInt => 4,
+            Self::Long | Self::ULong | Self::LongLong | Self::ULongLong => 8,
+        }
+    }
+
+    /// Whether it has negative values.
+    pub fn is_signed(self) -> bool {
+        match self {
+            Self::Char => std::ffi::c_char::MIN != 0,
+            _ => matches!(
+                self,
+                Self::SChar | Self::Short | Self::Int | Self::Long | Self::LongLong
+            ),
+        }
+    }
+
+    /// The least value.
+    pub fn min(self) -> i128 {
+        if self.is_signed() { -self.max() - 1 } else { 0 }
+    }
+
+    /// The greatest value.
+    pub fn max(self) -> i128 {
+        match self {
+            Self::Bool => 1,
+            _ => (1 << (8 * self.bytes() - u64::from(self.is_signed()))) - 1,
+        }
+    }
+
+    /// Whether `value` is one of its values.
+    pub fn holds(self, value: i128) -> bool {
+        (self.min()..=self.max()).contains(&value)
+    }
+
+    /// `value` converted to this type.
+    pub fn wrap(self, value: i128) -> i128 {
+        match self {
+            Self::Bool => i128::from(value != 0),
+            _ => (value.wrapping_sub(self.min()) & (self.max() - self.min())) + self.min(),
+        }
+    }
+
+    /// The type after the integer promotions.
+    pub fn promoted(self) -> Self {
+        if self.bytes() < 4 { Self::Int } else { self }
+    }
+
+    /// The unsigned type of the same rank.
+    pub fn unsigned(self) -> Self {
+        match self {
+            Self::Char | Self::SChar => Self::UChar,
+            Self::Short => Self::UShort,
+            Self::Int => Self::UInt,
+            Self::Long => Self::ULong,
+            Self::LongLong => Self::ULongLong,
+            unsigned => unsigned,
+        }
+    }
+
+    /// The type of the usual arithmetic conversions.
+    pub fn common(self, other: Self) -> Self {
+        let (a, b) = (self.promoted(), other.promoted());
+        let (low, high) = if (a as u8) < (b as u8) {
+            (a, b)
+        } else {
+            (b, a)
+        };
+        if !low.is_signed() && low.bytes() == high.bytes() {
+            high.unsigned()
+        } else {
+            high
+        }
+    }
+
+    /// The name in C.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "_Bool",
+            Self::Char => "char",
+            Self::SChar => "signed char",
+            Self::UChar => "unsigned char",
+            Self::Short => "short",
+            Self::UShort => "unsigned short",
+            Self::Int => "int",
+            Self::UInt => "unsigned",
+            Self::Long => "long",
+            Self::ULong => "unsigned long",
+            Self::LongLong => "long long",
+            Self::ULongLong => "unsigned long long",
+        }
+    }
+}
+
+/// A floating type, narrowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum FloatType {
+    Float,
+    Double,
+    /// Takes 16 bytes. A workload's image holds it as a `double` in the first eight.
+    LongDouble,
+}
+
+impl FloatType {
+    /// The size.
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::Float => 4,
+            Self::Double => 8,
+            Self::LongDouble => 16,
+        }
+    }
+
+    /// The name in C.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Float => "float",
+            Self::Double => "double",
+            Self::LongDouble => "long double",
+        }
+    }
+}
+
+/// The qualifiers of an object. Those of an array are its elements'.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Qualifiers {
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+}
+
+impl Qualifiers {
+    /// Only `const`.
+    pub const CONST: Self = Self {
+        is_const: true,
+        is_volatile: false,
+        is_restrict: false,
+    };
+
+    /// Those of either.
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            is_const: self.is_const || other.is_const,
+            is_volatile: self.is_volatile || other.is_volatile,
+            is_restrict: self.is_restrict || other.is_restrict,
+        }
+    }
+}
+
+/// A `struct`, laid out.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Record {
+    /// `struct point`, or its typedef; empty if it has no name.
+    pub name: Name,
+    pub fields: Vec<Field>,
+    pub bytes: u64,
+    pub align: u64,
+}
+
+/// A member of a `struct`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub name: Name,
+    pub ty: Type,
+    pub qualifiers: Qualifiers,
+    pub offset: u64,
+}
+
+/// A type, without its own qualifiers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Void,
+    Int(IntType),
+    Float(FloatType),
+    /// What it points to, and that object's qualifiers. An array parameter is a pointer.
+    Pointer(Arc<Type>, Qualifiers),
+    /// The element, and their number: a constant, or an expression of variables that never change.
+    /// The output pins a macro in an extent only where it prints that extent, so the proof of a
+    /// rewrite must not depend on an extent's value.
+    Array(Arc<Type>, Expr),
+    Struct(Arc<Record>),
+}
+
+impl Type {
+    pub const INT: Self = Self::Int(IntType::Int);
+    pub const LONG: Self = Self::Int(IntType::Long);
+    pub const ULONG: Self = Self::Int(IntType::ULong);
+    pub const DOUBLE: Self = Self::Float(FloatType::Double);
+
+    /// `self *`
+    pub fn pointer(self) -> Self {
+        Self::Pointer(Arc::new(self), Qualifiers::default())
+    }
+
+    /// `self[extent]`
+    pub fn array(self, extent: Expr) -> Self {
+        Self::Array(Arc::new(self), extent)
+    }
+
+    /// The integer type, if it is one.
+    pub fn as_int(&self) -> Option<IntType> {
+        match self {
+            Self::Int(int) => Some(*int),
+            _ => None,
+        }
+    }
+
+    pub fn is_int(&self) -> bool {
+        matches!(self, Self::Int(_))
+    }
+
+    pub fn is_float(&self) -> bool {
+        matches!(self, Self::Float(_))
+    }
+
+    pub fn is_pointer(&self) -> bool {
+        matches!(self, Self::Pointer(..))
+    }
+
+    pub fn is_array(&self) -> bool {
+        matches!(self, Self::Array(..))
+    }
+
+    /// An integer or floating type.
+    pub fn is_arithmetic(&self) -> bool {
+        self.is_int() || self.is_float()
+    }
+
+    /// An arithmetic type or a pointer: what fits in a register.
+    pub fn is_scalar(&self) -> bool {
+        self.is_arithmetic() || self.is_pointer()
+    }
+
+    /// What one subscript of an array or a pointer gives.
+    pub fn element(&self) -> Option<&Self> {
+        match self {
+            Self::Pointer(element, _) | Self::Array(element, _) => Some(element),
+            _ => None,
+        }
+    }
+
+    /// An array's extents, outermost first, and the type that is left under them.
+    pub fn dimensions(&self) -> (Vec<&Expr>, &Self) {
+        let (mut extents, mut ty) = (Vec::new(), self);
+        while let Self::Array(element, extent) = ty {
+            extents.push(extent);
+            ty = element;
+        }
+        (extents, ty)
+    }
+
+    /// The type after the integer promotions.
+    pub fn promoted(&self) -> Self {
+        self.as_int()
+            .map_or_else(|| self.clone(), |int| Self::Int(int.promoted()))
+    }
+
+    /// The type of the usual arithmetic conversions; of a pointer and anything else, the pointer.
+    pub fn common(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => Self::Int(a.common(*b)),
+            (Self::Float(a), Self::Float(b)) => Self::Float(*a.max(b)),
+            (Self::Int(_), _) => other.clone(),
+            _ => self.clone(),
+        }
+    }
+
+    /// The size, unless it is `void` or depends on a variable.
+    pub fn bytes(&self) -> Option<u64> {
+        self.bytes_with(&|_| None)
+    }
+
+    /// The size, given the variables in its extents.
+    pub fn bytes_with(&self, values: &dyn Fn(&Var) -> Option<Constant>) -> Option<u64> {
+        match self {
+            Self::Void => None,
+            Self::Int(int) => Some(int.bytes()),
+            Self::Float(float) => Some(float.bytes()),
+            Self::Pointer(..) => Some(8),
+            Self::Array(element, extent) => {
+                let count = u64::try_from(extent.eval(values)?.as_int()?).ok()?;
+                element.bytes_with(values)?.checked_mul(count)
+            }
+            Self::Struct(record) => Some(record.bytes),
+        }
+    }
+
+    /// The size as an expression of type `long`, for types of variable length too.
+    pub fn bytes_expr(&self) -> Expr {
+        match (self.bytes(), self) {
+            (None, Self::Array(element, extent)) => {
+                Expr::binary(super::BinOp::Mul, extent.clone(), element.bytes_expr())
+                    .cast(&Self::LONG)
+            }
+            (bytes, _) => Expr::int_of(bytes.unwrap_or(1).into(), IntType::Long),
+        }
+    }
+
+    /// The alignment in bytes.
+    pub fn align(&self) -> u64 {
+        match self {
+            Self::Array(element, _) => element.align(),
+            Self::Struct(record) => record.align,
+            scalar => scalar.bytes().unwrap_or(1),
+        }
+    }
+}
