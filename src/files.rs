@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 /// A UTF-8 text file's content.
 pub fn read_text(path: &Path) -> Result<String> {
@@ -41,4 +41,23 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent()
         .filter(|folder| !folder.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
+}
+
+/// The relative path that leads from one existing folder to another.
+pub fn way_from(start: &Path, goal: &Path) -> Result<PathBuf> {
+    let real = |path: &Path| {
+        path.canonicalize()
+            .map_err(|cause| Error::file("find", path, cause))
+    };
+    let (start, goal) = (real(start)?, real(goal)?);
+    let shared = start
+        .components()
+        .zip(goal.components())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let up = start
+        .components()
+        .skip(shared)
+        .map(|_| Component::ParentDir);
+    Ok(up.chain(goal.components().skip(shared)).collect())
 }

@@ -11,10 +11,14 @@ mod frontend;
 mod harness;
 
 mod ir;
+mod experiment;
 
 mod files;
 
+mod keys;
 mod machine;
+
+mod store;
 
 mod results;
 
@@ -25,3 +29,6 @@ mod toolchain;
 mod value;
 
 pub use error::{Error, ErrorKind, Result};
+
+/// This build of the program: its version and a hash of its source.
+const BUILD: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,3 @@
+//! The experiment file and its space.
+
+pub mod space;

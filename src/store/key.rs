@@ -1,0 +1,42 @@
+//! The name under which a result is stored.
+
+use sha2::{Digest, Sha256};
+use std::fmt;
+
+/// A hash of everything that affects a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key([u8; 32]);
+
+impl Key {
+    /// The root of all results' keys: this build of the program.
+    pub fn of_build() -> Self {
+        Self::of(crate::BUILD)
+    }
+
+    pub fn of(content: impl AsRef<[u8]>) -> Self {
+        Self(Sha256::digest(content).into())
+    }
+
+    /// A key that covers one more thing.
+    pub fn and(self, part: impl AsRef<[u8]>) -> Self {
+        Self(
+            Sha256::new()
+                .chain_update(self.0)
+                .chain_update(part)
+                .finalize()
+                .into(),
+        )
+    }
+}
+
+impl AsRef<[u8]> for Key {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
