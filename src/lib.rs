@@ -10,8 +10,12 @@ mod frontend;
 
 mod harness;
 
+mod evaluate;
 mod ir;
+
 mod experiment;
+
+mod located;
 
 mod files;
 
