@@ -4,6 +4,8 @@
 #[doc(hidden)]
 pub mod cli;
 
+mod alpha;
+
 mod error;
 
 mod frontend;

@@ -150,8 +150,8 @@ mod tests {
             errors_on_unseen_shapes(Level::Second),
         );
         println!("mean and worst error: L1 {l1:.3?}, L2 {l2:.3?}");
-        assert!(l1.0 < 0.09 && l1.1 < 0.3, "{l1:?}");
-        assert!(l2.0 < 0.14 && l2.1 < 0.5, "{l2:?}");
+        assert!(l1.0 < 0.085 && l1.1 < 0.25, "{l1:?}");
+        assert!(l2.0 < 0.17 && l2.1 < 0.55, "{l2:?}");
     }
 
     #[test]

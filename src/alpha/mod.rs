@@ -1,0 +1,16 @@
+//! All that is particular to Alpha: its cross compiler, start-up code, instructions and ECOFF.
+
+mod compile;
+mod decode;
+mod ecoff;
+mod executable;
+mod functions;
+mod link;
+#[cfg(test)]
+mod tests;
+
+pub use compile::Compiler;
+pub use executable::Executable;
+pub use link::{Argument, Call};
+#[cfg(test)]
+pub use tests::reference_variant;
