@@ -28,6 +28,8 @@ mod store;
 
 mod results;
 
+mod search;
+
 mod sim;
 
 mod toolchain;

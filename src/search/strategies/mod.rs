@@ -1,0 +1,64 @@
+//! The built-in strategies.
+
+mod annealing;
+mod casetree;
+mod evolution;
+mod one_at_a_time;
+
+use super::{Search, Strategy};
+use evolution::Evolution;
+
+/// A built-in strategy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum StrategyName {
+    /// Learn a model of the costs, and try what it expects most from
+    #[default]
+    Surrogate,
+    /// Any point that has not been tried
+    Random,
+    /// OpenCase's weighted choices
+    #[value(alias = "ctree")]
+    Casetree,
+    /// ADAPT's flag search: settle one parameter, then the next
+    OneAtATime,
+    /// Simulated annealing
+    Annealing,
+    /// A genetic algorithm
+    Genetic,
+    /// NSGA-II, for the front of several objectives
+    #[value(alias = "nsga-ii")]
+    Nsga2,
+}
+
+impl StrategyName {
+    /// The strategy, ready for one search.
+    pub fn strategy(self) -> Box<dyn Strategy> {
+        match self {
+            Self::Surrogate => Box::new(Evolution::genetic()),
+            Self::Random => Box::new(Random),
+            Self::Casetree => Box::new(casetree::Casetree::default()),
+            Self::OneAtATime => Box::new(one_at_a_time::OneAtATime::default()),
+            Self::Annealing => Box::new(annealing::Annealing::default()),
+            Self::Genetic => Box::new(Evolution::genetic()),
+            Self::Nsga2 => Box::new(Evolution::nsga2()),
+        }
+    }
+}
+
+/// The name that `--strategy` takes.
+impl std::fmt::Display for StrategyName {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let value = clap::ValueEnum::to_possible_value(self).expect("no strategy is hidden");
+        f.write_str(value.get_name())
+    }
+}
+
+struct Random;
+
+impl Strategy for Random {
+    fn propose(&mut self, search: &mut Search) {
+        // It learns nothing from a result, so a wide batch costs nothing.
+        search.offer_drawn(search.batch().max(64), Search::draw);
+    }
+}
