@@ -6,6 +6,8 @@ pub mod cli;
 
 mod alpha;
 
+mod dependence;
+
 mod error;
 
 mod frontend;
@@ -33,6 +35,8 @@ mod search;
 mod sim;
 
 mod toolchain;
+
+mod transform;
 
 mod value;
 

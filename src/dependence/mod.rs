@@ -1,0 +1,3 @@
+//! Integer-exact dependence tests.
+
+mod omega;
