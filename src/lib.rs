@@ -28,6 +28,8 @@ mod machine;
 
 mod store;
 
+mod report;
+
 mod results;
 
 mod search;

@@ -1,0 +1,126 @@
+//! A grid of coloured cells.
+
+use super::axis::{Axis, Frame};
+use super::legend::{Legend, Symbol};
+use super::picture::{ACCENT, Area, Colour, INK, Picture};
+use super::scale::Scale;
+use plotters::style::RGBColor;
+
+/// Cells grow to this many pixels, so that none is lost on an axis with thousands of values.
+const LEAST_CELL: i32 = 3;
+const HATCH_PITCH: usize = 12;
+
+/// A heatmap over two axes of slots.
+pub struct Heatmap {
+    pub x: Axis,
+    pub y: Axis,
+    /// Later cells cover earlier ones where there are more slots than pixels.
+    pub cells: Vec<Cell>,
+    /// Whether some pair of slots has no cell.
+    pub has_gaps: bool,
+    pub scale: Scale,
+}
+
+/// A pair of slots that was evaluated.
+pub struct Cell {
+    pub x: usize,
+    pub y: usize,
+    /// What the scale colours; none if the point has no result.
+    pub value: Option<f64>,
+    pub is_best: bool,
+}
+
+impl Heatmap {
+    pub(super) fn draw(&self, picture: &mut Picture, outer: Area) {
+        let frame = Frame::new(outer, &self.x, &self.y);
+        if self.has_gaps {
+            hatch(picture, frame.area);
+        }
+        for cell in &self.cells {
+            match cell.value {
+                Some(value) => picture.fill(place(&frame, cell), self.scale.colour(value)),
+                None => cross_out(picture, place(&frame, cell), self.accent()),
+            }
+        }
+        frame.draw(picture);
+        for cell in self.cells.iter().filter(|cell| cell.is_best) {
+            picture.mark(place(&frame, cell).centre(), self.accent());
+        }
+    }
+
+    pub(super) fn legend(&self) -> Legend {
+        let entries = [
+            (
+                self.cells.iter().any(|cell| cell.is_best),
+                Symbol::Mark(self.accent()),
+                "best",
+            ),
+            (
+                self.cells.iter().any(|cell| cell.value.is_none()),
+                Symbol::Cross(self.accent()),
+                "no result",
+            ),
+            (self.has_gaps, Symbol::Hatch, "not evaluated"),
+        ];
+        let shown = entries.into_iter().filter(|entry| entry.0);
+        Legend {
+            scale: Some(self.scale.clone()),
+            entries: shown
+                .map(|(_, symbol, label)| (symbol, label.to_owned()))
+                .collect(),
+        }
+    }
+
+    fn accent(&self) -> Colour {
+        if self.scale.is_grey() { INK } else { ACCENT }
+    }
+}
+
+fn place(frame: &Frame, cell: &Cell) -> Area {
+    let (x, y) = (cell.x as f64, cell.y as f64);
+    let ((left, top), (right, bottom)) = (frame.at(x - 0.5, y + 0.5), frame.at(x + 0.5, y - 0.5));
+    let size = (
+        (right - left).max(LEAST_CELL),
+        (bottom - top).max(LEAST_CELL),
+    );
+    Area::new(
+        (
+            left.min(frame.area.right - size.0),
+            top.min(frame.area.bottom - size.1),
+        ),
+        size,
+    )
+}
+
+/// The look of points that were not evaluated.
+pub(super) fn hatch(picture: &mut Picture, area: Area) {
+    picture.fill(area, RGBColor(238, 238, 238));
+    let (width, height) = (area.width() - 1, area.height() - 1);
+    for reach in (0..width + height).step_by(HATCH_PITCH) {
+        let from = (
+            area.left + (reach - height).max(0),
+            area.top + reach.min(height),
+        );
+        let to = (
+            area.left + reach.min(width),
+            area.top + (reach - width).max(0),
+        );
+        picture.line(vec![from, to], RGBColor(165, 165, 165), 1);
+    }
+}
+
+/// The look of points that were tried and gave no result.
+pub(super) fn cross_out(picture: &mut Picture, area: Area, colour: Colour) {
+    let tint = |channel: u8| 255 - (255 - channel) / 6;
+    picture.fill(
+        area,
+        RGBColor(tint(colour.0), tint(colour.1), tint(colour.2)),
+    );
+    let ((x, y), arm) = (
+        area.centre(),
+        ((area.width().min(area.height()) - 3) / 2).clamp(1, 11),
+    );
+    let width = if arm > 6 { 3 } else { 1 };
+    picture.line(vec![(x - arm, y - arm), (x + arm, y + arm)], colour, width);
+    picture.line(vec![(x - arm, y + arm), (x + arm, y - arm)], colour, width);
+}

@@ -1,0 +1,182 @@
+//! A table's points as places in a grid: each parameter's values in order, and each point's slots among them.
+
+use super::number;
+use crate::results::{Objective, Row, Status, Table};
+use crate::value::Value;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+/// One parameter.
+pub struct Dimension {
+    pub name: String,
+    /// Numbers in rising order, or else values in the order of the table.
+    pub labels: Vec<String>,
+    /// The values, if all of them are numbers.
+    pub numbers: Option<Vec<f64>>,
+    /// Whether the originals have a value for it, as for a define, a flag or a machine's key.
+    pub is_setting: bool,
+}
+
+/// A row that is not an original.
+pub struct Point<'a> {
+    pub row: &'a Row,
+    /// For each dimension, an index into its labels.
+    pub slots: Vec<usize>,
+}
+
+pub struct Grid<'a> {
+    pub table: &'a Table,
+    pub dimensions: Vec<Dimension>,
+    pub points: Vec<Point<'a>>,
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(table: &'a Table) -> Self {
+        let rows = table
+            .rows
+            .iter()
+            .filter(|row| row.status != Status::Original);
+        let mut points: Vec<Point> = rows
+            .map(|row| Point {
+                row,
+                slots: Vec::new(),
+            })
+            .collect();
+        let mut dimensions = Vec::new();
+        for (index, name) in table.parameters.iter().enumerate() {
+            let cells: Vec<String> = points.iter().map(|point| cell(point.row, index)).collect();
+            let (labels, numbers) = distinct(&cells);
+            let slots: FxHashMap<&String, usize> = labels.iter().zip(0..).collect();
+            points
+                .iter_mut()
+                .zip(&cells)
+                .for_each(|(point, cell)| point.slots.push(slots[cell]));
+            let is_setting = table
+                .rows
+                .iter()
+                .any(|row| row.status == Status::Original && row.values[index].is_some());
+            dimensions.push(Dimension {
+                name: name.clone(),
+                labels,
+                numbers,
+                is_setting,
+            });
+        }
+        Self {
+            table,
+            dimensions,
+            points,
+        }
+    }
+
+    /// The dimensions with more than one value.
+    pub fn varying(&self) -> Vec<usize> {
+        (0..self.dimensions.len())
+            .filter(|&d| self.dimensions[d].labels.len() > 1)
+            .collect()
+    }
+
+    /// The indices of the points that share each combination of slots in `dimensions`.
+    pub fn groups(&self, dimensions: &[usize]) -> BTreeMap<Vec<usize>, Vec<usize>> {
+        let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (index, point) in self.points.iter().enumerate() {
+            groups
+                .entry(dimensions.iter().map(|&d| point.slots[d]).collect())
+                .or_default()
+                .push(index);
+        }
+        groups
+    }
+
+    /// The best of these points; of equals, the first.
+    pub fn best(
+        &self,
+        among: impl IntoIterator<Item = usize>,
+        objective: &Objective,
+    ) -> Option<usize> {
+        let costed = among
+            .into_iter()
+            .filter_map(|index| Some((objective.cost(self.points[index].row)?, index)));
+        costed
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, index)| index)
+    }
+
+    /// "N=128 flags=-O2"
+    pub fn describe(&self, dimensions: &[usize], slots: &[usize]) -> String {
+        let pair = |(&d, &slot): (&usize, &usize)| {
+            format!(
+                "{}={}",
+                self.dimensions[d].name, self.dimensions[d].labels[slot]
+            )
+        };
+        dimensions
+            .iter()
+            .zip(slots)
+            .map(pair)
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    /// "tile, unroll"
+    pub fn names(&self, dimensions: &[usize]) -> String {
+        dimensions
+            .iter()
+            .map(|&d| self.dimensions[d].name.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    /// Gives a slot to the few integers that a sample of a range has missed, so that the axis stays linear.
+    pub fn close_gaps(&mut self, d: usize) {
+        let dimension = &mut self.dimensions[d];
+        let Some(numbers) = dimension
+            .numbers
+            .as_ref()
+            .filter(|numbers| numbers.iter().all(|n| n.fract() == 0.0))
+        else {
+            return;
+        };
+        let Some((low, high)) = number::range(numbers.iter().copied()) else {
+            return;
+        };
+        if numbers.len() < 8 || high - low > 1.8 * numbers.len() as f64 || high.abs() > 1e15 {
+            return;
+        }
+        self.points
+            .iter_mut()
+            .for_each(|point| point.slots[d] = (numbers[point.slots[d]] - low) as usize);
+        dimension.labels = (low as i64..=high as i64).map(|n| n.to_string()).collect();
+        dimension.numbers = Some((low as i64..=high as i64).map(|n| n as f64).collect());
+    }
+}
+
+/// A parameter's cell, spelled alike for values that a table cannot tell apart.
+pub fn cell(row: &Row, parameter: usize) -> String {
+    row.values[parameter]
+        .as_ref()
+        .map(Value::cell_key)
+        .unwrap_or_default()
+}
+
+fn distinct(cells: &[String]) -> (Vec<String>, Option<Vec<f64>>) {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let mut labels: Vec<String> = cells
+        .iter()
+        .filter(|&cell| seen.insert(cell))
+        .cloned()
+        .collect();
+    let numbers = |labels: &[String]| {
+        labels
+            .iter()
+            .map(|label| Value::parse(label).as_f64())
+            .collect::<Option<Vec<_>>>()
+    };
+    if let Some(keys) = numbers(&labels) {
+        let mut keyed: Vec<(f64, String)> = keys.into_iter().zip(labels).collect();
+        keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        labels = keyed.into_iter().map(|(_, label)| label).collect();
+    }
+    let numbers = numbers(&labels);
+    (labels, numbers)
+}

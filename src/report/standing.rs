@@ -1,0 +1,96 @@
+//! How each point stands to the best that it competes with.
+
+use super::grid::Grid;
+use super::number;
+use crate::results::{Objective, Status};
+
+/// Originals this far apart would put whole settings in the darkest band.
+const INCOMPARABLE: f64 = 2.0;
+
+/// The points of a grid, judged by one objective.
+pub struct Standing {
+    pub objective: Objective,
+    /// A point competes only with those that share its values of these dimensions.
+    pub per: Vec<usize>,
+    /// The best point of each group that has one.
+    pub winners: Vec<usize>,
+    /// Whether `scores` are percentages of the best. They are the figures themselves if some figure is not positive.
+    pub is_relative: bool,
+    /// For each point, what its colour shows.
+    pub scores: Vec<Option<f64>>,
+}
+
+impl Standing {
+    /// Without `per`, settings whose originals are far apart, such as problem sizes, are judged each on its own.
+    pub fn new(grid: &Grid, objective: &Objective, per: Option<Vec<usize>>) -> Self {
+        let per = per.unwrap_or_else(|| incomparable_settings(grid, &objective.column));
+        let costs: Vec<Option<f64>> = grid
+            .points
+            .iter()
+            .map(|point| objective.cost(point.row))
+            .collect();
+        let mut scores: Vec<Option<f64>> = costs
+            .iter()
+            .map(|&cost| Some(if objective.maximise { -cost? } else { cost? }))
+            .collect();
+        let is_relative = scores.iter().flatten().all(|&figure| figure > 0.0);
+        let mut winners = Vec::new();
+        for group in grid.groups(&per).into_values() {
+            let Some(winner) = grid.best(group.iter().copied(), objective) else {
+                continue;
+            };
+            winners.push(winner);
+            let Some(best) = scores[winner].filter(|_| is_relative) else {
+                continue;
+            };
+            for index in group {
+                scores[index] =
+                    scores[index].map(|figure| 100.0 * figure.max(best) / figure.min(best));
+            }
+        }
+        Self {
+            objective: objective.clone(),
+            per,
+            winners,
+            is_relative,
+            scores,
+        }
+    }
+
+    /// A point's score, signed so that less is better.
+    pub fn badness(&self, point: usize) -> Option<f64> {
+        self.scores[point].map(|score| {
+            if self.objective.maximise && !self.is_relative {
+                -score
+            } else {
+                score
+            }
+        })
+    }
+
+    /// The point with the best score among `points`; of equals, the first.
+    pub fn leader(&self, points: &[usize]) -> Option<usize> {
+        let scored = points
+            .iter()
+            .filter_map(|&point| Some((self.badness(point)?, point)));
+        scored
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, point)| point)
+    }
+}
+
+fn incomparable_settings(grid: &Grid, column: &str) -> Vec<usize> {
+    let (settings, others): (Vec<usize>, Vec<usize>) = grid
+        .varying()
+        .into_iter()
+        .partition(|&d| grid.dimensions[d].is_setting);
+    let originals = grid
+        .table
+        .rows
+        .iter()
+        .filter(|row| row.status == Status::Original);
+    match number::range(originals.filter_map(|row| row.measurement.get(column))) {
+        Some((least, most)) if most > INCOMPARABLE * least && !others.is_empty() => settings,
+        _ => Vec::new(),
+    }
+}
