@@ -22,6 +22,13 @@ struct Entry {
     text: Option<String>,
 }
 
+impl Entry {
+    fn mentions(&self, quote: &str) -> bool {
+        let refers = |text: &str| quote.starts_with('$') && text.replace(['{', '}'], "").contains(quote);
+        self.text.as_deref().is_some_and(|text| text == quote || refers(text))
+    }
+}
+
 impl Document {
     pub fn parse(path: &Path, text: String) -> Result<(Self, toml::Table)> {
         let located = |error: toml::de::Error| located::error(path, &text, error.span().unwrap_or_default(), error.message());
@@ -45,22 +52,20 @@ impl Document {
     pub fn place(&self, section: &[&str], error: Error) -> Error {
         let message = error.to_string();
         let entries = self.entries(section);
-        let quoted = message.split('`').skip(1).step_by(2).map(|quote| quote.split(" = ").next().unwrap_or(quote));
-        for quote in quoted {
+        let quotes = culprits(&message);
+        let is_key = |path: &[String], quote: &str| {
             let key: Vec<&str> = quote.split('.').collect();
-            let inside = |path: &[String]| starts_with(path, section) && path.windows(key.len()).any(|part| part == key);
-            if let Some(path) = self.overridden.iter().find(|path| inside(path)) {
-                return error.at(format!("--set {}", path.join(".")));
-            }
-            let by_key = entries.iter().find(|entry| inside(&entry.path)).map(|entry| &entry.key);
-            let mentions = |text: &String| text == quote || quote.starts_with('$') && text.replace(['{', '}'], "").contains(quote);
-            let by_value = || entries.iter().find(|entry| entry.text.as_ref().is_some_and(mentions)).map(|entry| &entry.value);
-            // In a step, `tile` is as often the kind as a key; the key is the better guess.
-            if let Some(span) = by_key.or_else(by_value) {
-                return located::error(&self.path, &self.text, span.clone(), &message);
-            }
+            starts_with(path, section) && path.windows(key.len()).any(|part| part == key)
+        };
+        if let Some(path) = self.overridden.iter().find(|path| quotes.iter().any(|quote| is_key(path, quote))) {
+            return error.at(format!("--set {}", path.join(".")));
         }
-        self.place_at_section(section, &entries, error)
+        let by_key = |quote: &&str| Some(&entries.iter().find(|entry| is_key(&entry.path, quote))?.key);
+        let by_value = |quote: &&str| Some(&entries.iter().find(|entry| entry.mentions(quote))?.value);
+        match quotes.iter().find_map(by_key).or_else(|| quotes.iter().find_map(by_value)) {
+            Some(span) => located::error(&self.path, &self.text, span.clone(), &message),
+            None => self.place_at_section(section, &entries, error),
+        }
     }
 
     fn place_at_section(&self, section: &[&str], entries: &[Entry], error: Error) -> Error {
@@ -93,6 +98,13 @@ impl Document {
         entries.sort_by_key(|entry| entry.path.len());
         entries
     }
+}
+
+/// What a message has in backquotes before it turns to suggestions.
+fn culprits(message: &str) -> Vec<&str> {
+    let suggestion = ["did you mean", "choose from"].iter().find_map(|words| message.find(words));
+    let quotes = message[..suggestion.unwrap_or(message.len())].split('`').skip(1).step_by(2);
+    quotes.filter_map(|quote| quote.split(" = ").next()).collect()
 }
 
 fn starts_with(path: &[String], start: &[&str]) -> bool {
