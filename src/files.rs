@@ -61,3 +61,9 @@ pub fn way_from(start: &Path, goal: &Path) -> Result<PathBuf> {
         .map(|_| Component::ParentDir);
     Ok(up.chain(goal.components().skip(shared)).collect())
 }
+
+/// Whether both paths lead to one existing file.
+pub fn are_same(a: &Path, b: &Path) -> bool {
+    a.canonicalize()
+        .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}

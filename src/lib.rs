@@ -28,6 +28,8 @@ mod machine;
 
 mod store;
 
+mod sweep;
+
 mod report;
 
 mod results;
@@ -43,6 +45,15 @@ mod transform;
 mod value;
 
 pub use error::{Error, ErrorKind, Result};
+pub use evaluate::{Evaluator, Rematch, Setup, Variant};
+pub use experiment::Experiment;
+pub use experiment::space::{Axis, Point, Space};
+pub use results::{Measurement, Objective, Row, Status, Table};
+pub use sweep::{Options, Results, Session};
+pub use value::Value;
 
 /// This build of the program: its version and a hash of its source.
-const BUILD: &str = env!("CARGO_PKG_VERSION");
+const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("ITERCOMP_BUILD"));
+
+/// The stack of a thread that works on the IR, which is walked recursively to the depth that the front end allows.
+const STACK_BYTES: usize = 64 << 20;

@@ -8,6 +8,12 @@ use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
 mod completions;
+mod draft;
+mod init;
+mod options;
+mod schema;
+mod sweep;
+mod transform;
 
 /// Finds the loop transformations that give a C kernel the fewest cycles or the least energy.
 #[derive(Parser)]
@@ -23,18 +29,34 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
+    Sweep(sweep::Args),
+    Transform(transform::Args),
+    Schema(schema::Args),
     Completions(completions::Args),
 }
 
 fn dispatch(command: Command) -> Result<()> {
     match command {
+        Command::Init(args) => init::run(args),
+        Command::Sweep(args) => sweep::run(args),
+        Command::Transform(args) => transform::run(args),
+        Command::Schema(args) => schema::run(args),
         Command::Completions(args) => completions::run(args),
     }
 }
 
 /// Runs the `itercomp` program on this process's arguments.
 pub fn main() -> ExitCode {
-    match dispatch(Cli::parse().command) {
+    let command = Cli::parse().command;
+    let worker = std::thread::Builder::new()
+        .stack_size(crate::STACK_BYTES)
+        .spawn(|| dispatch(command));
+    match worker
+        .expect("a thread can be started")
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             console::error(&error);

@@ -56,8 +56,6 @@ impl Setup {
 pub struct Variant {
     pub(crate) setup: Arc<Setup>,
     pub(crate) kernel: Kernel,
-    /// The point, as `tile=32 unroll=4`.
-    pub(crate) label: String,
     /// Where `--keep` wants this variant's files.
     pub(crate) keep_in: Option<PathBuf>,
     pub(crate) is_original: bool,

@@ -51,22 +51,38 @@ struct Expansion<'a> {
 
 impl Recipes {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), read: Mutex::default() }
+        Self {
+            folder: folder.to_owned(),
+            read: Mutex::default(),
+        }
     }
 
     /// Appends the steps that `table` stands for.
     pub fn expand(&self, table: &Table, bindings: &Table, steps: &mut Vec<Step>) -> Result<()> {
-        Expansion { recipes: self, steps, recipes_used: 0 }.step(table, bindings, &self.folder)
+        Expansion {
+            recipes: self,
+            steps,
+            recipes_used: 0,
+        }
+        .step(table, bindings, &self.folder)
     }
 
     fn get(&self, name: &str, folder: &Path) -> Result<Arc<Recipe>> {
         let is_path = name.contains(['/', '.']);
-        let path = if is_path { folder.join(name) } else { Path::new(name).with_extension("toml") };
+        let path = if is_path {
+            folder.join(name)
+        } else {
+            Path::new(name).with_extension("toml")
+        };
         let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(recipe) = read.get(&path) {
             return Ok(Arc::clone(recipe));
         }
-        let text = if is_path { files::read_text(&path)? } else { bundled(name, &path)? };
+        let text = if is_path {
+            files::read_text(&path)?
+        } else {
+            bundled(name, &path)?
+        };
         let recipe = Arc::new(Recipe::parse(&path, text)?);
         read.insert(path, Arc::clone(&recipe));
         Ok(recipe)
@@ -74,29 +90,50 @@ impl Recipes {
 }
 
 fn bundled(name: &str, file: &Path) -> Result<String> {
-    BUNDLED.get_file(file).and_then(|file| file.contents_utf8()).map(String::from).ok_or_else(|| {
-        let names = BUNDLED.files().filter_map(|file| file.path().to_str()?.strip_suffix(".toml"));
-        Error::input(format!("unknown recipe `{name}` (a file of your own is named with its .toml): {}", suggestion(name, names)))
-    })
+    BUNDLED
+        .get_file(file)
+        .and_then(|file| file.contents_utf8())
+        .map(String::from)
+        .ok_or_else(|| {
+            let names = BUNDLED
+                .files()
+                .filter_map(|file| file.path().to_str()?.strip_suffix(".toml"));
+            Error::input(format!(
+                "unknown recipe `{name}` (a file of your own is named with its .toml): {}",
+                suggestion(name, names)
+            ))
+        })
 }
 
 impl Recipe {
     fn parse(path: &Path, text: String) -> Result<Self> {
         let (document, table) = Document::parse(path, text)?;
-        let version = keys::check_version(table.get("version").and_then(Value::as_integer), VERSION);
-        let content = version.and_then(|()| keys::read(table)).map_err(|error| document.place(&[], error))?;
+        let version =
+            keys::check_version(table.get("version").and_then(Value::as_integer), VERSION);
+        let content = version
+            .and_then(|()| keys::read(table))
+            .map_err(|error| document.place(&[], error))?;
         Ok(Self { document, content })
     }
 
     /// The given arguments over the defaults. A default may refer to a given argument.
     fn bind(&self, given: Table) -> Result<Table> {
-        let Content { required, arguments, .. } = &self.content;
+        let Content {
+            required,
+            arguments,
+            ..
+        } = &self.content;
         let known = || required.iter().chain(arguments.keys());
         if let Some(key) = given.keys().find(|key| !known().any(|known| known == *key)) {
-            return Err(Error::input(format!("the recipe has no argument `{key}`: {}", suggestion(key, known()))));
+            return Err(Error::input(format!(
+                "the recipe has no argument `{key}`: {}",
+                suggestion(key, known())
+            )));
         }
         if let Some(key) = required.iter().find(|key| !given.contains_key(*key)) {
-            return Err(Error::input(format!("the recipe needs the argument `{key}`")));
+            return Err(Error::input(format!(
+                "the recipe needs the argument `{key}`"
+            )));
         }
         let mut bindings = template::fill(arguments, &given)?;
         bindings.extend(given);
@@ -113,7 +150,11 @@ impl Expansion<'_> {
         match table.remove("recipe") {
             None => self.steps.push(Step::from_table(&table)?),
             Some(Value::String(name)) => self.recipe(&*self.recipes.get(&name, folder)?, table)?,
-            Some(other) => return Err(Error::input(format!("`recipe` is {other}: write a name or a path, in quotes"))),
+            Some(other) => {
+                return Err(Error::input(format!(
+                    "`recipe` is {other}: write a name or a path, in quotes"
+                )));
+            }
         }
         Ok(())
     }
@@ -123,13 +164,26 @@ impl Expansion<'_> {
         if self.recipes_used > RECIPE_LIMIT {
             return Err(Error::input("recipes name each other in a circle"));
         }
-        let (bindings, folder) = (recipe.bind(given)?, files::folder_of(recipe.document.path()));
-        recipe.content.transform.iter().enumerate().try_for_each(|(index, table)| {
-            self.step(table, &bindings, folder).map_err(|error| match self.recipes_used {
-                ..=RECIPE_LIMIT => error.at(format!("step {} of {}", index + 1, recipe.document.path().display())),
-                _ => error,
+        let (bindings, folder) = (
+            recipe.bind(given)?,
+            files::folder_of(recipe.document.path()),
+        );
+        recipe
+            .content
+            .transform
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, table)| {
+                self.step(table, &bindings, folder)
+                    .map_err(|error| match self.recipes_used {
+                        ..=RECIPE_LIMIT => error.at(format!(
+                            "step {} of {}",
+                            index + 1,
+                            recipe.document.path().display()
+                        )),
+                        _ => error,
+                    })
             })
-        })
     }
 }
 
@@ -137,6 +191,8 @@ fn is_on(when: Option<Value>) -> Result<bool> {
     match when {
         None | Some(Value::Boolean(true) | Value::Integer(1)) => Ok(true),
         Some(Value::Boolean(false) | Value::Integer(0)) => Ok(false),
-        Some(other) => Err(Error::input(format!("`when` is {other}: make it true or false, or a parameter with those values"))),
+        Some(other) => Err(Error::input(format!(
+            "`when` is {other}: make it true or false, or a parameter with those values"
+        ))),
     }
 }

@@ -60,14 +60,19 @@ fn of<T: JsonSchema>() -> Value {
 
 fn step() -> Value {
     let when = json!({ "description": "Whether the step applies.", "type": "boolean" });
-    let mut kinds = of::<Step>()["oneOf"].as_array().cloned().unwrap_or_default();
+    let mut kinds = of::<Step>()["oneOf"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
     kinds.push(json!({
         "description": "The steps of a recipe. Other keys are its arguments.",
         "type": "object",
         "required": ["recipe"],
         "properties": { "recipe": { "description": "A bundled recipe's name, or a path.", "type": "string" } },
     }));
-    kinds.iter_mut().for_each(|kind| kind["properties"]["when"] = when.clone());
+    kinds
+        .iter_mut()
+        .for_each(|kind| kind["properties"]["when"] = when.clone());
     with_parameters(json!({ "anyOf": kinds }))
 }
 
@@ -77,10 +82,14 @@ fn machine() -> Value {
     each_object(&mut schema, &mut |object| {
         object.remove("required");
         if let Some(Value::Array(types)) = object.get_mut("type") {
-            types.iter_mut().filter(|name| **name == "null").for_each(|name| *name = "boolean".into());
+            types
+                .iter_mut()
+                .filter(|name| **name == "null")
+                .for_each(|name| *name = "boolean".into());
         }
     });
-    schema["properties"]["base"] = json!({ "description": "A bundled machine's name, or a path.", "type": "string" });
+    schema["properties"]["base"] =
+        json!({ "description": "A bundled machine's name, or a path.", "type": "string" });
     schema
 }
 
@@ -89,12 +98,23 @@ fn with_parameters(mut schema: Value) -> Value {
     let widen = |value: &mut Value| {
         let description = value.get("description").cloned();
         *value = json!({ "anyOf": [value.take(), { "type": "string", "pattern": "\\$" }] });
-        description.into_iter().for_each(|description| value["description"] = description);
+        description
+            .into_iter()
+            .for_each(|description| value["description"] = description);
     };
     each_object(&mut schema, &mut |object| {
-        object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(|keys| keys.values_mut()).for_each(widen);
+        object
+            .get_mut("properties")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flat_map(|keys| keys.values_mut())
+            .for_each(widen);
         object.get_mut("items").into_iter().for_each(widen);
-        object.get_mut("additionalProperties").filter(|values| values.is_object()).into_iter().for_each(widen);
+        object
+            .get_mut("additionalProperties")
+            .filter(|values| values.is_object())
+            .into_iter()
+            .for_each(widen);
     });
     schema
 }
@@ -104,7 +124,9 @@ fn each_object(value: &mut Value, visit: &mut impl FnMut(&mut serde_json::Map<St
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| each_object(item, visit)),
         Value::Object(object) => {
-            object.values_mut().for_each(|inner| each_object(inner, visit));
+            object
+                .values_mut()
+                .for_each(|inner| each_object(inner, visit));
             visit(object);
         }
         _ => {}

@@ -9,16 +9,27 @@ enum Piece<'a> {
 }
 
 pub fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && text.chars().all(is_name_char)
+    text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && text.chars().all(is_name_char)
 }
 
 fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-/// Text that stays as it is when it is read as a template.
-pub fn escape(text: &str) -> String {
-    text.replace('$', "$$")
+/// What reads as `value` when it is filled in.
+pub fn escape(value: Value) -> Value {
+    match value {
+        Value::String(text) => text.replace('$', "$$").into(),
+        Value::Array(items) => Value::Array(items.into_iter().map(escape).collect()),
+        Value::Table(table) => Value::Table(
+            table
+                .into_iter()
+                .map(|(key, value)| (key, escape(value)))
+                .collect(),
+        ),
+        other => other,
+    }
 }
 
 /// A `$` that starts no name is kept as it is.
@@ -26,9 +37,17 @@ fn pieces(mut text: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
     while let Some((before, after)) = text.split_once('$') {
         pieces.extend((!before.is_empty()).then_some(Piece::Text(before)));
-        let braced = after.strip_prefix('{').and_then(|inside| inside.split_once('}'));
-        let (name, rest) = braced.unwrap_or_else(|| after.split_at(after.find(|c| !is_name_char(c)).unwrap_or(after.len())));
-        let (piece, rest) = if is_name(name) { (Piece::Name(name), rest) } else { (Piece::Text("$"), after.strip_prefix('$').unwrap_or(after)) };
+        let braced = after
+            .strip_prefix('{')
+            .and_then(|inside| inside.split_once('}'));
+        let (name, rest) = braced.unwrap_or_else(|| {
+            after.split_at(after.find(|c| !is_name_char(c)).unwrap_or(after.len()))
+        });
+        let (piece, rest) = if is_name(name) {
+            (Piece::Name(name), rest)
+        } else {
+            (Piece::Text("$"), after.strip_prefix('$').unwrap_or(after))
+        };
         pieces.push(piece);
         text = rest;
     }
@@ -42,7 +61,13 @@ pub fn names_in(table: &Table) -> Vec<String> {
 }
 
 fn names_in_value(value: &Value) -> Vec<String> {
-    let name = |piece| if let Piece::Name(name) = piece { Some(String::from(name)) } else { None };
+    let name = |piece| {
+        if let Piece::Name(name) = piece {
+            Some(String::from(name))
+        } else {
+            None
+        }
+    };
     match value {
         Value::String(text) => pieces(text).into_iter().filter_map(name).collect(),
         Value::Array(items) => items.iter().flat_map(names_in_value).collect(),
@@ -52,12 +77,18 @@ fn names_in_value(value: &Value) -> Vec<String> {
 }
 
 pub fn unknown<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Error {
-    Error::input(format!("unknown parameter `${name}` (a dollar sign is written $$): {}", suggestion(name, known)))
+    Error::input(format!(
+        "unknown parameter `${name}` (a dollar sign is written $$): {}",
+        suggestion(name, known)
+    ))
 }
 
 /// The table with each name replaced by its value.
 pub fn fill(table: &Table, bindings: &Table) -> Result<Table> {
-    table.iter().map(|(key, value)| Ok((key.clone(), fill_value(value, bindings)?))).collect()
+    table
+        .iter()
+        .map(|(key, value)| Ok((key.clone(), fill_value(value, bindings)?)))
+        .collect()
 }
 
 fn fill_value(value: &Value, bindings: &Table) -> Result<Value> {
@@ -83,14 +114,22 @@ fn fill_list(items: &[Value], bindings: &Table) -> Result<Vec<Value>> {
 
 /// A name alone keeps its value's type; inside text it is spelt out.
 fn fill_text(text: &str, bindings: &Table) -> Result<Value> {
-    let look_up = |name: &str| bindings.get(name).ok_or_else(|| unknown(name, bindings.keys()));
+    let look_up = |name: &str| {
+        bindings
+            .get(name)
+            .ok_or_else(|| unknown(name, bindings.keys()))
+    };
     let spell = |piece: &Piece| match *piece {
         Piece::Text(text) => Ok(text.to_owned()),
         Piece::Name(name) => look_up(name).map(spelling),
     };
     match pieces(text).as_slice() {
         [Piece::Name(name)] => look_up(name).cloned(),
-        pieces => pieces.iter().map(spell).collect::<Result<String>>().map(Value::String),
+        pieces => pieces
+            .iter()
+            .map(spell)
+            .collect::<Result<String>>()
+            .map(Value::String),
     }
 }
 
@@ -107,8 +146,14 @@ mod tests {
     #[test]
     fn names_keep_their_type_alone_and_are_spelt_in_text() {
         let bindings = "n = 3\nextra = ['-a', '$n']".parse().unwrap();
-        let table = "a = '$n'\nb = '-O${n}x $$n $n$ $1'\nc = ['-O2', '$extra']\nd = { e = '$extra' }".parse().unwrap();
-        let expected = "a = 3\nb = '-O3x $n 3$ $1'\nc = ['-O2', '-a', '$n']\nd = { e = ['-a', '$n'] }".parse().unwrap();
+        let table =
+            "a = '$n'\nb = '-O${n}x $$n $n$ $1'\nc = ['-O2', '$extra']\nd = { e = '$extra' }"
+                .parse()
+                .unwrap();
+        let expected =
+            "a = 3\nb = '-O3x $n 3$ $1'\nc = ['-O2', '-a', '$n']\nd = { e = ['-a', '$n'] }"
+                .parse()
+                .unwrap();
         assert_eq!(super::fill(&table, &bindings), Ok(expected));
     }
 }

@@ -41,7 +41,12 @@ fn read(text: &str, overrides: &[&str]) -> Result<(Experiment, Vec<Option<Value>
     let experiment = Experiment::parse("x.toml".as_ref(), text.to_owned(), overrides)?;
     let first = experiment.space.point(0);
     experiment.space.allows(&first);
-    let cells: Vec<_> = experiment.space.values(&first).into_iter().map(Some).collect();
+    let cells: Vec<_> = experiment
+        .space
+        .values(&first)
+        .into_iter()
+        .map(Some)
+        .collect();
     experiment.kernel(&cells)?;
     experiment.steps(&cells)?;
     experiment.machine(&cells)?;
@@ -63,13 +68,20 @@ fn a_point_fills_every_section() {
     assert_eq!(experiment.steps(&cells).unwrap().len(), 1);
     assert_eq!(experiment.compiler(&cells).unwrap().flags, ["-O2", "-g"]);
     assert_eq!(experiment.environment(&cells).unwrap()["SIZE"], "16");
-    assert_eq!(experiment.setting_of(&cells), [None, None, None, cells[3].clone(), cells[4].clone()]);
+    assert_eq!(
+        experiment.setting_of(&cells),
+        [None, None, None, cells[3].clone(), cells[4].clone()]
+    );
 }
 
 #[test]
 fn a_file_from_windows_reads_the_same() {
-    let (experiment, cells) = read(&format!("\u{feff}{}", FULL.replace('\n', "\r\n")), &[]).unwrap();
-    assert_eq!(experiment.steps(&cells), read(FULL, &[]).unwrap().0.steps(&cells));
+    let (experiment, cells) =
+        read(&format!("\u{feff}{}", FULL.replace('\n', "\r\n")), &[]).unwrap();
+    assert_eq!(
+        experiment.steps(&cells),
+        read(FULL, &[]).unwrap().0.steps(&cells)
+    );
 }
 
 #[test]
@@ -78,10 +90,25 @@ fn a_mistake_has_its_line_and_column() {
         ("source =", "sorce =", "4:1", "did you mean `source`"),
         ("[machine]", "[machin]", "25:2", "did you mean `machine`"),
         ("factor =", "facter =", "22:1", "did you mean `factor`"),
-        ("\"$unroll\"", "\"$unrol\"", "22:10", "did you mean `unroll`"),
-        ("\"unroll-and-jam\"", "\"unroll-and-jan\"", "20:8", "did you mean `unroll-and-jam`"),
+        (
+            "\"$unroll\"",
+            "\"$unrol\"",
+            "22:10",
+            "did you mean `unroll`",
+        ),
+        (
+            "\"unroll-and-jam\"",
+            "\"unroll-and-jan\"",
+            "20:8",
+            "did you mean `unroll-and-jam`",
+        ),
         ("to = 8", "to = 0", "8:10", "is empty"),
-        ("unroll <= tile", "unroll <= tiel", "1:27", "did you mean `tile`"),
+        (
+            "unroll <= tile",
+            "unroll <= tiel",
+            "1:27",
+            "did you mean `tile`",
+        ),
         ("ways = 4", "ways = 3", "27:", "ways"),
         ("ways = 4", "way = 4", "27:29", "did you mean `ways`"),
         ("jam = [", "cycles = [", "10:1", "rename"),
@@ -89,17 +116,35 @@ fn a_mistake_has_its_line_and_column() {
         ("constraints", "version = 2\nconstraints", "1:1", "upgrade"),
     ] {
         let message = refusal(&FULL.replacen(right, wrong, 1), &[]);
-        assert!(message.starts_with(&format!("x.toml:{place}")) && message.contains(advice), "{wrong}: {message}");
+        assert!(
+            message.starts_with(&format!("x.toml:{place}")) && message.contains(advice),
+            "{wrong}: {message}"
+        );
     }
 }
 
 #[test]
 fn set_changes_any_key() {
-    let overrides = ["tile=[5]", "N=64", "transform.1.factor=3", "machine.l1d.ways=2", "kernel.function=f"];
+    let overrides = [
+        "tile=[5]",
+        "N=64",
+        "transform.1.factor=3",
+        "machine.l1d.ways=2",
+        "kernel.function=f",
+    ];
     let (experiment, cells) = read(FULL, &overrides).unwrap();
-    assert_eq!(experiment.steps(&cells).unwrap()[1], Step::UnrollAndJam { r#loop: "i".into(), factor: 3 });
+    assert_eq!(
+        experiment.steps(&cells).unwrap()[1],
+        Step::UnrollAndJam {
+            r#loop: "i".into(),
+            factor: 3
+        }
+    );
     assert_eq!(cells[0], Some(Value::Int(5)));
-    assert_eq!(experiment.kernel(&cells).unwrap().defines["N"].to_string(), "64");
+    assert_eq!(
+        experiment.kernel(&cells).unwrap().defines["N"].to_string(),
+        "64"
+    );
     assert!(refusal(FULL, &["machine.l1d.way=2"]).starts_with("--set machine.l1d.way: "));
     assert!(refusal(FULL, &["transform.7.size=2"]).contains("list of 2"));
 }
@@ -108,20 +153,32 @@ fn set_changes_any_key() {
 fn a_recipe_stands_for_its_steps() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
-    write("mine.toml", "required = ['loop']\narguments = { by = 4 }\n[[transform]]\nkind = 'unroll'\nloop = '$loop'\nfactor = '$by'");
+    write(
+        "mine.toml",
+        "required = ['loop']\narguments = { by = 4 }\n[[transform]]\nkind = 'unroll'\nloop = '$loop'\nfactor = '$by'",
+    );
     write("circle.toml", "[[transform]]\nrecipe = 'circle.toml'");
     let steps = |step: &str| {
-        write("x.toml", &format!("[kernel]\nsource = 'x.c'\n[[transform]]\n{step}"));
+        write(
+            "x.toml",
+            &format!("[kernel]\nsource = 'x.c'\n[[transform]]\n{step}"),
+        );
         Experiment::load(folder.path().join("x.toml"))?.steps(&[])
     };
-    assert_eq!(steps("recipe = 'mine.toml'\nloop = 'j'").unwrap(), steps("kind = 'unroll'\nloop = 'j'\nfactor = 4").unwrap());
+    assert_eq!(
+        steps("recipe = 'mine.toml'\nloop = 'j'").unwrap(),
+        steps("kind = 'unroll'\nloop = 'j'\nfactor = 4").unwrap()
+    );
     for (step, advice) in [
         ("recipe = 'mine.toml'", "needs the argument `loop`"),
         ("recipe = 'mine.toml'\nlop = 'j'", "did you mean `loop`"),
         ("recipe = 'tile-and-jan'", "did you mean `tile-and-jam`"),
         ("recipe = 'circle.toml'", "in a circle"),
     ] {
-        assert!(steps(step).unwrap_err().to_string().contains(advice), "{step}");
+        assert!(
+            steps(step).unwrap_err().to_string().contains(advice),
+            "{step}"
+        );
     }
 }
 
@@ -136,12 +193,20 @@ fn no_mutation_of_a_file_makes_the_reader_panic() {
     let mut accepted = 0;
     for _ in 0..cases {
         let mut text = FULL.to_owned();
-        let reach = if random.random_bool(0.3) { FULL.find('\n').unwrap() } else { FULL.len() };
+        let reach = if random.random_bool(0.3) {
+            FULL.find('\n').unwrap()
+        } else {
+            FULL.len()
+        };
         for _ in 0..random.random_range(1..4) {
             let start = text.floor_char_boundary(random.random_range(0..reach));
             let end = text.floor_char_boundary(start + random.random_range(0..4));
             let copied = random.random_range(0..FULL.len() - 12);
-            let word = if random.random() { words[random.random_range(0..words.len())] } else { &FULL[copied..copied + random.random_range(0..12)] };
+            let word = if random.random() {
+                words[random.random_range(0..words.len())]
+            } else {
+                &FULL[copied..copied + random.random_range(0..12)]
+            };
             text.replace_range(start..end, word);
         }
         let outcome = std::panic::catch_unwind(|| read(&text, &[]).is_ok());

@@ -7,4 +7,4 @@ mod table;
 
 pub use measurement::Measurement;
 pub use objective::Objective;
-pub use table::{Row, Status, Table};
+pub use table::{Row, Status, Table, describe_point};

@@ -137,19 +137,7 @@ impl Table {
 
     /// A row's point as `tile=32 unroll=4`.
     pub fn describe(&self, row: &Row) -> String {
-        let pair =
-            |(name, value): (&String, &Option<Value>)| Some(format!("{name}={}", value.as_ref()?));
-        let pairs: Vec<String> = self
-            .parameters
-            .iter()
-            .zip(&row.values)
-            .filter_map(pair)
-            .collect();
-        match (pairs.is_empty(), row.status) {
-            (true, Status::Original) => "the original".to_owned(),
-            (true, _) => "the only point".to_owned(),
-            (false, _) => pairs.join(" "),
-        }
+        describe_point(&self.parameters, row)
     }
 
     /// Whether any row has this figure.
@@ -167,6 +155,21 @@ impl Table {
             .find(|column| self.has(column))
             .unwrap_or("edp_js")
             .into()
+    }
+}
+
+pub fn describe_point(parameters: &[String], row: &Row) -> String {
+    let pair =
+        |(name, value): (&String, &Option<Value>)| Some(format!("{name}={}", value.as_ref()?));
+    let pairs: Vec<String> = parameters
+        .iter()
+        .zip(&row.values)
+        .filter_map(pair)
+        .collect();
+    match (pairs.is_empty(), row.status) {
+        (true, Status::Original) => "the original".to_owned(),
+        (true, _) => "the only point".to_owned(),
+        (false, _) => pairs.join(" "),
     }
 }
 

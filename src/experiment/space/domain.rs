@@ -167,6 +167,14 @@ impl Domain {
         }
     }
 
+    /// Its value, if it has just one.
+    pub fn only_value(&self) -> Option<Value> {
+        self.axis_lengths()
+            .iter()
+            .all(|&len| len == 1)
+            .then(|| self.value(&vec![0; self.axis_count()]))
+    }
+
     /// The digits of a value, which may be spelt as a table's cell.
     pub fn digits(&self, value: &Value) -> Option<Vec<u64>> {
         match self {

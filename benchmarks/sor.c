@@ -1,0 +1,15 @@
+/* Successive over-relaxation. */
+#ifndef N
+#define N 512
+#endif
+
+double A[N][N];
+
+void kernel(void)
+{
+    for (int i = 1; i < N - 1; i++) {
+        for (int j = 1; j < N - 1; j++) {
+            A[i][j] = 0.2 * (A[i][j] + A[i - 1][j] + A[i + 1][j] + A[i][j - 1] + A[i][j + 1]);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! An experiment for a C file that has none: planned, and saved for editing.
+
+use super::console;
+use super::options::RunArgs;
+use crate::error::{Error, Result};
+use crate::experiment::{self, Experiment};
+use crate::files;
+use crate::frontend::{KernelSpec, Source};
+use crate::harness::Workload;
+use crate::store::OutputFolder;
+use crate::transform::Transformer;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub fn is_c_file(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| {
+        ["c", "h", "i"]
+            .iter()
+            .any(|c| extension.eq_ignore_ascii_case(c))
+    })
+}
+
+/// Plans a sweep of the kernel's heaviest nest, and saves its experiment file in `out`.
+pub fn experiment(spec: KernelSpec, out: &Path, run: &RunArgs) -> Result<Experiment> {
+    let workload = Workload::new(Arc::new(Source::load(&spec)?))?;
+    let kernel = workload.source().kernel();
+    let plan = Transformer::new(kernel).plan(&|var| workload.scalar(var))?;
+    files::create_folder(out)?;
+    let spec = KernelSpec {
+        function: Some(kernel.name.to_string()),
+        ..moved_to(out, spec)?
+    };
+    let name = format!(
+        "{}.toml",
+        spec.source.file_stem().unwrap_or_default().display()
+    );
+    let evaluator = run
+        .evaluator
+        .and_then(|kind| toml::Value::try_from(kind).ok())
+        .map(|kind| format!("evaluator.kind={kind}"));
+    let overrides: Vec<String> = run.set.iter().cloned().chain(evaluator).collect();
+    let text = experiment::compose(&plan.summary, &spec, plan.space, plan.steps, &overrides)?;
+    let path = out.join(&name);
+    let experiment = Experiment::parse(&path, text, &[] as &[&str])?;
+    let advice = |error| {
+        Error::input(format!(
+            "{error}; to run that file, `itercomp sweep {}`",
+            path.display()
+        ))
+    };
+    OutputFolder::open_for(out, &path, run.overwrite)?
+        .write(&name, experiment.text())
+        .map_err(advice)?;
+    console::note(format!(
+        "{}; the experiment is saved as {}",
+        plan.summary,
+        path.display()
+    ));
+    Ok(experiment)
+}
+
+/// The same kernel, with its paths starting from `folder`.
+fn moved_to(folder: &Path, spec: KernelSpec) -> Result<KernelSpec> {
+    let way = |path: &Path| {
+        if path.is_absolute() {
+            Ok(path.to_owned())
+        } else {
+            files::way_from(folder, path)
+        }
+    };
+    let source =
+        way(files::folder_of(&spec.source))?.join(spec.source.file_name().unwrap_or_default());
+    let include: Vec<PathBuf> = spec
+        .include
+        .iter()
+        .map(|path| way(path))
+        .collect::<Result<_>>()?;
+    Ok(KernelSpec {
+        source,
+        include,
+        ..spec
+    })
+}
+
+// Until the planner lands; the inherent method then takes its place.
+struct Plan {
+    summary: String,
+    space: toml::Table,
+    steps: Vec<toml::Table>,
+}
+trait Planner {
+    fn plan(&self, _: &dyn Fn(&crate::ir::Var) -> Option<crate::ir::Constant>) -> Result<Plan> {
+        Err(Error::input("no planner yet"))
+    }
+}
+impl Planner for Transformer {}

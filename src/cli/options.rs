@@ -1,0 +1,187 @@
+//! Flags that several commands share.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::evaluate::{Evaluator, EvaluatorSpec, Kind};
+use crate::experiment::Experiment;
+use crate::frontend::{KernelSpec, Literal};
+use crate::results::Objective;
+use crate::sweep::Options;
+use crate::toolchain::interrupt;
+use crate::value::Value;
+use std::path::{Path, PathBuf};
+
+/// Where outputs go unless `--out` says otherwise.
+pub const DEFAULT_OUT: &str = "notebooks-out";
+
+/// The `[kernel]` table, for a C file that has no experiment file.
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "For a C file")]
+pub struct KernelArgs {
+    /// Look for headers in this folder too
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// Give a scalar argument its value
+    #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
+    args: Vec<(String, String)>,
+    /// The kernel's function, if the file has several
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Promise that pointer arguments do not overlap
+    #[arg(long)]
+    no_alias: bool,
+    /// Allow floating-point reductions to be reordered
+    #[arg(long)]
+    reassociate: bool,
+}
+
+impl KernelArgs {
+    pub fn spec(&self, source: &Path) -> KernelSpec {
+        let define = |text: &String| {
+            let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+            (name.to_owned(), literal(value))
+        };
+        KernelSpec {
+            function: self.function.clone(),
+            defines: self.define.iter().map(define).collect(),
+            include: self.include.clone(),
+            args: self
+                .args
+                .iter()
+                .map(|(name, value)| (name.clone(), literal(value)))
+                .collect(),
+            no_alias: self.no_alias,
+            reassociate: self.reassociate,
+            ..KernelSpec::of(source)
+        }
+    }
+}
+
+/// A number only where C reads it the same: `010` is octal there.
+fn literal(text: &str) -> Literal {
+    match Value::parse(text) {
+        Value::Int(whole) if whole.to_string() == text => Literal::Int(whole),
+        Value::Float(real) if format!("{real:?}") == text => Literal::Float(real),
+        _ => Literal::Text(text.to_owned()),
+    }
+}
+
+/// Reads `name=value`.
+pub fn assignment(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("write name=value")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Verify {
+    /// Only those that are named best
+    Best,
+    /// Every variant; one that differs is a `wrong` row
+    All,
+}
+
+/// How a sweep or a search evaluates its points.
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// The output folder [default: notebooks-out/EXPERIMENT]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// The evaluator, in place of the experiment's
+    #[arg(long, value_name = "KIND")]
+    pub evaluator: Option<Kind>,
+    /// Change a key of the experiment, as in machine.l1d.ways=2
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Points to evaluate at once [default: one for each core]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub jobs: Option<u16>,
+    /// Which variants are run beside the original
+    #[arg(long, value_name = "WHICH", default_value = "best")]
+    verify: Verify,
+    /// Save each variant's C, assembly and raw report under variants/
+    #[arg(long)]
+    keep: bool,
+    /// Evaluate again the points that failed or timed out in an earlier run
+    #[arg(long)]
+    retry: bool,
+    /// Replace files in the output folder even if they are not this experiment's own
+    #[arg(long)]
+    pub overwrite: bool,
+}
+
+impl RunArgs {
+    /// The folder for the outputs of the one experiment `name`.
+    pub fn folder(&self, name: &str) -> PathBuf {
+        self.out
+            .clone()
+            .unwrap_or_else(|| Path::new(DEFAULT_OUT).join(name))
+    }
+
+    pub fn options(&self, out: PathBuf, objective: Option<Objective>) -> Options {
+        Options {
+            jobs: self.jobs.map(usize::from),
+            objective,
+            verify_all: self.verify == Verify::All,
+            keep: self.keep,
+            retry: self.retry,
+            overwrite: self.overwrite,
+            verbose: true,
+            overrides: self.set.clone(),
+            command: Some(command_line()),
+            ..Options::new(out)
+        }
+    }
+
+    /// The kind that the flag or else the experiment asks for.
+    pub fn kind(&self, experiment: &Experiment) -> Result<Kind> {
+        Ok(self.evaluator.unwrap_or(experiment.evaluator_spec()?.kind))
+    }
+}
+
+/// An evaluator of this kind, with the experiment's settings.
+pub fn evaluator(experiment: &Experiment, kind: Kind) -> Result<Box<dyn Evaluator>> {
+    EvaluatorSpec {
+        kind,
+        ..experiment.evaluator_spec()?
+    }
+    .create(experiment.folder())
+}
+
+/// Runs work whose results are stored as they arrive, with Ctrl-C as a clean stop.
+pub fn resumable(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    interrupt::install().map_err(|cause| Error::input(format!("cannot catch Ctrl-C: {cause}")))?;
+    work().map_err(|error| match error.kind() {
+        ErrorKind::Interrupted => Error::new(
+            error.kind(),
+            "interrupted: the results so far are stored, and the same command resumes",
+        ),
+        _ => error,
+    })
+}
+
+/// This run's command, as a shell would take it.
+fn command_line() -> String {
+    let arguments = std::env::args_os()
+        .skip(1)
+        .map(|argument| shell_word(&argument.to_string_lossy()));
+    ["itercomp".to_owned()]
+        .into_iter()
+        .chain(arguments)
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// Quotes a word so that a POSIX shell takes it as it is.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_=.,/:+".contains(c));
+    if is_plain {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,171 @@
+//! `itercomp sweep`
+
+use super::options::{self, KernelArgs, RunArgs};
+use super::{console, draft};
+use crate::error::{Error, ErrorKind, Result};
+use crate::evaluate::{Evaluator, Kind};
+use crate::experiment::Experiment;
+use crate::results::Objective;
+use crate::sweep::{Cells, Results, Session, Variants, sample};
+use std::path::{Path, PathBuf};
+
+/// Evaluate every point of an experiment's space
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  itercomp sweep mxm.toml
+  itercomp sweep mxm.toml --set kernel.defines.N=64 --refine 10 --evaluator binary
+  itercomp sweep gemm.c -I utilities -D MINI_DATASET --no-alias")]
+pub struct Args {
+    /// Experiment files, or C files, for which a plan is made and saved. With several, each gets a folder in --out
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Evaluate only the points that this table lists
+    #[arg(long, value_name = "FILE.csv")]
+    points: Option<PathBuf>,
+    /// The column that best.c has least of; max:COLUMN for most [default: edp_js]
+    #[arg(long, value_name = "COLUMN")]
+    objective: Option<String>,
+    /// Sweep on the model, then evaluate its N best points on --evaluator [default there: binary]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    refine: Option<u32>,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    kernel: KernelArgs,
+}
+
+/// An experiment whose input, tools and output folder have been checked.
+struct Sweep<'a> {
+    session: Session<'a>,
+    points: Vec<Cells>,
+    evaluator: Box<dyn Evaluator>,
+    /// The slower evaluator, and how many points it gets.
+    refinement: Option<(Box<dyn Evaluator>, usize)>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    options::resumable(|| {
+        args.check_files()?;
+        let experiments: Vec<Experiment> = args
+            .files
+            .iter()
+            .map(|file| args.load(file))
+            .collect::<Result<_>>()?;
+        // A mistake in the last experiment should not wait for the first to finish.
+        let sweeps: Vec<Sweep> = experiments
+            .iter()
+            .map(|experiment| args.prepare(experiment))
+            .collect::<Result<_>>()?;
+        run_all(sweeps)
+    })
+}
+
+/// An experiment that fails does not keep the others from running; the last failure is the result.
+fn run_all(sweeps: Vec<Sweep>) -> Result<()> {
+    let mut outcome = Ok(());
+    for sweep in sweeps {
+        match sweep.run().and_then(|results| show(&results)) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+            Err(error) => {
+                std::mem::replace(&mut outcome, Err(error)).unwrap_or_else(console::error)
+            }
+            Ok(()) => {}
+        }
+    }
+    outcome
+}
+
+/// Prints the summary, and fails if the run has no best point.
+pub fn show(results: &Results) -> Result<()> {
+    console::line(results)?;
+    results.best().map(drop)
+}
+
+impl Args {
+    fn check_files(&self) -> Result<()> {
+        for (index, file) in self.files.iter().enumerate() {
+            if let Some(twin) = self.files[..index]
+                .iter()
+                .find(|other| other.file_stem() == file.file_stem())
+            {
+                let (twin, file) = (twin.display(), file.display());
+                return Err(Error::input(format!(
+                    "{twin} and {file} would share an output folder: sweep them one at a time"
+                )));
+            }
+        }
+        if self.kernel != KernelArgs::default()
+            && !self.files.iter().any(|file| draft::is_c_file(file))
+        {
+            return Err(Error::input(
+                "-I, -D, --arg, --function, --no-alias and --reassociate go with a C file; \
+                 for an experiment, use --set, as in --set kernel.defines.N=64",
+            ));
+        }
+        Ok(())
+    }
+
+    fn folder(&self, file: &Path) -> PathBuf {
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        match &self.run.out {
+            Some(out) if self.files.len() > 1 => out.join(&*name),
+            _ => self.run.folder(&name),
+        }
+    }
+
+    fn load(&self, file: &Path) -> Result<Experiment> {
+        if draft::is_c_file(file) {
+            return draft::experiment(self.kernel.spec(file), &self.folder(file), &self.run);
+        }
+        Experiment::load_with(file, &self.run.set)
+    }
+
+    fn prepare<'a>(&self, experiment: &'a Experiment) -> Result<Sweep<'a>> {
+        let points = experiment.points(self.points.as_deref())?;
+        let (variants, sample) = (Variants::new(experiment), sample(&points));
+        variants.check(&sample)?;
+        let kind = self.run.kind(experiment)?;
+        let slower = if kind == Kind::Model {
+            Kind::Binary
+        } else {
+            kind
+        };
+        let checked = |kind| {
+            let evaluator = options::evaluator(experiment, kind)?;
+            variants
+                .check_tools(evaluator.as_ref(), &sample)
+                .map(|()| evaluator)
+        };
+        let refinement = self
+            .refine
+            .map(|count| Ok((checked(slower)?, count as usize)))
+            .transpose()?;
+        let evaluator = checked(if refinement.is_some() {
+            Kind::Model
+        } else {
+            kind
+        })?;
+        let options = self.run.options(
+            self.folder(experiment.path()),
+            self.objective.as_deref().map(Objective::from),
+        );
+        Ok(Sweep {
+            session: Session::with_variants(experiment, variants, options)?,
+            points,
+            evaluator,
+            refinement,
+        })
+    }
+}
+
+impl Sweep<'_> {
+    fn run(self) -> Result<Results> {
+        let first = self
+            .session
+            .evaluate_all(self.evaluator.as_ref(), &self.points)?;
+        let refinement = self.refinement.as_ref().filter(|_| first.failure.is_none());
+        let refined = refinement
+            .map(|(evaluator, count)| self.session.refine(&first, evaluator.as_ref(), *count));
+        self.session.publish(first, refined.transpose()?)
+    }
+}

@@ -1,0 +1,17 @@
+//! Running an experiment: from points to rows through the store, and from rows to files.
+
+mod conclusion;
+mod grid;
+mod outputs;
+mod progress;
+mod runner;
+mod session;
+mod summary;
+mod variants;
+
+pub use conclusion::Conclusion;
+pub use grid::sample;
+pub use runner::Runner;
+pub use session::{Options, Session};
+pub use summary::Results;
+pub use variants::{Cells, Variants, cells_of};
