@@ -7,6 +7,8 @@ use crate::toolchain::interrupt;
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
+mod best;
+mod compare;
 mod completions;
 mod draft;
 mod init;
@@ -14,6 +16,9 @@ mod options;
 mod schema;
 mod sweep;
 mod transform;
+mod export;
+mod plot;
+mod stats;
 
 /// Finds the loop transformations that give a C kernel the fewest cycles or the least energy.
 #[derive(Parser)]
@@ -33,6 +38,11 @@ enum Command {
     Sweep(sweep::Args),
     Transform(transform::Args),
     Schema(schema::Args),
+    Plot(plot::Args),
+    Compare(compare::Args),
+    Best(best::Args),
+    Stats(stats::Args),
+    Export(export::Args),
     Completions(completions::Args),
 }
 
@@ -42,6 +52,11 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Sweep(args) => sweep::run(args),
         Command::Transform(args) => transform::run(args),
         Command::Schema(args) => schema::run(args),
+        Command::Plot(args) => plot::run(args),
+        Command::Compare(args) => compare::run(args),
+        Command::Best(args) => best::run(args),
+        Command::Stats(args) => stats::run(args),
+        Command::Export(args) => export::run(args),
         Command::Completions(args) => completions::run(args),
     }
 }

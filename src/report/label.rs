@@ -80,10 +80,15 @@ pub fn objective(table: &Table, typed: &str) -> Result<Objective> {
 
 /// Cycles, energy and EDP, or as much of them as was measured, with time where one is lacking.
 pub fn headlines(table: &Table) -> Vec<Objective> {
+    headlines_among(|column| table.has(column))
+}
+
+/// [`headlines`] for any set of measured columns.
+pub fn headlines_among(is_measured: impl Fn(&str) -> bool) -> Vec<Objective> {
     let mut columns: Vec<&str> = HEADLINES
         .iter()
         .map(|headline| headline.0)
-        .filter(|column| table.has(column))
+        .filter(|column| is_measured(column))
         .collect();
     if columns.len() == HEADLINES.len() {
         columns.retain(|&column| column != "time_s");
@@ -93,11 +98,20 @@ pub fn headlines(table: &Table) -> Vec<Objective> {
 
 /// The objectives that the user typed; if none, the headlines, or else the first column with figures.
 pub fn objectives(table: &Table, typed: &[String]) -> Result<Vec<Objective>> {
-    match headlines(table) {
-        _ if !typed.is_empty() => typed.iter().map(|one| objective(table, one)).collect(),
-        none if none.is_empty() => Ok(vec![table.default_objective()]),
-        headlines => Ok(headlines),
+    if typed.is_empty() {
+        let headlines = headlines(table);
+        return Ok(if headlines.is_empty() {
+            vec![table.default_objective()]
+        } else {
+            headlines
+        });
     }
+    let mut objectives = Vec::new();
+    for one in typed {
+        let objective = objective(table, one)?;
+        objectives.extend((!objectives.contains(&objective)).then_some(objective));
+    }
+    Ok(objectives)
 }
 
 /// The unit that ends a column's name. Columns without one are counts.

@@ -1,14 +1,21 @@
 //! Results for people and scripts: table files, pictures, the HTML report, and questions about a table.
 
+pub mod bound;
+pub mod compare;
 pub mod draw;
-mod grid;
+pub mod grid;
 pub mod label;
-mod layout;
+pub mod layout;
 pub mod number;
-mod plot;
+pub mod output;
+pub mod plot;
 mod run;
-mod standing;
+pub mod source;
+pub mod standing;
+pub mod statistics;
+pub mod study;
 mod table;
+pub mod text;
 
 pub use run::{Code, REPORT_FILES, Run, write_report};
 pub use table::{Format, read_points, read_table, write_table};

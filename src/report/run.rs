@@ -4,7 +4,7 @@ use super::grid::Grid;
 use super::label;
 use super::layout::{Axes, Layout};
 use super::plot::{Look, Painter};
-use super::standing::Standing;
+use super::standing::{Rivalry, Standing};
 use crate::error::Result;
 use crate::files;
 use crate::results::{Objective, Row, Table};
@@ -56,10 +56,10 @@ pub fn write_report(run: &Run, folder: &Path) -> Result<Vec<PathBuf>> {
         look: &Look::default(),
     };
     let pictures = pictures(run);
-    let standings: Vec<Standing> = pictures
+    let standings = pictures
         .iter()
-        .map(|(objective, _)| Standing::new(&layout.grid, objective, None))
-        .collect();
+        .map(|(objective, _)| Standing::new(&layout.grid, objective, &Rivalry::default()))
+        .collect::<Result<Vec<_>>>()?;
     let mut written = Vec::new();
     for ((objective, stem), standing) in pictures
         .iter()

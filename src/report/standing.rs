@@ -1,11 +1,34 @@
 //! How each point stands to the best that it competes with.
 
 use super::grid::Grid;
-use super::number;
+use super::{label, number};
+use crate::error::Result;
 use crate::results::{Objective, Status};
 
 /// Originals this far apart would put whole settings in the darkest band.
 const INCOMPARABLE: f64 = 2.0;
+
+/// The user's choice of which points compete.
+#[derive(Clone, Default, clap::Args)]
+pub struct Rivalry {
+    /// Find a best point for each value of these parameters; alone, one for the whole table
+    /// [default: the defines, flags and machine keys, if their originals are over twice apart]
+    #[arg(long, value_name = "PARAMETER", value_delimiter = ',', num_args = 0..=1)]
+    pub per: Option<Vec<String>>,
+}
+
+impl Rivalry {
+    /// The dimensions whose every value has a best point of its own.
+    pub fn dimensions(&self, grid: &Grid, objective: &Objective) -> Result<Vec<usize>> {
+        match &self.per {
+            Some(names) => names
+                .iter()
+                .map(|name| label::parameter(grid.table, name))
+                .collect(),
+            None => Ok(incomparable_settings(grid, &objective.column)),
+        }
+    }
+}
 
 /// The points of a grid, judged by one objective.
 pub struct Standing {
@@ -21,9 +44,8 @@ pub struct Standing {
 }
 
 impl Standing {
-    /// Without `per`, settings whose originals are far apart, such as problem sizes, are judged each on its own.
-    pub fn new(grid: &Grid, objective: &Objective, per: Option<Vec<usize>>) -> Self {
-        let per = per.unwrap_or_else(|| incomparable_settings(grid, &objective.column));
+    pub fn new(grid: &Grid, objective: &Objective, rivalry: &Rivalry) -> Result<Self> {
+        let per = rivalry.dimensions(grid, objective)?;
         let costs: Vec<Option<f64>> = grid
             .points
             .iter()
@@ -48,13 +70,13 @@ impl Standing {
                     scores[index].map(|figure| 100.0 * figure.max(best) / figure.min(best));
             }
         }
-        Self {
+        Ok(Self {
             objective: objective.clone(),
             per,
             winners,
             is_relative,
             scores,
-        }
+        })
     }
 
     /// A point's score, signed so that less is better.
@@ -79,6 +101,7 @@ impl Standing {
     }
 }
 
+/// The settings, if their originals are as far apart as those of different problem sizes.
 fn incomparable_settings(grid: &Grid, column: &str) -> Vec<usize> {
     let (settings, others): (Vec<usize>, Vec<usize>) = grid
         .varying()

@@ -13,7 +13,7 @@ mod scale;
 pub use axis::Axis;
 pub use chart::{Chart, Series, Style};
 pub use heatmap::{Cell, Heatmap};
-pub use picture::Picture;
+pub use picture::{Picture, SIGNATURES};
 pub use scale::{STUDY_THRESHOLDS, Scale};
 
 use font::{LABEL, NOTE, TITLE};

@@ -19,6 +19,9 @@ pub const ACCENT: Colour = RGBColor(213, 62, 0);
 
 const PIXELS_PER_METRE: u32 = 11_811;
 
+/// What a PNG file and an SVG file from here hold near their start.
+pub const SIGNATURES: [&str; 2] = ["Software\0itercomp", "<!-- itercomp -->\n<style>"];
+
 /// A rectangle that leaves out its right and bottom edges.
 #[derive(Clone, Copy, Debug)]
 pub struct Area {
@@ -176,6 +179,9 @@ impl Picture {
         encoder.set_color(png::ColorType::Rgb);
         encoder.set_compression(png::Compression::Fast);
         encoder.set_filter(png::Filter::Up);
+        encoder
+            .add_text_chunk("Software".into(), "itercomp".into())
+            .map_err(failure)?;
         let unit = png::Unit::Meter;
         encoder.set_pixel_dims(Some(png::PixelDimensions {
             xppu: PIXELS_PER_METRE,
@@ -196,7 +202,7 @@ impl Picture {
         // Smoothed edges would leave seams between a heatmap's cells.
         Ok(file.replacen(
             ">\n",
-            ">\n<style>rect { shape-rendering: crispEdges }</style>\n",
+            ">\n<!-- itercomp -->\n<style>rect { shape-rendering: crispEdges }</style>\n",
             1,
         ))
     }

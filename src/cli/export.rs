@@ -1,0 +1,57 @@
+//! `itercomp export`
+
+use super::console;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::report::source::{Selection, Source};
+use crate::report::{Format, output};
+use std::path::PathBuf;
+
+/// Convert a results table to CSV, Parquet or JSON
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  itercomp export notebooks-out/mxm/results.csv --out mxm.parquet
+  itercomp export results.csv --format json --fix unroll=4")]
+pub struct Args {
+    /// A table in CSV, Parquet or JSON, or a run's folder
+    table: PathBuf,
+    /// The file to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// The kind of file [default: by the extension of --out, or CSV on standard output]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+    /// Replace the file if there is one
+    #[arg(long, requires = "out")]
+    force: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let source = Source::read(&args.table)?.select(&args.selection)?;
+    let Some(path) = args.out else {
+        return match args.format.unwrap_or(Format::Csv) {
+            Format::Parquet => Err(Error::input("Parquet is not text; name a file with --out")),
+            format => console::write(format.encode(&source.table)?),
+        };
+    };
+    let refusal = |cause: &str| Error::file("write", &path, cause);
+    let format = match (args.format, Format::of(&path)) {
+        (Some(asked), Some(named)) if asked != named => {
+            return Err(refusal("its extension and --format disagree"));
+        }
+        (asked, named) => asked
+            .or(named)
+            .ok_or_else(|| refusal("end its name in .csv, .parquet or .json, or give --format"))?,
+    };
+    output::protect(&path, std::slice::from_ref(&source))?;
+    if path.symlink_metadata().is_ok() && !path.is_file() {
+        return Err(refusal("it is not a plain file"));
+    }
+    if path.exists() && !args.force {
+        return Err(refusal("it exists; add --force to replace it"));
+    }
+    files::create_folder(files::folder_of(&path))?;
+    files::write(&path, format.encode(&source.table)?)
+}

@@ -1,0 +1,99 @@
+//! `itercomp plot`
+
+use super::console;
+use crate::error::Result;
+use crate::report::grid::Grid;
+use crate::report::label;
+use crate::report::layout::{Axes, Layout};
+use crate::report::output::{self, Image};
+use crate::report::plot::{Look, Painter};
+use crate::report::source::{Selection, Source};
+use crate::report::standing::{Rivalry, Standing};
+use std::path::{Path, PathBuf};
+
+/// Draw a results table, without evaluating anything
+///
+/// Two parameters make a heatmap, and one a line. Of more, two are the axes, and each cell shows the best
+/// point over the rest, unless they are fixed or faceted.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  itercomp plot notebooks-out/mxm/results.csv --panels --format svg --out figures
+  itercomp plot results.csv --column l1d_misses -x tile -y unroll --facet cache --fix N=128")]
+pub struct Args {
+    /// A table in CSV, Parquet or JSON, or a run's folder
+    table: PathBuf,
+    /// What to draw; max:COLUMN if most is best [default: cycles, energy and EDP, as far as measured]
+    #[arg(short, long, value_name = "COLUMN", value_delimiter = ',')]
+    column: Vec<String>,
+    /// Put the columns side by side in one figure, panels.png
+    #[arg(long)]
+    panels: bool,
+    /// The kinds of file to write
+    #[arg(long, value_delimiter = ',', default_value = "png", ignore_case = true)]
+    format: Vec<Image>,
+    /// The title; '' for none [default: the column and the table's name]
+    #[arg(long)]
+    title: Option<String>,
+    /// The folder for the pictures [default: notebooks-out/NAME-plots]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    axes: Axes,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    rivalry: Rivalry,
+    #[command(flatten)]
+    look: Look,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let source = Source::load(&args.table, &args.selection)?;
+    let objectives = source.placed(label::objectives(&source.table, &args.column))?;
+    let layout = source.placed(Layout::new(Grid::new(&source.table), &args.axes))?;
+    let standings = objectives
+        .iter()
+        .map(|objective| Standing::new(&layout.grid, objective, &args.rivalry));
+    let standings: Vec<Standing> = source.placed(standings.collect())?;
+    let painter = Painter {
+        layout: &layout,
+        look: &args.look,
+    };
+    let title = |usual: String| args.title.clone().unwrap_or(usual);
+    let name = args
+        .selection
+        .fix
+        .iter()
+        .fold(source.name.clone(), |name, (key, value)| {
+            format!("{name}, {key}={value}")
+        });
+    let mut made = Vec::new();
+    if args.panels {
+        made = output::pictures(
+            &painter.side_by_side(&title(name), &standings),
+            "panels",
+            &args.format,
+        )?;
+    } else {
+        for standing in &standings {
+            let column = &standing.objective.column;
+            let figure = painter.figure(
+                &title(format!("{}: {name}", label::heading(column))),
+                standing,
+            );
+            made.extend(output::pictures(
+                &figure,
+                &label::file_stem(column),
+                &args.format,
+            )?);
+        }
+    }
+    let folder = args
+        .out
+        .clone()
+        .unwrap_or_else(|| Path::new("notebooks-out").join(format!("{}-plots", source.name)));
+    let saved = output::save(&made, &folder, std::slice::from_ref(&source))?;
+    saved
+        .iter()
+        .try_for_each(|path| console::line(path.display()))
+}

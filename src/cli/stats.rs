@@ -1,0 +1,148 @@
+//! `itercomp stats`
+
+use super::console;
+use crate::error::Result;
+use crate::report::grid::Grid;
+use crate::report::source::{Selection, Source};
+use crate::report::standing::Rivalry;
+use crate::report::study::{Shape, Tradeoff};
+use crate::report::text::{aligned, or_dash};
+use crate::report::{label, number};
+use crate::results::Objective;
+use serde::Serialize;
+use std::path::PathBuf;
+
+/// Describe a space: its local minima, how much of it is near the best, and how closely energy follows cycles
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  itercomp stats notebooks-out/mxm/results.csv")]
+pub struct Args {
+    /// A table in CSV, Parquet or JSON, or a run's folder
+    table: PathBuf,
+    /// What to describe; max:COLUMN if most is best [default: cycles, energy and EDP, as far as measured]
+    #[arg(short, long, value_name = "COLUMN", value_delimiter = ',')]
+    column: Vec<String>,
+    /// How far from the best a point is still near it
+    #[arg(long, value_name = "PERCENT", default_value = "3", value_parser = percentage)]
+    near: f64,
+    /// Print JSON, for scripts
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    rivalry: Rivalry,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let percent = text.trim_end_matches('%').parse().ok();
+    percent
+        .filter(|percent: &f64| percent.is_finite() && *percent >= 0.0)
+        .ok_or("give a percentage, such as 3")
+}
+
+/// The answers for one group of rivals.
+#[derive(Serialize)]
+struct Space {
+    /// "N=128", or nothing for the whole table.
+    group: String,
+    rows: usize,
+    /// Whether every combination of the parameters' values has a row.
+    is_full_grid: bool,
+    columns: Vec<Shape>,
+    energy: Option<Tradeoff>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let source = Source::load(&args.table, &args.selection)?;
+    let objectives = source.placed(label::objectives(&source.table, &args.column))?;
+    let grid = Grid::new(&source.table);
+    let per = source.placed(args.rivalry.dimensions(&grid, &objectives[0]))?;
+    let free = grid.varying().into_iter().filter(|d| !per.contains(d));
+    let combinations = free
+        .map(|d| grid.dimensions[d].labels.len())
+        .fold(1, usize::saturating_mul);
+    let space = |(slots, points): (Vec<usize>, Vec<usize>)| Space {
+        group: grid.describe(&per, &slots),
+        rows: points.len(),
+        is_full_grid: points.len() == combinations,
+        columns: objectives
+            .iter()
+            .filter_map(|objective| Shape::of(&grid, &points, objective, args.near / 100.0))
+            .collect(),
+        energy: Tradeoff::of(&grid, &points),
+    };
+    let spaces: Vec<Space> = grid.groups(&per).into_iter().map(space).collect();
+    if args.json {
+        return console::line(format!(
+            "{:#}",
+            serde_json::json!({ "version": 1, "spaces": spaces })
+        ));
+    }
+    console::line(
+        spaces
+            .iter()
+            .map(|space| describe(space, args.near))
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+    )
+}
+
+fn describe(space: &Space, near: f64) -> String {
+    let line = |name: &str, cell: &dyn Fn(&Shape) -> String| {
+        [name.to_owned()]
+            .into_iter()
+            .chain(space.columns.iter().map(cell))
+            .collect()
+    };
+    let quantity = |shape: &Shape, value: f64| {
+        label::quantity(&Objective::from(shape.column.as_str()).column, value)
+    };
+    let lines = [
+        line(&space.group, &|shape| shape.column.clone()),
+        line("points with a result", &|shape| {
+            format!("{} of {}", shape.points, space.rows)
+        }),
+        line("best", &|shape| quantity(shape, shape.best)),
+        line("  at", &|shape| shape.best_point.clone()),
+        line("worst", &|shape| quantity(shape, shape.worst)),
+        line("original", &|shape| {
+            or_dash(shape.original, |value| quantity(shape, value))
+        }),
+        line(&format!("within {near}% of the best"), &|shape| {
+            format!(
+                "{} ({})",
+                number::percent(shape.near_best_share),
+                shape.near_best
+            )
+        }),
+        line("local minima", &|shape| shape.local_minima.to_string()),
+        line(&format!("  not within {near}%"), &|shape| {
+            shape.poor_local_minima.to_string()
+        }),
+    ];
+    let sample = "The table is not a full grid: shares are of its rows, and a neighbour is the next point that has a row.";
+    let remarks = space
+        .energy
+        .iter()
+        .map(tradeoff)
+        .chain((!space.is_full_grid).then(|| sample.to_owned()));
+    [aligned(&lines)]
+        .into_iter()
+        .chain(remarks)
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
+fn tradeoff(energy: &Tradeoff) -> String {
+    let fixed = |value: Option<f64>| or_dash(value, |value| format!("{value:.3}"));
+    let delay = label::heading(&energy.against).to_lowercase();
+    format!(
+        "Energy against {delay}: correlation {}, rank correlation {}, points on the Pareto front: {}.\n\
+         The fastest point uses {} more energy than the least; the point with least energy takes {} more {delay}.",
+        fixed(energy.correlation),
+        fixed(energy.rank_correlation),
+        energy.pareto_points,
+        number::percent(energy.energy_penalty_of_fastest),
+        number::percent(energy.delay_penalty_of_least_energy),
+    )
+}

@@ -1,0 +1,105 @@
+//! Saving what a command made, without losing a file that it did not make.
+
+use super::draw::{Figure, SIGNATURES};
+use super::source::Source;
+use crate::error::{Error, Result};
+use crate::files;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// How much of a file is searched for a sign that it came from here.
+const HEAD_BYTES: u64 = 8192;
+/// The end of the header of a joined table.
+const JOINED_SIGNATURE: &str = "_over_a,evaluator,note\n";
+
+/// A kind of picture file.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Image {
+    Png,
+    Svg,
+}
+
+/// A file that is yet to be saved.
+pub struct File {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// `figure` in each of `formats`.
+pub fn pictures(figure: &Figure, stem: &str, formats: &[Image]) -> Result<Vec<File>> {
+    let picture = figure.draw();
+    let file = |format: &Image| {
+        Ok(match format {
+            Image::Png => File {
+                name: format!("{stem}.png"),
+                bytes: picture.png()?,
+            },
+            Image::Svg => File {
+                name: format!("{stem}.svg"),
+                bytes: picture.svg()?.into_bytes(),
+            },
+        })
+    };
+    formats.iter().map(file).collect()
+}
+
+/// Saves all of `made` in `folder`, or none if one would replace a source or a file from elsewhere.
+pub fn save(made: &[File], folder: &Path, sources: &[Source]) -> Result<Vec<PathBuf>> {
+    let paths: Vec<PathBuf> = made.iter().map(|file| folder.join(&file.name)).collect();
+    for (i, path) in paths.iter().enumerate() {
+        protect(path, sources)?;
+        if paths[..i].contains(path) {
+            return Err(Error::file(
+                "write",
+                path,
+                "two of the pictures would have this name; draw them one at a time",
+            ));
+        }
+        if path.symlink_metadata().is_ok() && !is_from_here(path) {
+            return Err(Error::file(
+                "write",
+                path,
+                "a file that itercomp did not make has this name; move it, or choose another --out",
+            ));
+        }
+    }
+    files::create_folder(folder)?;
+    made.iter()
+        .zip(&paths)
+        .try_for_each(|(file, path)| files::write(path, &file.bytes))?;
+    Ok(paths)
+}
+
+/// Refuses a path that is one of the sources under any name.
+pub fn protect(path: &Path, sources: &[Source]) -> Result<()> {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    if identity(path).is_some()
+        && sources
+            .iter()
+            .any(|source| identity(&source.path) == identity(path))
+    {
+        return Err(Error::file(
+            "write",
+            path,
+            "it is the table being read; choose another --out",
+        ));
+    }
+    Ok(())
+}
+
+fn is_from_here(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let read = || {
+        std::fs::File::open(path)?
+            .take(HEAD_BYTES)
+            .read_to_end(&mut head)
+    };
+    let is_read = path.is_file() && { read }().is_ok();
+    let head = String::from_utf8_lossy(&head);
+    is_read
+        && SIGNATURES
+            .iter()
+            .chain([&JOINED_SIGNATURE])
+            .any(|signature| head.contains(signature))
+}

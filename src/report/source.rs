@@ -1,0 +1,169 @@
+//! A table that the user named on the command line.
+
+use super::grid::{Grid, cell};
+use super::{label, read_table};
+use crate::error::{Error, Result, suggestion};
+use crate::results::{Row, Status, Table};
+use crate::value::Value;
+use rustc_hash::FxHashMap;
+use std::path::{Path, PathBuf};
+
+const RESULTS: &str = "results.csv";
+
+/// The part of a table that the user wants.
+#[derive(Clone, Default, clap::Args)]
+pub struct Selection {
+    /// Keep only the rows with this value of a parameter (repeatable; two values of one parameter keep both)
+    #[arg(long, value_name = "PARAMETER=VALUE", value_parser = assignment)]
+    pub fix: Vec<(String, String)>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("write it as PARAMETER=VALUE, such as tile=32")?;
+    Ok((
+        name.trim().to_owned(),
+        Value::Text(value.to_owned()).cell_key(),
+    ))
+}
+
+#[derive(Clone)]
+pub struct Source {
+    pub path: PathBuf,
+    /// What titles call it: the file's name, or for a run's `results.csv` its folder's.
+    pub name: String,
+    pub table: Table,
+}
+
+impl Source {
+    /// Reads a table file, or the `results.csv` in a folder.
+    pub fn read(path: &Path) -> Result<Self> {
+        let path = if path.is_dir() {
+            path.join(RESULTS)
+        } else {
+            path.to_owned()
+        };
+        let table = read_table(&path)?;
+        let whole = std::path::absolute(&path).unwrap_or_else(|_| path.clone());
+        let folder = whole
+            .parent()
+            .and_then(Path::file_name)
+            .filter(|_| path.file_stem() == Path::new(RESULTS).file_stem());
+        let name = folder
+            .or(path.file_stem())
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        Ok(Self { path, name, table })
+    }
+
+    /// Reads a table that must have results, and one row for each point.
+    pub fn load(path: &Path, selection: &Selection) -> Result<Self> {
+        Self::read(path)?.select(selection)?.checked()
+    }
+
+    pub fn checked(mut self) -> Result<Self> {
+        let has_result =
+            |row: &Row| row.status == Status::Ok && row.measurement.figures().next().is_some();
+        if self.table.figures.is_empty() {
+            return Err(self.fault("no column holds figures; a results table has its parameters, then `status`, then what was measured"));
+        }
+        if !self.table.rows.iter().any(has_result) {
+            return Err(self.fault("no point has a result"));
+        }
+        self.drop_repeats()?;
+        Ok(self)
+    }
+
+    /// Keeps the rows with the selected values, and the originals that go with them.
+    pub fn select(mut self, selection: &Selection) -> Result<Self> {
+        let grid = Grid::new(&self.table);
+        let mut wanted: FxHashMap<usize, Vec<&String>> = FxHashMap::default();
+        for (name, value) in &selection.fix {
+            let index = self.placed(label::parameter(&self.table, name))?;
+            let labels = &grid.dimensions[index].labels;
+            if !labels.contains(value) {
+                let hint = match &labels[..] {
+                    [first, .., last] if labels.len() > 20 => {
+                        format!("its values run from {first} to {last}")
+                    }
+                    _ => suggestion(value, labels),
+                };
+                return Err(self.fault(format!("no row has {name}={value}; {hint}")));
+            }
+            wanted.entry(index).or_default().push(value);
+        }
+        let is_kept = |row: &Row| {
+            wanted
+                .iter()
+                .all(|(&i, values)| row.values[i].is_none() || values.contains(&&cell(row, i)))
+        };
+        self.table.rows.retain(is_kept);
+        if !wanted.is_empty()
+            && self
+                .table
+                .rows
+                .iter()
+                .all(|row| row.status == Status::Original)
+        {
+            return Err(self.fault("no row has all the values given to --fix"));
+        }
+        Ok(self)
+    }
+
+    /// One table for each value of a parameter, which they no longer have.
+    pub fn split(&self, parameter: &str) -> Result<Vec<Self>> {
+        let index = self.placed(label::parameter(&self.table, parameter))?;
+        let dimension = Grid::new(&self.table).dimensions.swap_remove(index);
+        let part = |value: String| {
+            let name = format!("{}={value}", dimension.name);
+            let mut part = Self {
+                name,
+                ..self.clone()
+            }
+            .select(&Selection {
+                fix: vec![(dimension.name.clone(), value)],
+            })?;
+            part.table.parameters.remove(index);
+            part.table
+                .rows
+                .iter_mut()
+                .for_each(|row| drop(row.values.remove(index)));
+            Ok(part)
+        };
+        dimension.labels.iter().cloned().map(part).collect()
+    }
+
+    /// `result`, with this file's name in front of its error.
+    pub fn placed<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| error.at(self.path.display()))
+    }
+
+    pub fn fault(&self, problem: impl Into<String>) -> Error {
+        Error::input(problem).at(self.path.display())
+    }
+
+    fn drop_repeats(&mut self) -> Result<()> {
+        let mut first: FxHashMap<(bool, Vec<String>), &Row> = FxHashMap::default();
+        let mut is_new = Vec::new();
+        for row in &self.table.rows {
+            let key = (
+                row.status == Status::Original,
+                (0..row.values.len()).map(|i| cell(row, i)).collect(),
+            );
+            match first.insert(key, row) {
+                Some(other) if other != row => {
+                    let point = self.table.describe(row);
+                    return Err(self.fault(format!(
+                        "two rows for {point} have different results; keep one, or put the column that tells them apart before `status`"
+                    )));
+                }
+                other => is_new.push(other.is_none()),
+            }
+        }
+        let mut is_new = is_new.into_iter();
+        self.table.rows.retain(|_| is_new.next() == Some(true));
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! Tables for a terminal.
+
+/// Lines of cells in aligned columns; a column of numbers is set to the right.
+pub fn aligned(lines: &[Vec<String>]) -> String {
+    let column = |index: usize| lines.iter().filter_map(move |line| line.get(index));
+    let is_number = |cell: &String| {
+        cell.trim_start_matches(['-', '+'])
+            .chars()
+            .next()
+            .is_none_or(|c| c.is_ascii_digit())
+    };
+    let layouts: Vec<(usize, bool)> = (0..lines.iter().map(Vec::len).max().unwrap_or(0))
+        .map(|index| {
+            (
+                column(index)
+                    .map(|cell| cell.chars().count())
+                    .max()
+                    .unwrap_or(0),
+                column(index).skip(1).all(is_number),
+            )
+        })
+        .collect();
+    let padded = |(cell, &(width, is_right)): (&String, &(usize, bool))| {
+        let cell = cell.replace(char::is_control, " ");
+        if is_right {
+            format!("{cell:>width$}")
+        } else {
+            format!("{cell:<width$}")
+        }
+    };
+    let line = |cells: &Vec<String>| {
+        cells
+            .iter()
+            .zip(&layouts)
+            .map(padded)
+            .collect::<Vec<_>>()
+            .join("  ")
+            .trim_end()
+            .to_owned()
+    };
+    lines.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// `value` as `show` gives it, or a dash.
+pub fn or_dash(value: Option<f64>, show: impl Fn(f64) -> String) -> String {
+    value.map_or_else(|| "-".to_owned(), show)
+}
