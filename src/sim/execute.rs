@@ -68,7 +68,7 @@ impl<'a> Executor<'a> {
     }
 }
 
-fn unsupported(program: &Program, index: usize) -> Error {
+pub(super) fn unsupported(program: &Program, index: usize) -> Error {
     let (word, address) = (program.code[index].immediate, program.address_of(index));
     Error::failed(format!(
         "the simulator does not support the instruction {word:#010x} at {address:#x}"

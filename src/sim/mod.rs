@@ -1,8 +1,18 @@
 //! A small RISC program form and what runs it: caches, TLBs, a branch predictor and a pipeline.
 
+mod blocks;
+mod cache;
+mod course;
 mod execute;
+mod hierarchy;
+mod memo;
 mod memory;
+mod pipeline;
+mod predictor;
 mod program;
+mod run;
+mod shape;
+mod slice;
 mod values;
 
 pub use execute::execute;
@@ -11,13 +21,12 @@ pub use program::{
     Condition, FloatOp, Format, Function, INSTRUCTION_BYTES, Instruction, IntOp, Op, Program, Reg,
     Unit,
 };
+pub use run::run;
 pub use values::{narrow, widen};
 
 /// How to run a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
-    /// Run it once beforehand, uncounted, to warm the caches, the TLBs and the predictor.
-    pub warm: bool,
     /// Fail rather than run more instructions than this.
     pub max_instructions: u64,
     /// Whether to take shortcuts. Without them every instruction goes through the pipeline.
@@ -27,7 +36,6 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            warm: false,
             max_instructions: 100_000_000_000,
             shortcuts: true,
         }

@@ -1,0 +1,357 @@
+//! The world around the pipeline. It runs the program a block ahead of fetch, down the path that the
+//! predictor chooses, and answers for the caches.
+
+use super::blocks::{Blocks, Task, TaskKind};
+use super::execute::{Executor, unsupported};
+use super::hierarchy::Hierarchy;
+use super::memory::Image;
+use super::pipeline::{FORWARDED, IN_FLIGHT, Next, Question, World};
+use super::predictor::{Guess, Predictor};
+use super::program::{Op, Program, Reg};
+use super::shape::Shapes;
+use super::slice::Slice;
+use crate::error::{Error, Result};
+use crate::machine::{Activity, Machine};
+
+/// The latest of something, in the order they came.
+struct Recent<T> {
+    items: Box<[T; IN_FLIGHT]>,
+    count: usize,
+}
+
+impl<T: Copy + Default> Recent<T> {
+    fn new() -> Self {
+        Self {
+            items: Box::new([T::default(); IN_FLIGHT]),
+            count: 0,
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, item: T) {
+        self.items[self.count % IN_FLIGHT] = item;
+        self.count += 1;
+    }
+
+    #[inline(always)]
+    fn back(&self, distance: usize) -> T {
+        self.items[self.count.wrapping_sub(distance) % IN_FLIGHT]
+    }
+}
+
+/// Where the right path goes on, while fetch is on a wrong one.
+struct Fork {
+    next: usize,
+    loads: usize,
+    stores: usize,
+    return_top: usize,
+}
+
+/// The lowest and highest address that an instruction has used.
+#[derive(Clone, Copy)]
+pub struct Span(pub u64, pub u64);
+
+impl Span {
+    const EMPTY: Self = Self(u64::MAX, 0);
+
+    #[inline(always)]
+    pub fn include(&mut self, address: u64) {
+        *self = Self(self.0.min(address), self.1.max(address));
+    }
+}
+
+pub struct Course<'a> {
+    pub blocks: Blocks<'a>,
+    pub executor: Executor<'a>,
+    pub hierarchy: Hierarchy,
+    predictor: Predictor,
+    /// The cycle in which the pipeline's step began.
+    pub clock: u64,
+    mispredictions: u64,
+    /// Instructions run on the right path.
+    pub instructions: u64,
+    /// For each load whose value matters, and each store whose value does not.
+    pub spans: Vec<Span>,
+    /// Whether a return went where the slice did not expect one.
+    strayed: bool,
+    /// The block that fetch is in, unless it has just started or recovered.
+    current: Option<usize>,
+    loads: Recent<u64>,
+    stores: Recent<u64>,
+    /// Predictions on the right path, with where each branch really went.
+    branches: Recent<(Guess, u32)>,
+    branches_committed: usize,
+    fork: Option<Fork>,
+    /// Registers that the wrong path has written, with their earlier values.
+    overwritten: Vec<(Reg, u64)>,
+}
+
+impl<'a> Course<'a> {
+    pub fn new(program: &'a Program, image: &Image, machine: &Machine, slice: Slice) -> Self {
+        Self {
+            blocks: Blocks::new(program, slice),
+            executor: Executor::new(program, image),
+            hierarchy: Hierarchy::new(machine),
+            predictor: Predictor::new(&machine.predictor),
+            clock: 0,
+            mispredictions: 0,
+            instructions: 0,
+            spans: vec![Span::EMPTY; program.code.len()],
+            strayed: false,
+            current: None,
+            loads: Recent::new(),
+            stores: Recent::new(),
+            branches: Recent::new(),
+            branches_committed: 0,
+            fork: None,
+            overwritten: Vec::new(),
+        }
+    }
+
+    /// Starts the program again, with the caches and the predictor as they are.
+    pub fn restart(&mut self, image: &Image) {
+        self.executor = Executor::new(self.blocks.program, image);
+        (self.current, self.instructions) = (None, 0);
+    }
+
+    /// The pipeline's activity, with all that has been counted around it.
+    pub fn counted(&self, mut activity: Activity) -> Activity {
+        self.hierarchy.count_into(&mut activity);
+        activity.mispredictions += self.mispredictions;
+        activity
+    }
+
+    pub fn on_right_path(&self) -> bool {
+        self.fork.is_none()
+    }
+
+    /// Predicts the branch that fetch has reached. Gives the next block's number, and flags for [`Next`].
+    #[inline(always)]
+    pub fn predict(&mut self, shapes: &mut Shapes) -> (usize, u32) {
+        let mut flags = 0;
+        if let Some(block) = self.current.map(|number| &self.blocks.all[number])
+            && block.last.op.is_control()
+        {
+            let guess = self.predictor.predict(block.code.end - 1, block.last.op);
+            if guess.next != block.code.end {
+                flags |= Next::TAKEN;
+            }
+            if self.fork.is_none() {
+                let next = self.executor.next;
+                self.branches.push((guess, next as u32));
+                if guess.next as usize != next {
+                    flags |= Next::MISPREDICTED;
+                    let (loads, stores) = (self.loads.count, self.stores.count);
+                    self.fork = Some(Fork {
+                        next,
+                        loads,
+                        stores,
+                        return_top: self.predictor.return_top,
+                    });
+                }
+            }
+            self.executor.next = guess.next as usize;
+        }
+        (self.blocks.at(self.executor.next, shapes), flags)
+    }
+
+    /// Runs the block that fetch enters.
+    #[inline(always)]
+    pub fn enter(&mut self, number: usize, flags: u32) -> Next {
+        self.current = Some(number);
+        if self.fork.is_none() {
+            self.run::<true>(number);
+        } else {
+            self.run::<false>(number);
+        }
+        let block = &mut self.blocks.all[number];
+        let epoch = self.hierarchy.instruction_epoch();
+        if block.resident_in != epoch {
+            let address = |index: u32| self.blocks.program.address_of(index as usize);
+            if !self.hierarchy.fetch_at_once(
+                address(block.code.start),
+                address(block.code.end - 1),
+                self.clock,
+            ) {
+                return Next(block.shape | flags | Next::COLD);
+            }
+            block.resident_in = epoch;
+        }
+        Next(block.shape | flags)
+    }
+
+    #[inline(always)]
+    fn run<const RIGHT_PATH: bool>(&mut self, number: usize) {
+        let Self {
+            blocks,
+            executor,
+            loads,
+            stores,
+            spans,
+            overwritten,
+            ..
+        } = self;
+        let block = &blocks.all[number];
+        for &Task {
+            kind,
+            dest,
+            a,
+            b,
+            index,
+            immediate,
+        } in blocks.tasks_of(block)
+        {
+            let (index, registers) = (index as usize, &mut executor.registers);
+            let address = registers[a.index()].wrapping_add(immediate);
+            if kind == TaskKind::Load {
+                loads.push(address);
+                continue;
+            }
+            if !RIGHT_PATH {
+                overwritten.push((dest, registers[dest.index()]));
+            }
+            if kind == TaskKind::Add {
+                registers[dest.index()] = address.wrapping_add(registers[b.index()]);
+                continue;
+            }
+            let op = blocks.program.code[index].op;
+            match op {
+                Op::Load(format) => {
+                    loads.push(address);
+                    registers[dest.index()] = executor.memory.load(format, address);
+                }
+                Op::Store(format) => {
+                    stores.push(address);
+                    if RIGHT_PATH && kind == TaskKind::Transfer {
+                        executor.memory.store(format, address, registers[b.index()]);
+                    }
+                }
+                _ => {
+                    let b = registers[b.index()].wrapping_add(immediate);
+                    registers[dest.index()] =
+                        op.compute(registers[a.index()], b, registers[dest.index()]);
+                    continue;
+                }
+            }
+            if RIGHT_PATH {
+                spans[index].include(address);
+            }
+        }
+        executor.next = block.code.end as usize;
+        if RIGHT_PATH {
+            self.instructions += u64::from(block.code.end - block.code.start);
+            executor.next = block.successor(blocks.program, &mut executor.registers);
+            if block.last.op == Op::Return {
+                self.strayed |= !blocks.slice.allows_return_to(blocks.program, executor.next);
+            }
+        }
+    }
+
+    /// Whether the slice has been proved wrong: some value that matters was not computed.
+    pub fn slice_failed(&self) -> bool {
+        let (slice, code) = (&self.blocks.slice, &self.blocks.program.code);
+        if slice.whole {
+            return false;
+        }
+        let used = self
+            .spans
+            .iter()
+            .zip(code)
+            .zip(&slice.needed)
+            .filter(|((span, _), _)| span.0 <= span.1);
+        let (mut read, mut unwritten) = (Vec::new(), Vec::new());
+        for ((span, instruction), needed) in used {
+            let bytes = |format: super::Format| {
+                (
+                    format.align(span.0),
+                    format.align(span.1).saturating_add(format.bytes() as u64),
+                )
+            };
+            match (instruction.op, needed) {
+                (Op::Load(format), true) => read.push(bytes(format)),
+                (Op::Store(format), false) => unwritten.push(bytes(format)),
+                _ => {}
+            }
+        }
+        self.strayed
+            || read.iter().any(|read| {
+                unwritten
+                    .iter()
+                    .any(|store| read.0 < store.1 && store.0 < read.1)
+            })
+    }
+
+    /// After the pipeline has finished: whether it was the halt that it reached.
+    pub fn check_end(&self) -> Result<()> {
+        let program = self.blocks.program;
+        let last = self.current.map_or(usize::MAX, |number| {
+            self.blocks.all[number].code.end as usize - 1
+        });
+        match program.code.get(last).map(|instruction| instruction.op) {
+            Some(Op::Halt) => Ok(()),
+            Some(_) => Err(unsupported(program, last)),
+            None => Err(Error::failed("the program left its code")),
+        }
+    }
+
+    #[inline(always)]
+    fn load(&mut self, back: u16, store_back: u16, stores: u16, now: u64) -> u32 {
+        let address = self.loads.back(back.into());
+        for passed in 0..stores {
+            if self.stores.back(usize::from(store_back + passed)) == address {
+                return FORWARDED + u32::from(passed);
+            }
+        }
+        self.hierarchy.access(address, false, now) as u32
+    }
+
+    fn fetch(&mut self, offset: u16, now: u64) -> u32 {
+        let start = self
+            .current
+            .map_or(0, |number| self.blocks.all[number].code.start);
+        self.hierarchy.fetch(
+            self.blocks
+                .program
+                .address_of(start as usize + usize::from(offset)),
+            now,
+        ) as u32
+    }
+
+    fn recover(&mut self) {
+        let Some(fork) = self.fork.take() else { return };
+        for (register, value) in self.overwritten.drain(..).rev() {
+            self.executor.registers[register.index()] = value;
+        }
+        (self.executor.next, self.current) = (fork.next, None);
+        (self.loads.count, self.stores.count) = (fork.loads, fork.stores);
+        self.predictor.return_top = fork.return_top;
+    }
+}
+
+impl World for Course<'_> {
+    #[inline(always)]
+    fn answer(&mut self, question: Question, at: u32) -> u32 {
+        let now = self.clock + u64::from(at);
+        match question {
+            Question::Load {
+                back,
+                store_back,
+                stores,
+            } => return self.load(back, store_back, stores, now),
+            Question::Fetch { offset } => return self.fetch(offset, now),
+            Question::Store { back } => {
+                self.hierarchy
+                    .access(self.stores.back(back.into()), true, now);
+            }
+            Question::Branch => {
+                let (guess, next) = self
+                    .branches
+                    .back(self.branches.count - self.branches_committed);
+                self.branches_committed += 1;
+                self.mispredictions += u64::from(self.predictor.train(guess, next));
+            }
+            Question::Recover => self.recover(),
+        }
+        0
+    }
+}
