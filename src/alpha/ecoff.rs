@@ -1,5 +1,7 @@
 //! The ECOFF file that SimpleScalar loads: three headers, then one text and one data section.
 
+use std::sync::Arc;
+
 use super::Executable;
 use super::link::{DATA_ADDRESS, TEXT_ADDRESS};
 
@@ -15,7 +17,7 @@ const DATA_FLAG: u32 = 0x40;
 impl Executable {
     /// The whole file, with `inputs` (addresses and bytes) already in its data, so that no
     /// instruction is spent on filling arrays.
-    pub fn ecoff(&self, inputs: &[(u64, Vec<u8>)]) -> Vec<u8> {
+    pub fn ecoff(&self, inputs: &[(u64, Arc<[u8]>)]) -> Vec<u8> {
         let data = self.data_segment(inputs);
         let (text_bytes, data_bytes) = (self.text.len() as u64, data.len() as u64);
         [
@@ -41,7 +43,7 @@ impl Executable {
         .concat()
     }
 
-    fn data_segment(&self, inputs: &[(u64, Vec<u8>)]) -> Vec<u8> {
+    fn data_segment(&self, inputs: &[(u64, Arc<[u8]>)]) -> Vec<u8> {
         let mut segment = vec![0; (self.data_end - DATA_ADDRESS) as usize];
         for (address, contents) in self.data.iter().chain(inputs) {
             let start = (address - DATA_ADDRESS) as usize;

@@ -1,8 +1,10 @@
 //! A linked kernel, as the simulator's program and memory image.
 
+use std::sync::Arc;
+
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
 
-use super::decode::decode;
+use super::decode::{SYSTEM_CALL, decode};
 use super::link::{DATA_ADDRESS, EXIT_SYMBOL, KERNEL_SYMBOL, STACK_ADDRESS, TEXT_ADDRESS};
 use crate::error::{Error, Result};
 use crate::sim::{Image, Instruction, Program, Reg};
@@ -14,7 +16,7 @@ const STACK_POINTER: Reg = Reg::int(30);
 pub struct Executable {
     pub(super) text: Vec<u8>,
     /// Initialised data, by address.
-    pub(super) data: Vec<(u64, Vec<u8>)>,
+    pub(super) data: Vec<(u64, Arc<[u8]>)>,
     /// The end of all data, initialised or not.
     pub(super) data_end: u64,
     exit_address: u64,
@@ -23,6 +25,13 @@ pub struct Executable {
 }
 
 impl Executable {
+    /// A program that exits at once.
+    pub fn empty() -> Self {
+        const LDA_0_1: u32 = 0x201f_0001;
+        let text = [LDA_0_1, SYSTEM_CALL].map(u32::to_le_bytes).concat();
+        Self { text, data: Vec::new(), data_end: DATA_ADDRESS + 8, exit_address: TEXT_ADDRESS + 4, kernel_bytes: 0 }
+    }
+
     pub(super) fn parse(bytes: &[u8]) -> Result<Self> {
         let broken = |what: &dyn std::fmt::Display| {
             Error::failed(format!("cannot read the compiler's executable: {what}"))
@@ -45,7 +54,7 @@ impl Executable {
                 TEXT_ADDRESS => executable.text = contents,
                 address @ DATA_ADDRESS.. => {
                     executable.data_end = executable.data_end.max(address + section.size());
-                    executable.data.push((address, contents));
+                    executable.data.push((address, contents.into()));
                 }
                 _ if section.kind() == SectionKind::Text => {
                     return Err(broken(&"it has code outside `.text`"));
@@ -80,7 +89,7 @@ impl Executable {
     pub fn image(&self) -> Image {
         let mut image = Image::default();
         for (address, contents) in &self.data {
-            image.add(*address, contents.clone());
+            image.add(*address, contents.to_vec());
         }
         image
     }

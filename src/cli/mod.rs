@@ -19,6 +19,7 @@ mod transform;
 mod export;
 mod plot;
 mod stats;
+mod doctor;
 
 /// Finds the loop transformations that give a C kernel the fewest cycles or the least energy.
 #[derive(Parser)]
@@ -43,6 +44,7 @@ enum Command {
     Best(best::Args),
     Stats(stats::Args),
     Export(export::Args),
+    Doctor(doctor::Args),
     Completions(completions::Args),
 }
 
@@ -57,6 +59,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Best(args) => best::run(args),
         Command::Stats(args) => stats::run(args),
         Command::Export(args) => export::run(args),
+        Command::Doctor(args) => doctor::run(args),
         Command::Completions(args) => completions::run(args),
     }
 }

@@ -1,7 +1,14 @@
 //! Turning one variant into figures.
 
+mod binary;
+mod command;
+mod cross;
 mod evaluator;
+mod host;
+mod native;
+mod simplescalar;
 mod spec;
+mod tools;
 mod variant;
 
 pub use evaluator::{Evaluator, Rematch};

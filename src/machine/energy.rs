@@ -52,13 +52,17 @@ impl Machine {
 
     /// Sets `cycles` and `time_s`, and with an energy also `energy_j` and `edp_js`.
     pub fn set_totals(&self, measurement: &mut Measurement, cycles: f64, energy_j: Option<f64>) {
-        let time_s = cycles / (self.clock_mhz * 1e6);
+        let time_s = self.seconds(cycles);
         measurement.set("cycles", cycles);
         measurement.set("time_s", time_s);
         if let Some(energy_j) = energy_j {
             measurement.set("energy_j", energy_j);
             measurement.set("edp_js", energy_j * time_s);
         }
+    }
+
+    pub fn seconds(&self, cycles: f64) -> f64 {
+        cycles / (self.clock_mhz * 1e6)
     }
 
     /// The energy of main memory, if the machine gives one.

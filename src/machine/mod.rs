@@ -8,6 +8,7 @@ mod cache_power;
 mod check;
 mod description;
 mod energy;
+mod estimate;
 mod load;
 
 pub use activity::{Activity, Unit, Usage};

@@ -70,6 +70,12 @@ impl Tool {
         self
     }
 
+    /// Passes on none of this process's environment.
+    pub fn clear_env(mut self) -> Self {
+        self.command.env_clear();
+        self
+    }
+
     /// What the program reads on its standard input, which is otherwise empty.
     pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
         Self {
