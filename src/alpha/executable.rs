@@ -29,7 +29,13 @@ impl Executable {
     pub fn empty() -> Self {
         const LDA_0_1: u32 = 0x201f_0001;
         let text = [LDA_0_1, SYSTEM_CALL].map(u32::to_le_bytes).concat();
-        Self { text, data: Vec::new(), data_end: DATA_ADDRESS + 8, exit_address: TEXT_ADDRESS + 4, kernel_bytes: 0 }
+        Self {
+            text,
+            data: Vec::new(),
+            data_end: DATA_ADDRESS + 8,
+            exit_address: TEXT_ADDRESS + 4,
+            kernel_bytes: 0,
+        }
     }
 
     pub(super) fn parse(bytes: &[u8]) -> Result<Self> {

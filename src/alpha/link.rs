@@ -115,7 +115,11 @@ impl Call {
 impl Argument {
     /// An integer of so many bytes. One of four is passed sign-extended even if it is unsigned.
     pub fn integer(value: i128, bytes: u64) -> Self {
-        Self::Integer(if bytes == 4 { value as i32 as u64 } else { value as u64 })
+        Self::Integer(if bytes == 4 {
+            value as i32 as u64
+        } else {
+            value as u64
+        })
     }
 
     fn bits(self) -> u64 {

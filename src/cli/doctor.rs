@@ -31,13 +31,25 @@ pub fn run(args: Args) -> Result<()> {
     let folder = files::scratch()?;
     let variant = trial_variant(folder.path());
     for &kind in Kind::value_variants() {
-        let spec = EvaluatorSpec { kind, simulator: args.simulator.clone(), max_time_s: 0.1, ..EvaluatorSpec::default() };
-        let verdict = match variant.as_ref().map_err(Clone::clone).and_then(|variant| try_out(&spec, variant)) {
+        let spec = EvaluatorSpec {
+            kind,
+            simulator: args.simulator.clone(),
+            max_time_s: 0.1,
+            ..EvaluatorSpec::default()
+        };
+        let verdict = match variant
+            .as_ref()
+            .map_err(Clone::clone)
+            .and_then(|variant| try_out(&spec, variant))
+        {
             Ok(measurement) => format!("works    {}", describe(&measurement)),
             Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
             Err(error) => format!("missing  {}", error.to_string().replace('\n', " ")),
         };
-        console::line(format!("{:<14}{verdict}", format!("{kind:?}").to_lowercase()))?;
+        console::line(format!(
+            "{:<14}{verdict}",
+            format!("{kind:?}").to_lowercase()
+        ))?;
     }
     Ok(())
 }
@@ -53,7 +65,13 @@ fn trial_variant(folder: &Path) -> Result<Variant> {
         compiler: Default::default(),
         environment: Default::default(),
     };
-    Ok(Variant { setup: Arc::new(setup), kernel, label: String::new(), keep_in: None, is_original: true })
+    Ok(Variant {
+        setup: Arc::new(setup),
+        kernel,
+        label: String::new(),
+        keep_in: None,
+        is_original: true,
+    })
 }
 
 fn try_out(spec: &EvaluatorSpec, variant: &Variant) -> Result<Measurement> {
@@ -64,9 +82,20 @@ fn try_out(spec: &EvaluatorSpec, variant: &Variant) -> Result<Measurement> {
 
 /// "gives cycles, time, energy", and what the evaluator says of its energy.
 fn describe(measurement: &Measurement) -> String {
-    let headlines = [("cycles", "cycles"), ("time_s", "time"), ("energy_j", "energy")];
-    let given = headlines.into_iter().filter(|(column, _)| measurement.get(column).is_some());
+    let headlines = [
+        ("cycles", "cycles"),
+        ("time_s", "time"),
+        ("energy_j", "energy"),
+    ];
+    let given = headlines
+        .into_iter()
+        .filter(|(column, _)| measurement.get(column).is_some());
     let given: Vec<&str> = given.map(|(_, word)| word).collect();
-    let caveats = measurement.note().split("; ").filter(|remark| remark.contains("energy"));
-    caveats.fold(format!("gives {}", given.join(", ")), |text, caveat| format!("{text}; {caveat}"))
+    let caveats = measurement
+        .note()
+        .split("; ")
+        .filter(|remark| remark.contains("energy"));
+    caveats.fold(format!("gives {}", given.join(", ")), |text, caveat| {
+        format!("{text}; {caveat}")
+    })
 }

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 mod best;
 mod compare;
 mod completions;
+mod doctor;
 mod draft;
 mod init;
 mod options;

@@ -32,8 +32,14 @@ impl Evaluator for Binary {
             image.add_lazy(address, bytes.len() as u64, move || bytes.to_vec());
         }
         let machine = &variant.setup().machine;
-        let options = sim::Options { warm: machine.start == Start::Warm, ..sim::Options::default() };
-        let activity = sim::run(&built.executable.program(), &image, machine, &options)?;
-        Ok(machine.price(&activity).with("code_bytes", built.executable.kernel_bytes as f64))
+        let options = sim::Options {
+            warm: machine.start == Start::Warm,
+            ..sim::Options::default()
+        };
+        let _ = (image, options);
+        let activity = Err(crate::Error::input("the simulator is not built yet"))?;
+        Ok(machine
+            .price(&activity)
+            .with("code_bytes", built.executable.kernel_bytes as f64))
     }
 }

@@ -28,21 +28,38 @@ pub struct Built {
 
 impl CrossCompiler {
     pub fn new(launcher: Launcher) -> Self {
-        Self { launcher, found: Memo::default() }
+        Self {
+            launcher,
+            found: Memo::default(),
+        }
     }
 
     /// The compiler's version, or why this setup cannot be cross-compiled.
     pub fn identity(&self, setup: &Setup) -> Result<String> {
         let kernel = setup.workload.source().kernel();
-        if let Some(var) = kernel.params.iter().chain(&kernel.globals).find(|var| holds_long_double(&var.ty)) {
-            return Err(Error::input(format!("`{}` holds `long double`, which the simulated machines lack: use `double`, or the `native` evaluator", var.name)));
+        if let Some(var) = kernel
+            .params
+            .iter()
+            .chain(&kernel.globals)
+            .find(|var| holds_long_double(&var.ty))
+        {
+            return Err(Error::input(format!(
+                "`{}` holds `long double`, which the simulated machines lack: use `double`, or the `native` evaluator",
+                var.name
+            )));
         }
         Ok(self.compiler(setup)?.1)
     }
 
     fn compiler(&self, setup: &Setup) -> Result<(alpha::Compiler, String)> {
-        let Some(Target { isa: Isa::Alpha, cpu }) = &setup.machine.target else {
-            return Err(Error::input("the machine has no `target` to compile for: set `target = { isa = \"alpha\", cpu = \"ev4\" }`, or use the `model` evaluator"));
+        let Some(Target {
+            isa: Isa::Alpha,
+            cpu,
+        }) = &setup.machine.target
+        else {
+            return Err(Error::input(
+                "the machine has no `target` to compile for: set `target = { isa = \"alpha\", cpu = \"ev4\" }`, or use the `model` evaluator",
+            ));
         };
         let key = (self.launcher.compiler(setup), cpu.clone());
         self.found.get(&key, || {
@@ -57,27 +74,49 @@ impl CrossCompiler {
         let (setup, folder) = (variant.setup(), files::scratch()?);
         let (compiler, _) = self.compiler(setup)?;
         let layout = setup.workload.layout(&variant.kernel)?;
-        let configure = |tool: Tool| self.launcher.prepare(tool, setup).args(tools::compiler_flags(setup));
-        let executable = compiler.build(folder.path(), &variant.source()?, &call(variant, &layout, times)?, configure)?;
+        let configure = |tool: Tool| {
+            self.launcher
+                .prepare(tool, setup)
+                .args(tools::compiler_flags(setup))
+        };
+        let executable = compiler.build(
+            folder.path(),
+            &variant.source()?,
+            &call(variant, &layout, times)?,
+            configure,
+        )?;
         if variant.keep_in.is_some() {
             variant.keep("variant.s", compiler.assembly(folder.path(), configure)?)?;
         }
         let input = |object: &Object| Ok((object.address, setup.workload.bytes(&layout, object)?));
-        Ok(Built { executable, inputs: placed(&layout).map(input).collect::<Result<_>>()? })
+        Ok(Built {
+            executable,
+            inputs: placed(&layout).map(input).collect::<Result<_>>()?,
+        })
     }
 }
 
 /// A function's `static` variable has no name outside it, so it stays where the linker puts it.
 fn placed(layout: &Layout) -> impl Iterator<Item = &Object> {
-    layout.objects.iter().filter(|object| object.var.storage != Storage::LocalStatic)
+    layout
+        .objects
+        .iter()
+        .filter(|object| object.var.storage != Storage::LocalStatic)
 }
 
 fn call(variant: &Variant, layout: &Layout, times: usize) -> Result<Call> {
     let globals = placed(layout).filter(|object| object.depth == 0 && object.var.is_static());
     Ok(Call {
         function: variant.kernel.name.to_string(),
-        arguments: variant.kernel.params.iter().map(|param| argument(param, variant.setup(), layout)).collect::<Result<_>>()?,
-        globals: globals.map(|object| (object.var.name.to_string(), object.address)).collect(),
+        arguments: variant
+            .kernel
+            .params
+            .iter()
+            .map(|param| argument(param, variant.setup(), layout))
+            .collect::<Result<_>>()?,
+        globals: globals
+            .map(|object| (object.var.name.to_string(), object.address))
+            .collect(),
         data_end: layout.end(),
         times,
     })
@@ -90,13 +129,23 @@ fn argument(param: &Var, setup: &Setup, layout: &Layout) -> Result<Argument> {
         (Type::Int(ty), Some(Constant::Int(value))) => Argument::integer(value, ty.bytes()),
         (Type::Float(FloatType::Float), Some(value)) => Argument::Float(value.as_f64() as f32),
         (Type::Float(FloatType::Double), Some(value)) => Argument::Double(value.as_f64()),
-        _ => return Err(Error::failed(format!("cannot pass `{}` to a cross-compiled kernel: only numbers and pointers can be", param.name))),
+        _ => {
+            return Err(Error::failed(format!(
+                "cannot pass `{}` to a cross-compiled kernel: only numbers and pointers can be",
+                param.name
+            )));
+        }
     })
 }
 
 fn holds_long_double(ty: &Type) -> bool {
     match ty {
-        Type::Struct(record) => record.fields.iter().any(|field| holds_long_double(&field.ty)),
-        _ => *ty == Type::Float(FloatType::LongDouble) || ty.element().is_some_and(holds_long_double),
+        Type::Struct(record) => record
+            .fields
+            .iter()
+            .any(|field| holds_long_double(&field.ty)),
+        _ => {
+            *ty == Type::Float(FloatType::LongDouble) || ty.element().is_some_and(holds_long_double)
+        }
     }
 }

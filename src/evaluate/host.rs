@@ -18,26 +18,41 @@ pub struct Host {
 
 impl Host {
     pub fn new(launcher: Launcher) -> Self {
-        Self { launcher, versions: Memo::default() }
+        Self {
+            launcher,
+            versions: Memo::default(),
+        }
     }
 
     /// The experiment's compiler, or else the host's usual one.
     pub fn compiler(&self, setup: &Setup) -> Result<PathBuf> {
         match self.launcher.compiler(setup) {
-            Some(name) => toolchain::require(&name, &name.file_name().unwrap_or_default().to_string_lossy()),
+            Some(name) => toolchain::require(
+                &name,
+                &name.file_name().unwrap_or_default().to_string_lossy(),
+            ),
             None => toolchain::host_compiler(),
         }
     }
 
     /// The compiler, to be run in `folder`, with no arguments yet.
     pub fn tool(&self, setup: &Setup, folder: &Path) -> Result<Tool> {
-        Ok(self.launcher.prepare(Tool::new(self.compiler(setup)?), setup).dir(folder))
+        Ok(self
+            .launcher
+            .prepare(Tool::new(self.compiler(setup)?), setup)
+            .dir(folder))
     }
 
     /// The compiler's version, and the processor, on which `-march=native` depends.
     pub fn identity(&self, setup: &Setup) -> Result<String> {
         let compiler = self.compiler(setup)?;
-        self.versions.get(&compiler, || Ok(format!("{}; {}", toolchain::version_of(&compiler)?, processor())))
+        self.versions.get(&compiler, || {
+            Ok(format!(
+                "{}; {}",
+                toolchain::version_of(&compiler)?,
+                processor()
+            ))
+        })
     }
 
     /// Saves the assembly of the program in `folder`, if the user asked to keep it.
@@ -45,24 +60,40 @@ impl Host {
         if variant.keep_in.is_none() {
             return Ok(());
         }
-        let compiler = self.tool(variant.setup(), folder)?.args(tools::compiler_flags(variant.setup()));
-        variant.keep("variant.s", compiler.args(["-fno-lto", "-S", SOURCE_FILE, "-o", "-"]).run_ok()?.stdout)
+        let compiler = self
+            .tool(variant.setup(), folder)?
+            .args(tools::compiler_flags(variant.setup()));
+        variant.keep(
+            "variant.s",
+            compiler
+                .args(["-fno-lto", "-S", SOURCE_FILE, "-o", "-"])
+                .run_ok()?
+                .stdout,
+        )
     }
 }
 
 /// Writes [`SOURCE_FILE`] and [`DATA_FILE`]. The source is the variant's file, then the functions
 /// `itercomp_load(path)` and `itercomp_call()`, then `rest`.
 pub fn write_program(variant: &Variant, rest: &str, folder: &Path) -> Result<()> {
-    todo!()
+    let _ = (variant, rest, folder);
+    Err(crate::Error::input("the harness is not built yet"))
 }
 
 /// The host's name; empty where the system does not show it.
 pub fn name() -> String {
-    std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_owned()
+    std::fs::read_to_string("/proc/sys/kernel/hostname")
+        .unwrap_or_default()
+        .trim()
+        .to_owned()
 }
 
 fn processor() -> String {
     let description = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let model = description.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
-    model.map_or(std::env::consts::ARCH, |(_, name)| name.trim()).to_owned()
+    let model = description
+        .lines()
+        .find_map(|line| line.strip_prefix("model name")?.split_once(':'));
+    model
+        .map_or(std::env::consts::ARCH, |(_, name)| name.trim())
+        .to_owned()
 }

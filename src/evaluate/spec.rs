@@ -85,12 +85,19 @@ impl Default for EvaluatorSpec {
 impl EvaluatorSpec {
     /// The evaluator; paths in the table are relative to `folder`.
     pub fn create(&self, folder: &Path) -> Result<Box<dyn Evaluator>> {
-        let launcher = Launcher { folder: folder.to_owned(), timeout: duration("timeout_s", self.timeout_s)? };
+        let launcher = Launcher {
+            folder: folder.to_owned(),
+            timeout: duration("timeout_s", self.timeout_s)?,
+        };
         let rules = self.rules()?;
         Ok(match self.kind {
             Kind::Model => return Err(Error::input("the model evaluator is not built yet")),
             Kind::Binary => Box::new(Binary::new(launcher)),
-            Kind::Simplescalar => Box::new(SimpleScalar::new(self.simulator.as_deref(), &self.simulator_flags, launcher)?),
+            Kind::Simplescalar => Box::new(SimpleScalar::new(
+                self.simulator.as_deref(),
+                &self.simulator_flags,
+                launcher,
+            )?),
             Kind::Command => Box::new(Command::new(self.config.as_deref(), launcher)?),
             Kind::Native => Box::new(Native::new(rules, launcher)),
         })
@@ -98,9 +105,19 @@ impl EvaluatorSpec {
 
     fn rules(&self) -> Result<Rules> {
         Ok(Rules {
-            precision: within("precision", self.precision, 0.0..=0.5, "a share from 0 to 0.5, such as 0.01 for 1%")?,
+            precision: within(
+                "precision",
+                self.precision,
+                0.0..=0.5,
+                "a share from 0 to 0.5, such as 0.01 for 1%",
+            )?,
             max_time: duration("max_time_s", self.max_time_s)?,
-            cutoff: within("cutoff", self.cutoff, 1.0..=f64::INFINITY, "at least 1, or inf for no cut-off")?,
+            cutoff: within(
+                "cutoff",
+                self.cutoff,
+                1.0..=f64::INFINITY,
+                "at least 1, or inf for no cut-off",
+            )?,
             leaders: self.leaders,
         })
     }
@@ -113,6 +130,8 @@ fn duration(key: &str, seconds: f64) -> Result<Duration> {
 fn within(key: &str, value: f64, range: RangeInclusive<f64>, rule: &str) -> Result<f64> {
     match range.contains(&value) {
         true => Ok(value),
-        false => Err(Error::input(format!("`evaluator.{key}` is {value}, but must be {rule}"))),
+        false => Err(Error::input(format!(
+            "`evaluator.{key}` is {value}, but must be {rule}"
+        ))),
     }
 }

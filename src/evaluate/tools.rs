@@ -25,12 +25,20 @@ pub struct Launcher {
 impl Launcher {
     /// A bare name stays as it is, to be looked up in `PATH`.
     pub fn locate(&self, program: &Path) -> PathBuf {
-        if program.components().count() > 1 { self.folder.join(program) } else { program.to_owned() }
+        if program.components().count() > 1 {
+            self.folder.join(program)
+        } else {
+            program.to_owned()
+        }
     }
 
     /// The compiler that the experiment names, if any.
     pub fn compiler(&self, setup: &Setup) -> Option<PathBuf> {
-        setup.compiler.program.as_deref().map(|program| self.locate(program))
+        setup
+            .compiler
+            .program
+            .as_deref()
+            .map(|program| self.locate(program))
     }
 
     /// `tool` with the timeout and the point's environment.
@@ -41,7 +49,12 @@ impl Launcher {
 
 /// The optimisation level, macros, header folders and flags for a variant's C.
 pub fn compiler_flags(setup: &Setup) -> Vec<String> {
-    [&[DEFAULT_OPTIMISATION.to_owned()], &setup.preprocessor_flags()[..], setup.compiler_flags()].concat()
+    [
+        &[DEFAULT_OPTIMISATION.to_owned()],
+        &setup.preprocessor_flags()[..],
+        setup.compiler_flags(),
+    ]
+    .concat()
 }
 
 /// How many uncounted calls of the kernel come before the measured one.

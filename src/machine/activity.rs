@@ -9,11 +9,11 @@ pub enum Unit {
     Rename,
     /// A committed branch.
     Predictor,
-    /// An operand that is ready at dispatch, or a result at commit.
+    /// A source register that is ready at dispatch, or the commit of anything but a branch.
     Regfile,
-    /// Up to two for a dispatch, two for an issue, and one for a result.
+    /// Two for a dispatch, less its sources that are not ready; two for an issue; one for a writeback.
     WindowStorage,
-    /// An issue. Loads and stores issue twice.
+    /// An issue. A load issues twice.
     WindowSelection,
     /// A writeback other than a branch's, addresses included. Prices wake-up and the result bus.
     Writeback,

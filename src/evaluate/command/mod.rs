@@ -34,11 +34,20 @@ impl Command {
         for (program, package) in &config.keys.requires {
             toolchain::require(program, package)?;
         }
-        Ok(Self { config, host: Host::new(launcher.clone()), launcher, versions: Memo::default() })
+        Ok(Self {
+            config,
+            host: Host::new(launcher.clone()),
+            launcher,
+            versions: Memo::default(),
+        })
     }
 
     fn uses(&self, placeholder: &str) -> bool {
-        self.config.keys.commands().flatten().any(|argument| argument.contains(placeholder))
+        self.config
+            .keys
+            .commands()
+            .flatten()
+            .any(|argument| argument.contains(placeholder))
     }
 
     fn placeholders(&self, setup: &Setup, calls: usize) -> Result<Placeholders> {
@@ -59,16 +68,38 @@ impl Command {
 
     /// Runs a filled-in command in `folder`, which is also where a relative path to its program starts.
     fn execute(&self, command: &[String], setup: &Setup, folder: &Path) -> Result<Output> {
-        let program = Launcher { folder: folder.to_owned(), ..self.launcher }.locate(Path::new(&command[0]));
-        self.launcher.prepare(Tool::new(program), setup).args(&command[1..]).dir(folder).run_ok()
+        let program = Launcher {
+            folder: folder.to_owned(),
+            ..self.launcher
+        }
+        .locate(Path::new(&command[0]));
+        self.launcher
+            .prepare(Tool::new(program), setup)
+            .args(&command[1..])
+            .dir(folder)
+            .run_ok()
     }
 
     /// The figures for so many calls of the kernel. The report is kept under `name`.
-    fn measure(&self, variant: &Variant, folder: &Path, calls: usize, name: &str) -> Result<Measurement> {
-        let command = self.placeholders(variant.setup(), calls)?.fill(&self.config.keys.run)?;
+    fn measure(
+        &self,
+        variant: &Variant,
+        folder: &Path,
+        calls: usize,
+        name: &str,
+    ) -> Result<Measurement> {
+        let command = self
+            .placeholders(variant.setup(), calls)?
+            .fill(&self.config.keys.run)?;
         let output = self.execute(&command, variant.setup(), folder)?;
         let report = match &self.config.keys.report {
-            Some(file) => std::fs::read(folder.join(file)).map_err(|cause| Error::failed(format!("`{}` wrote no {}: {cause}", command[0], file.display())))?,
+            Some(file) => std::fs::read(folder.join(file)).map_err(|cause| {
+                Error::failed(format!(
+                    "`{}` wrote no {}: {cause}",
+                    command[0],
+                    file.display()
+                ))
+            })?,
             None => [output.stdout, output.stderr].join(&b'\n'),
         };
         variant.keep(name, &report)?;
@@ -78,11 +109,16 @@ impl Command {
     /// A command's program must be installed, unless an earlier command may have built it.
     fn check(&self, command: &CommandLine, placeholders: &Placeholders) -> Result<()> {
         let program = PathBuf::from(&placeholders.fill(command)?[0]);
-        let is_built = program.is_relative() && program.components().count() > 1 && !self.config.keys.build.is_empty();
+        let is_built = program.is_relative()
+            && program.components().count() > 1
+            && !self.config.keys.build.is_empty();
         if is_built || toolchain::find(&program).is_some() {
             return Ok(());
         }
-        Err(Error::input(format!("`{}` was not found: install it, or write `{{here}}/` before a program that lies beside this file", program.display())))
+        Err(Error::input(format!(
+            "`{}` was not found: install it, or write `{{here}}/` before a program that lies beside this file",
+            program.display()
+        )))
     }
 }
 
@@ -93,7 +129,9 @@ impl Evaluator for Command {
 
     fn identity(&self, setup: &Setup) -> Result<String> {
         let (keys, placeholders) = (&self.config.keys, self.placeholders(setup, 1)?);
-        keys.commands().try_for_each(|command| self.check(command, &placeholders)).map_err(|error| error.at(&self.config.name))?;
+        keys.commands()
+            .try_for_each(|command| self.check(command, &placeholders))
+            .map_err(|error| error.at(&self.config.name))?;
         let mut parts = vec![self.config.text.clone()];
         if self.uses("{cc}") {
             parts.push(self.host.identity(setup)?);
@@ -124,8 +162,14 @@ impl Evaluator for Command {
         }
         let mut measurement = self.measure(variant, folder, warm_up + 1, "report.txt")?;
         if self.uses("{calls}") {
-            for (column, before) in self.measure(variant, folder, warm_up, "baseline.txt")?.figures() {
-                measurement.set(column.to_owned(), (measurement.get(column).unwrap_or(0.0) - before).max(0.0));
+            for (column, before) in self
+                .measure(variant, folder, warm_up, "baseline.txt")?
+                .figures()
+            {
+                measurement.set(
+                    column.to_owned(),
+                    (measurement.get(column).unwrap_or(0.0) - before).max(0.0),
+                );
             }
         }
         if self.config.keys.estimate {
@@ -139,21 +183,36 @@ impl Evaluator for Command {
 /// When each file that a command names with `{here}` was last changed, so that an edited script
 /// never gets its old figures.
 fn own_files(command: &CommandLine, placeholders: &Placeholders) -> Result<Vec<String>> {
-    let named: Vec<String> = command.iter().filter_map(|argument| Some(argument[argument.find("{here}/")?..].to_owned())).collect();
+    let named: Vec<String> = command
+        .iter()
+        .filter_map(|argument| Some(argument[argument.find("{here}/")?..].to_owned()))
+        .collect();
     let stamp = |path: String| {
-        let file = std::fs::metadata(&path).ok().filter(std::fs::Metadata::is_file)?;
+        let file = std::fs::metadata(&path)
+            .ok()
+            .filter(std::fs::Metadata::is_file)?;
         Some(format!("{path} {} {:?}", file.len(), file.modified().ok()?))
     };
-    Ok(placeholders.fill(&named)?.into_iter().filter_map(stamp).collect())
+    Ok(placeholders
+        .fill(&named)?
+        .into_iter()
+        .filter_map(stamp)
+        .collect())
 }
 
 /// Time follows from cycles, and EDP from energy and time, unless the simulator gave them.
 fn derive_totals(measurement: &mut Measurement, machine: &Machine) {
-    let Some(time_s) = measurement.get("time_s").or(measurement.get("cycles").map(|cycles| machine.seconds(cycles))) else {
+    let Some(time_s) = measurement.get("time_s").or(measurement
+        .get("cycles")
+        .map(|cycles| machine.seconds(cycles)))
+    else {
         return;
     };
     measurement.set("time_s", time_s);
-    if let Some(edp_js) = measurement.get("edp_js").or(measurement.get("energy_j").map(|joules| joules * time_s)) {
+    if let Some(edp_js) = measurement
+        .get("edp_js")
+        .or(measurement.get("energy_j").map(|joules| joules * time_s))
+    {
         measurement.set("edp_js", edp_js);
     }
 }

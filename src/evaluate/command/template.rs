@@ -11,7 +11,10 @@ pub struct Placeholders(BTreeMap<String, Vec<String>>);
 
 impl Placeholders {
     pub fn set(&mut self, name: &str, values: impl IntoIterator<Item = impl ToString>) {
-        self.0.insert(name.to_owned(), values.into_iter().map(|value| value.to_string()).collect());
+        self.0.insert(
+            name.to_owned(),
+            values.into_iter().map(|value| value.to_string()).collect(),
+        );
     }
 
     /// Adds every key of the machine, as `machine.l1d.ways`.
@@ -22,7 +25,9 @@ impl Placeholders {
     fn set_nested(&mut self, name: &str, value: &serde_json::Value) {
         use serde_json::Value::{Null, Object, String};
         match value {
-            Object(keys) => keys.iter().for_each(|(key, value)| self.set_nested(&format!("{name}.{key}"), value)),
+            Object(keys) => keys
+                .iter()
+                .for_each(|(key, value)| self.set_nested(&format!("{name}.{key}"), value)),
             Null => {}
             String(text) => self.set(name, [text]),
             other => self.set(name, [other]),
@@ -33,7 +38,10 @@ impl Placeholders {
     pub fn fill(&self, command: &[String]) -> Result<Vec<String>> {
         let mut filled = Vec::new();
         for argument in command {
-            match argument.strip_prefix('{').and_then(|rest| self.0.get(rest.strip_suffix('}')?)) {
+            match argument
+                .strip_prefix('{')
+                .and_then(|rest| self.0.get(rest.strip_suffix('}')?))
+            {
                 Some(values) => filled.extend_from_slice(values),
                 None => filled.push(self.fill_text(argument)?),
             }
@@ -51,8 +59,11 @@ impl Placeholders {
                 rest = &rest[2..];
                 continue;
             }
-            let Some((name, after)) = rest.strip_prefix('{').and_then(|rest| rest.split_once('}')) else {
-                return Err(Error::input(format!("`{text}` has a brace without its partner; write `{{{{` or `}}}}` for a brace itself")));
+            let Some((name, after)) = rest.strip_prefix('{').and_then(|rest| rest.split_once('}'))
+            else {
+                return Err(Error::input(format!(
+                    "`{text}` has a brace without its partner; write `{{{{` or `}}}}` for a brace itself"
+                )));
             };
             filled += &self.value(name)?.join(" ");
             rest = after;
@@ -62,14 +73,23 @@ impl Placeholders {
 
     fn value(&self, name: &str) -> Result<&[String]> {
         self.0.get(name).map(Vec::as_slice).ok_or_else(|| {
-            let section = name.rsplit_once('.').map(|(section, _)| section).filter(|section| section.starts_with("machine."));
+            let section = name
+                .rsplit_once('.')
+                .map(|(section, _)| section)
+                .filter(|section| section.starts_with("machine."));
             Error::input(match section {
                 Some(section) if !self.0.keys().any(|known| known.starts_with(section)) => {
                     format!("it uses `{{{name}}}`, but the experiment has no `{section}`")
                 }
                 _ => {
-                    let like_it = self.0.keys().filter(|known| known.contains('.') == name.contains('.'));
-                    format!("unknown placeholder `{{{name}}}`; {}", suggestion(name, like_it))
+                    let like_it = self
+                        .0
+                        .keys()
+                        .filter(|known| known.contains('.') == name.contains('.'));
+                    format!(
+                        "unknown placeholder `{{{name}}}`; {}",
+                        suggestion(name, like_it)
+                    )
                 }
             })
         })
@@ -90,12 +110,20 @@ mod tests {
     #[test]
     fn values_arrive_as_they_are() {
         assert_eq!(fill("{flags}").unwrap(), ["-DX={flags}", "$(id); a b"]);
-        assert_eq!(fill("{{{machine.l1d.ways},{machine.start}}}").unwrap(), ["{4,cold}"]);
+        assert_eq!(
+            fill("{{{machine.l1d.ways},{machine.start}}}").unwrap(),
+            ["{4,cold}"]
+        );
     }
 
     #[test]
     fn mistakes_are_explained() {
-        for (argument, expected) in [("{flag}", "did you mean `flags`"), ("a{", "partner"), ("}", "partner"), ("{machine.l2.ways}", "has no `machine.l2`")] {
+        for (argument, expected) in [
+            ("{flag}", "did you mean `flags`"),
+            ("a{", "partner"),
+            ("}", "partner"),
+            ("{machine.l2.ways}", "has no `machine.l2`"),
+        ] {
             let message = fill(argument).unwrap_err().to_string();
             assert!(message.contains(expected), "{message}");
         }

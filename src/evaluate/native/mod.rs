@@ -54,7 +54,13 @@ pub struct Native {
 
 impl Native {
     pub fn new(rules: Rules, launcher: Launcher) -> Self {
-        Self { host: Host::new(launcher.clone()), launcher, rules, rapl: Rapl::open(Path::new(rapl::POWERCAP)), best_s: Mutex::default() }
+        Self {
+            host: Host::new(launcher.clone()),
+            launcher,
+            rules,
+            rapl: Rapl::open(Path::new(rapl::POWERCAP)),
+            best_s: Mutex::default(),
+        }
     }
 
     /// Why energy cannot be measured here, if it cannot.
@@ -69,18 +75,40 @@ impl Native {
         let (setup, folder) = (variant.setup(), files::scratch()?);
         host::write_program(variant, "", folder.path())?;
         let compiler = || self.host.tool(setup, folder.path());
-        compiler()?.args(["-O1", "-c", "-xc", "-", "-o", "timer.o"]).input(include_str!("timer.c")).run_ok()?;
-        compiler()?.args([host::SOURCE_FILE, "timer.o", "-o", "kernel"]).args(tools::compiler_flags(setup)).arg("-lm").run_ok()?;
+        compiler()?
+            .args(["-O1", "-c", "-xc", "-", "-o", "timer.o"])
+            .input(include_str!("timer.c"))
+            .run_ok()?;
+        compiler()?
+            .args([host::SOURCE_FILE, "timer.o", "-o", "kernel"])
+            .args(tools::compiler_flags(setup))
+            .arg("-lm")
+            .run_ok()?;
         self.host.keep_assembly(variant, folder.path())?;
         Ok(folder)
     }
 
     /// Runs one round, which ends early if a call takes over `limit_s`. The caller holds [`HOST`].
     fn round(&self, setup: &Setup, folder: &Path, limit_s: f64, timing: &mut Timing) -> Result<()> {
-        let patience = Duration::try_from_secs_f64(4.0 * limit_s).map_or(Duration::MAX, |calls| calls.saturating_add(START_UP));
-        let tool = self.launcher.prepare(Tool::new(folder.join("kernel")), setup).dir(folder).timeout(patience.min(self.launcher.timeout));
-        let tool = tool.args([host::DATA_FILE, &ROUND.as_nanos().to_string(), &(limit_s * 1e9).to_string()]);
-        let start = self.rapl.as_ref().ok().map(|rapl| rapl.read().map(|start| (rapl, start))).transpose().map_err(Error::failed)?;
+        let patience = Duration::try_from_secs_f64(4.0 * limit_s)
+            .map_or(Duration::MAX, |calls| calls.saturating_add(START_UP));
+        let tool = self
+            .launcher
+            .prepare(Tool::new(folder.join("kernel")), setup)
+            .dir(folder)
+            .timeout(patience.min(self.launcher.timeout));
+        let tool = tool.args([
+            host::DATA_FILE,
+            &ROUND.as_nanos().to_string(),
+            &(limit_s * 1e9).to_string(),
+        ]);
+        let start = self
+            .rapl
+            .as_ref()
+            .ok()
+            .map(|rapl| rapl.read().map(|start| (rapl, start)))
+            .transpose()
+            .map_err(Error::failed)?;
         let output = tool.run_ok().map_err(|error| match error.kind() {
             ErrorKind::Timeout if patience < self.launcher.timeout => error.at(self.cut_off()),
             _ => error,
@@ -101,12 +129,17 @@ impl Native {
         loop {
             self.round(variant.setup(), folder, limit_s, &mut timing)?;
             let rounds = &timing.rounds;
-            let reason = if rounds.len() >= ROUNDS_TO_CUT_OFF && rounds.iter().all(|&seconds| seconds > limit_s) {
+            let reason = if rounds.len() >= ROUNDS_TO_CUT_OFF
+                && rounds.iter().all(|&seconds| seconds > limit_s)
+            {
                 self.cut_off()
             } else if timing.is_stable(self.rules.precision) {
                 String::new()
             } else if rounds.len() >= LEAST_ROUNDS && timing.elapsed >= self.rules.max_time {
-                format!("not stable to {}% within `max_time_s`", self.rules.precision * 100.0)
+                format!(
+                    "not stable to {}% within `max_time_s`",
+                    self.rules.precision * 100.0
+                )
             } else {
                 continue;
             };
@@ -118,22 +151,38 @@ impl Native {
         let mut measurement = timing.measurement();
         measurement.add_note(remark);
         if measurement.get("energy_j").is_none() {
-            measurement.add_note(&format!("no energy: {}", self.energy_problem().unwrap_or("the RAPL counters did not move")));
+            measurement.add_note(&format!(
+                "no energy: {}",
+                self.energy_problem()
+                    .unwrap_or("the RAPL counters did not move")
+            ));
         }
         measurement
     }
 
     /// Times the variants in turns, each round starting with the next one.
     fn interleave(&self, variants: &[&Variant]) -> Result<Vec<Timing>> {
-        let folders = variants.iter().map(|variant| self.build(variant)).collect::<Result<Vec<_>>>()?;
+        let folders = variants
+            .iter()
+            .map(|variant| self.build(variant))
+            .collect::<Result<Vec<_>>>()?;
         let mut timings: Vec<Timing> = variants.iter().map(|_| Timing::default()).collect();
         let _alone = HOST.write().unwrap_or_else(PoisonError::into_inner);
         for round in 0..REMATCH_ROUNDS.end {
-            if round >= REMATCH_ROUNDS.start && timings.iter().all(|timing| timing.elapsed >= self.rules.max_time) {
+            if round >= REMATCH_ROUNDS.start
+                && timings
+                    .iter()
+                    .all(|timing| timing.elapsed >= self.rules.max_time)
+            {
                 break;
             }
             for turn in (0..variants.len()).map(|turn| (turn + round) % variants.len()) {
-                self.round(variants[turn].setup(), folders[turn].path(), f64::INFINITY, &mut timings[turn])?;
+                self.round(
+                    variants[turn].setup(),
+                    folders[turn].path(),
+                    f64::INFINITY,
+                    &mut timings[turn],
+                )?;
             }
         }
         Ok(timings)
@@ -146,16 +195,28 @@ impl Evaluator for Native {
     }
 
     fn identity(&self, setup: &Setup) -> Result<String> {
-        Ok(format!("{}; on {}; {:?}; RAPL {}", self.host.identity(setup)?, host::name(), self.rules, self.rapl.is_ok()))
+        Ok(format!(
+            "{}; on {}; {:?}; RAPL {}",
+            self.host.identity(setup)?,
+            host::name(),
+            self.rules,
+            self.rapl.is_ok()
+        ))
     }
 
     fn evaluate(&self, variant: &Variant) -> Result<Measurement> {
         let folder = self.build(variant)?;
         let _alone = HOST.write().unwrap_or_else(PoisonError::into_inner);
         let mut bests = self.best_s.lock().unwrap_or_else(PoisonError::into_inner);
-        let best_s = bests.entry(variant.setup().workload.fingerprint().to_owned()).or_insert(f64::INFINITY);
+        let best_s = bests
+            .entry(variant.setup().workload.fingerprint().to_owned())
+            .or_insert(f64::INFINITY);
         // Every gain is relative to the original, so it is always timed in full.
-        let limit_s = if variant.is_original { f64::INFINITY } else { *best_s * self.rules.cutoff };
+        let limit_s = if variant.is_original {
+            f64::INFINITY
+        } else {
+            *best_s * self.rules.cutoff
+        };
         let (timing, reason) = self.time(variant, folder.path(), limit_s)?;
         *best_s = best_s.min(timing.seconds());
         variant.keep("report.txt", timing.report())?;
@@ -163,7 +224,10 @@ impl Evaluator for Native {
     }
 
     fn remarks(&self, _setup: &Setup) -> Vec<String> {
-        self.energy_problem().map(|problem| format!("energy is not measured: {problem}")).into_iter().collect()
+        self.energy_problem()
+            .map(|problem| format!("energy is not measured: {problem}"))
+            .into_iter()
+            .collect()
     }
 
     fn rematch_size(&self) -> usize {
@@ -171,10 +235,18 @@ impl Evaluator for Native {
     }
 
     fn rematch(&self, original: &Variant, leaders: &[Variant]) -> Result<Rematch> {
-        let timings = self.interleave(&std::iter::once(original).chain(leaders).collect::<Vec<_>>())?;
-        let named: Vec<_> = leaders.iter().zip(&timings[1..]).map(|(leader, timing)| (leader.label.as_str(), &timing.rounds[..])).collect();
+        let timings =
+            self.interleave(&std::iter::once(original).chain(leaders).collect::<Vec<_>>())?;
+        let named: Vec<_> = leaders
+            .iter()
+            .zip(&timings[1..])
+            .map(|(leader, timing)| (leader.label.as_str(), &timing.rounds[..]))
+            .collect();
         Ok(Rematch {
-            measurements: timings.iter().map(|timing| self.measurement(timing, "measured again among the leaders")).collect(),
+            measurements: timings
+                .iter()
+                .map(|timing| self.measurement(timing, "measured again among the leaders"))
+                .collect(),
             remarks: verdicts(&timings[0].rounds, &named, self.rules.precision),
         })
     }
@@ -182,13 +254,24 @@ impl Evaluator for Native {
 
 /// What the rounds of a rematch leave in doubt.
 fn verdicts(original: &[f64], leaders: &[(&str, &[f64])], precision: f64) -> Vec<String> {
-    let Some(&(winner, best)) = leaders.iter().min_by(|a, b| median(a.1).total_cmp(&median(b.1))) else {
+    let Some(&(winner, best)) = leaders
+        .iter()
+        .min_by(|a, b| median(a.1).total_cmp(&median(b.1)))
+    else {
         return Vec::new();
     };
-    let ties = leaders.iter().filter(|(label, rounds)| *label != winner && !is_clearly_faster(best, rounds, precision));
+    let ties = leaders
+        .iter()
+        .filter(|(label, rounds)| *label != winner && !is_clearly_faster(best, rounds, precision));
     let ties: Vec<&str> = ties.map(|(label, _)| *label).collect();
-    let tie = (!ties.is_empty()).then(|| format!("the time at {winner} cannot be told apart from that at {}", ties.join("; ")));
-    let no_gain = (!is_clearly_faster(best, original, precision)).then(|| "no variant is measurably faster than the original".to_owned());
+    let tie = (!ties.is_empty()).then(|| {
+        format!(
+            "the time at {winner} cannot be told apart from that at {}",
+            ties.join("; ")
+        )
+    });
+    let no_gain = (!is_clearly_faster(best, original, precision))
+        .then(|| "no variant is measurably faster than the original".to_owned());
     tie.into_iter().chain(no_gain).collect()
 }
 
@@ -200,7 +283,13 @@ mod tests {
     fn a_rematch_says_what_it_leaves_in_doubt() {
         let (fast, as_fast, slow) = ([1.0; 7], [1.002; 7], [2.0; 7]);
         assert!(verdicts(&slow, &[("a=1", &slow), ("a=2", &fast)], 0.01).is_empty());
-        assert_eq!(verdicts(&slow, &[("a=1", &as_fast), ("a=2", &fast)], 0.01), ["the time at a=2 cannot be told apart from that at a=1"]);
-        assert_eq!(verdicts(&as_fast, &[("a=1", &fast)], 0.01), ["no variant is measurably faster than the original"]);
+        assert_eq!(
+            verdicts(&slow, &[("a=1", &as_fast), ("a=2", &fast)], 0.01),
+            ["the time at a=2 cannot be told apart from that at a=1"]
+        );
+        assert_eq!(
+            verdicts(&as_fast, &[("a=1", &fast)], 0.01),
+            ["no variant is measurably faster than the original"]
+        );
     }
 }

@@ -20,41 +20,72 @@ pub struct Reading(Vec<u64>);
 impl Rapl {
     /// The counters under `powercap`, or why there are none to read.
     pub fn open(powercap: &Path) -> Result<Self, String> {
-        let folders = std::fs::read_dir(powercap).into_iter().flatten().flatten().map(|entry| entry.path());
+        let folders = std::fs::read_dir(powercap)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         let zones = folders.filter(|folder| is_counted(folder)).map(|folder| {
-            Ok(Zone { range_uj: read_number(&folder.join("max_energy_range_uj"))?, counter: folder.join("energy_uj") })
+            Ok(Zone {
+                range_uj: read_number(&folder.join("max_energy_range_uj"))?,
+                counter: folder.join("energy_uj"),
+            })
         });
         let rapl = Self(zones.collect::<Result<_, String>>()?);
         if rapl.0.is_empty() {
-            return Err(format!("this host has no RAPL counters in {}", powercap.display()));
+            return Err(format!(
+                "this host has no RAPL counters in {}",
+                powercap.display()
+            ));
         }
         rapl.read().map(|_| rapl)
     }
 
     pub fn read(&self) -> Result<Reading, String> {
-        self.0.iter().map(|zone| read_number(&zone.counter)).collect::<Result<_, _>>().map(Reading)
+        self.0
+            .iter()
+            .map(|zone| read_number(&zone.counter))
+            .collect::<Result<_, _>>()
+            .map(Reading)
     }
 
     /// Right if no counter wrapped twice, which takes many minutes.
     pub fn joules_since(&self, start: &Reading) -> Result<f64, String> {
-        let spent = |((zone, before), now): ((&Zone, &u64), u64)| now.checked_sub(*before).unwrap_or(zone.range_uj.saturating_sub(*before) + now);
-        Ok(self.0.iter().zip(&start.0).zip(self.read()?.0).map(spent).sum::<u64>() as f64 * 1e-6)
+        let spent = |((zone, before), now): ((&Zone, &u64), u64)| {
+            now.checked_sub(*before)
+                .unwrap_or(zone.range_uj.saturating_sub(*before) + now)
+        };
+        Ok(self
+            .0
+            .iter()
+            .zip(&start.0)
+            .zip(self.read()?.0)
+            .map(spent)
+            .sum::<u64>() as f64
+            * 1e-6)
     }
 }
 
 /// The other zones (`core`, `uncore`, `psys`, and the `intel-rapl-mmio` copies) overlap these.
 fn is_counted(folder: &Path) -> bool {
     let name = std::fs::read_to_string(folder.join("name")).unwrap_or_default();
-    let is_rapl = folder.file_name().is_some_and(|zone| zone.to_string_lossy().starts_with("intel-rapl:"));
+    let is_rapl = folder
+        .file_name()
+        .is_some_and(|zone| zone.to_string_lossy().starts_with("intel-rapl:"));
     is_rapl && (name.starts_with("package") || name.trim() == "dram")
 }
 
 fn read_number(path: &Path) -> Result<u64, String> {
     let text = std::fs::read_to_string(path).map_err(|cause| match cause.kind() {
-        io::ErrorKind::PermissionDenied => format!("only root may read {}: have it made readable", path.display()),
+        io::ErrorKind::PermissionDenied => format!(
+            "only root may read {}: have it made readable",
+            path.display()
+        ),
         _ => format!("cannot read {}: {cause}", path.display()),
     })?;
-    text.trim().parse().map_err(|_| format!("{} holds no number", path.display()))
+    text.trim()
+        .parse()
+        .map_err(|_| format!("{} holds no number", path.display()))
 }
 
 #[cfg(test)]
@@ -63,7 +94,11 @@ mod tests {
 
     fn set(root: &Path, zone: &str, name: &str, energy_uj: &str) {
         std::fs::create_dir_all(root.join(zone)).unwrap();
-        for (file, text) in [("name", name), ("energy_uj", energy_uj), ("max_energy_range_uj", "10000000")] {
+        for (file, text) in [
+            ("name", name),
+            ("energy_uj", energy_uj),
+            ("max_energy_range_uj", "10000000"),
+        ] {
             std::fs::write(root.join(zone).join(file), format!("{text}\n")).unwrap();
         }
     }
@@ -79,10 +114,14 @@ mod tests {
             ("intel-rapl:2", "psys", "0", "7000000"),
             ("intel-rapl-mmio:0", "package-0", "0", "7000000"),
         ];
-        zones.iter().for_each(|(zone, name, before, _)| set(root.path(), zone, name, before));
+        zones
+            .iter()
+            .for_each(|(zone, name, before, _)| set(root.path(), zone, name, before));
         let rapl = Rapl::open(root.path()).unwrap();
         let start = rapl.read().unwrap();
-        zones.iter().for_each(|(zone, name, _, after)| set(root.path(), zone, name, after));
+        zones
+            .iter()
+            .for_each(|(zone, name, _, after)| set(root.path(), zone, name, after));
         assert_eq!(rapl.joules_since(&start), Ok(3.0 + 0.5 + 0.25));
     }
 

@@ -5,7 +5,10 @@ fn quantile(values: &[f64], share: f64) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     let place = share * (sorted.len() - 1) as f64;
-    let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    let (below, above) = (
+        sorted[place.floor() as usize],
+        sorted[place.ceil() as usize],
+    );
     below + (above - below) * place.fract()
 }
 
@@ -26,7 +29,11 @@ pub fn uncertainty(values: &[f64]) -> f64 {
 /// Whether `first` is faster than `second` by more than noise and by more than the share
 /// `precision`. The two were timed in turns, so each pair met about the same load.
 pub fn is_clearly_faster(first: &[f64], second: &[f64], precision: f64) -> bool {
-    let losses: Vec<f64> = first.iter().zip(second).map(|(first, second)| (second / first).ln()).collect();
+    let losses: Vec<f64> = first
+        .iter()
+        .zip(second)
+        .map(|(first, second)| (second / first).ln())
+        .collect();
     median(&losses) > uncertainty(&losses).max(precision)
 }
 
@@ -44,8 +51,16 @@ mod tests {
     #[test]
     fn a_steady_lead_shows_through_a_load_that_both_share() {
         let load = [1.0, 3.0, 1.5, 2.5, 1.0];
-        assert!(is_clearly_faster(&load, &load.map(|time| time * 1.05), 0.01));
-        assert!(!is_clearly_faster(&load, &load.map(|time| time * 1.005), 0.01));
+        assert!(is_clearly_faster(
+            &load,
+            &load.map(|time| time * 1.05),
+            0.01
+        ));
+        assert!(!is_clearly_faster(
+            &load,
+            &load.map(|time| time * 1.005),
+            0.01
+        ));
         assert!(!is_clearly_faster(&load, &[1.4, 2.0, 1.6, 3.5, 0.7], 0.01));
     }
 }

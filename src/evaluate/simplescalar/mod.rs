@@ -48,28 +48,55 @@ impl Simulator {
         let mut checksum = flate2::Crc::new();
         checksum.update(&std::fs::read(&path).map_err(|cause| Error::file("read", &path, cause))?);
         let help = Tool::new(&path).arg("-h").dir(&files::scratch()?).run()?;
-        let scales_voltage = (help.stderr_text() + help.stdout_text()).contains(NO_VOLTAGE_SCALING[0]);
-        let fixed_clock = NO_VOLTAGE_SCALING.into_iter().filter(|_| scales_voltage).map(String::from);
-        Ok(Self { path, checksum: checksum.sum(), extra_flags: fixed_clock.chain(flags.iter().cloned()).collect(), launcher })
+        let scales_voltage =
+            (help.stderr_text() + help.stdout_text()).contains(NO_VOLTAGE_SCALING[0]);
+        let fixed_clock = NO_VOLTAGE_SCALING
+            .into_iter()
+            .filter(|_| scales_voltage)
+            .map(String::from);
+        Ok(Self {
+            path,
+            checksum: checksum.sum(),
+            extra_flags: fixed_clock.chain(flags.iter().cloned()).collect(),
+            launcher,
+        })
     }
 
     /// Runs a program that does nothing, to learn whether the simulator takes this machine.
     fn try_out(&self, machine: &Machine) -> Result<()> {
-        let report = self.run(machine, &Executable::empty().ecoff(&[]), |tool| tool).and_then(|text| Report::parse(&text));
+        let report = self
+            .run(machine, &Executable::empty().ecoff(&[]), |tool| tool)
+            .and_then(|text| Report::parse(&text));
         let lacks_part = machine.l2.is_none() || machine.itlb.is_none() || machine.dtlb.is_none();
-        let hint = if lacks_part { "\nWattch needs an L2 and both TLBs" } else { "" };
+        let hint = if lacks_part {
+            "\nWattch needs an L2 and both TLBs"
+        } else {
+            ""
+        };
         report.map(drop).map_err(|error| match error.kind() {
             ErrorKind::Interrupted => error,
-            _ => Error::input(format!("{} cannot simulate this machine: {error}{hint}", self.path.display())),
+            _ => Error::input(format!(
+                "{} cannot simulate this machine: {error}{hint}",
+                self.path.display()
+            )),
         })
     }
 
-    fn run(&self, machine: &Machine, ecoff: &[u8], prepare: impl Fn(Tool) -> Tool) -> Result<String> {
+    fn run(
+        &self,
+        machine: &Machine,
+        ecoff: &[u8],
+        prepare: impl Fn(Tool) -> Tool,
+    ) -> Result<String> {
         let folder = files::scratch()?;
         files::write(&folder.path().join("kernel"), ecoff)?;
         // It copies its environment to the simulated stack, and stops if that takes over 16 KiB.
         let tool = prepare(Tool::new(&self.path).clear_env().dir(&folder));
-        let output = tool.args(flags::flags(machine)).args(&self.extra_flags).arg("kernel").run_ok()?;
+        let output = tool
+            .args(flags::flags(machine))
+            .args(&self.extra_flags)
+            .arg("kernel")
+            .run_ok()?;
         Ok((output.stdout_text() + output.stderr_text()).into_owned())
     }
 }
@@ -77,14 +104,22 @@ impl Simulator {
 impl SimpleScalar {
     pub fn new(simulator: Option<&Path>, flags: &[String], launcher: Launcher) -> Result<Self> {
         let simulator = Simulator::find(simulator, flags, launcher.clone())?;
-        Ok(Self { compiler: CrossCompiler::new(launcher), simulator, accepted: Memo::default() })
+        Ok(Self {
+            compiler: CrossCompiler::new(launcher),
+            simulator,
+            accepted: Memo::default(),
+        })
     }
 
     /// The report for so many calls of the kernel, kept under `name`, and the kernel's size.
     fn simulate(&self, variant: &Variant, calls: usize, name: &str) -> Result<(Report, u64)> {
         let (setup, built) = (variant.setup(), self.compiler.build(variant, calls)?);
         let prepare = |tool| self.simulator.launcher.prepare(tool, setup);
-        let text = self.simulator.run(&setup.machine, &built.executable.ecoff(&built.inputs), prepare)?;
+        let text = self.simulator.run(
+            &setup.machine,
+            &built.executable.ecoff(&built.inputs),
+            prepare,
+        )?;
         variant.keep(name, &text)?;
         Ok((Report::parse(&text)?, built.executable.kernel_bytes))
     }
@@ -97,8 +132,13 @@ impl Evaluator for SimpleScalar {
 
     fn identity(&self, setup: &Setup) -> Result<String> {
         let (compiler, simulator) = (self.compiler.identity(setup)?, &self.simulator);
-        self.accepted.get(&flags::flags(&setup.machine), || simulator.try_out(&setup.machine))?;
-        Ok(format!("{compiler}; sim-outorder {:08x} {:?}", simulator.checksum, simulator.extra_flags))
+        self.accepted.get(&flags::flags(&setup.machine), || {
+            simulator.try_out(&setup.machine)
+        })?;
+        Ok(format!(
+            "{compiler}; sim-outorder {:08x} {:?}",
+            simulator.checksum, simulator.extra_flags
+        ))
     }
 
     fn evaluate(&self, variant: &Variant) -> Result<Measurement> {
@@ -107,18 +147,29 @@ impl Evaluator for SimpleScalar {
         if warm_up > 0 {
             report = report.since(&self.simulate(variant, warm_up, "baseline.txt")?.0);
         }
-        Ok(report.measurement(&variant.setup().machine).with("code_bytes", code_bytes as f64))
+        Ok(report
+            .measurement(&variant.setup().machine)
+            .with("code_bytes", code_bytes as f64))
     }
 
     fn remarks(&self, setup: &Setup) -> Vec<String> {
         let ignored = flags::ignored_keys(&setup.machine).into_iter();
-        ignored.map(|key| format!("sim-outorder has no option for `machine.{key}`, which therefore has no effect")).collect()
+        ignored
+            .map(|key| {
+                format!(
+                    "sim-outorder has no option for `machine.{key}`, which therefore has no effect"
+                )
+            })
+            .collect()
     }
 }
 
 #[cfg(test)]
 mod recorded {
-    pub const WATTCH_21064: &str = include_str!("../../../tests/reference/reports/wattch-21064.txt");
-    pub const WATTCH_21264: &str = include_str!("../../../tests/reference/reports/wattch-21264.txt");
-    pub const PLAIN_21064: &str = include_str!("../../../tests/reference/reports/simplescalar-21064.txt");
+    pub const WATTCH_21064: &str =
+        include_str!("../../../tests/reference/reports/wattch-21064.txt");
+    pub const WATTCH_21264: &str =
+        include_str!("../../../tests/reference/reports/wattch-21264.txt");
+    pub const PLAIN_21064: &str =
+        include_str!("../../../tests/reference/reports/simplescalar-21064.txt");
 }

@@ -51,11 +51,16 @@ impl Report {
             let mut words = line.split_whitespace();
             Some((words.next()?.to_owned(), words.next()?.parse().ok()?))
         };
-        let statistics = text.split_once("** simulation statistics **").unwrap_or_default().1;
+        let statistics = text
+            .split_once("** simulation statistics **")
+            .unwrap_or_default()
+            .1;
         let report = Self(statistics.lines().filter_map(statistic).collect());
         match report.get("sim_cycle") {
             Some(_) => Ok(report),
-            None => Err(Error::failed("the simulator's report has no `sim_cycle`: is it sim-outorder?")),
+            None => Err(Error::failed(
+                "the simulator's report has no `sim_cycle`: is it sim-outorder?",
+            )),
         }
     }
 
@@ -86,7 +91,11 @@ impl Report {
         machine.set_totals(&mut measurement, self.0["sim_cycle"], energy_j);
         let counters = COUNTERS.map(|(column, name)| (column, self.get(name)));
         let energies = UNITS.map(|(column, unit)| (column, joules(&format!("{unit}_power"))));
-        for (column, value) in counters.into_iter().chain(energies).chain([("dram_j", dram_j)]) {
+        for (column, value) in counters
+            .into_iter()
+            .chain(energies)
+            .chain([("dram_j", dram_j)])
+        {
             if let Some(value) = value {
                 measurement.set(column, value);
             }
@@ -116,19 +125,39 @@ mod tests {
     use super::*;
 
     fn read(report: &str, machine: &str) -> Measurement {
-        Report::parse(report).unwrap().measurement(&Machine::parse(machine).unwrap())
+        Report::parse(report)
+            .unwrap()
+            .measurement(&Machine::parse(machine).unwrap())
     }
 
     #[test]
     fn the_recorded_reports_give_the_references_rows() {
         let tables = [
-            (recorded::WATTCH_21064, "", include_str!("../../../tests/reference/mxv-512-21064-16kx4-O6.csv")),
-            (recorded::WATTCH_21264, "base = 'alpha21264'", include_str!("../../../tests/reference/mxv-512-21264-64kx2-O2.csv")),
+            (
+                recorded::WATTCH_21064,
+                "",
+                include_str!("../../../tests/reference/mxv-512-21064-16kx4-O6.csv"),
+            ),
+            (
+                recorded::WATTCH_21264,
+                "base = 'alpha21264'",
+                include_str!("../../../tests/reference/mxv-512-21264-64kx2-O2.csv"),
+            ),
         ];
         for (report, machine, table) in tables {
             let measurement = read(report, machine);
-            let row = table.lines().find(|line| line.starts_with("32,4,")).unwrap();
-            for (column, expected) in table.lines().next().unwrap().split(',').zip(row.split(',')).skip(3) {
+            let row = table
+                .lines()
+                .find(|line| line.starts_with("32,4,"))
+                .unwrap();
+            for (column, expected) in table
+                .lines()
+                .next()
+                .unwrap()
+                .split(',')
+                .zip(row.split(','))
+                .skip(3)
+            {
                 let ratio = measurement.get(column).unwrap() / expected.parse::<f64>().unwrap();
                 assert!((ratio - 1.0).abs() < 1e-6, "{column}: {ratio}");
             }
@@ -139,13 +168,20 @@ mod tests {
     fn without_wattch_the_energy_stays_empty_with_the_reason() {
         let measurement = read(recorded::PLAIN_21064, "memory.dram_access_nj = 20");
         assert_eq!(measurement.get("cycles"), Some(2817661.0));
-        assert!(measurement.figures().all(|(column, _)| !column.ends_with("_j") && column != "edp_js"));
+        assert!(
+            measurement
+                .figures()
+                .all(|(column, _)| !column.ends_with("_j") && column != "edp_js")
+        );
         assert!(measurement.note().contains("no Wattch"));
     }
 
     #[test]
     fn the_gating_style_and_dram_come_from_the_machine() {
-        let measurement = read(recorded::WATTCH_21064, "power.gating = 'cc1'\nmemory.dram_access_nj = 20");
+        let measurement = read(
+            recorded::WATTCH_21064,
+            "power.gating = 'cc1'\nmemory.dram_access_nj = 20",
+        );
         let expected = 21692036.7533 / 600e6 + (32911.0 + 32.0) * 20e-9;
         assert!((measurement.get("energy_j").unwrap() - expected).abs() < 1e-12);
     }
