@@ -27,6 +27,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    // Without the handler, Ctrl-C only leaves a scratch folder behind.
     interrupt::install().ok();
     let folder = files::scratch()?;
     let variant = trial_variant(folder.path());
@@ -68,7 +69,6 @@ fn trial_variant(folder: &Path) -> Result<Variant> {
     Ok(Variant {
         setup: Arc::new(setup),
         kernel,
-        label: String::new(),
         keep_in: None,
         is_original: true,
     })

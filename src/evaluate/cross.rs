@@ -61,7 +61,7 @@ impl CrossCompiler {
                 "the machine has no `target` to compile for: set `target = { isa = \"alpha\", cpu = \"ev4\" }`, or use the `model` evaluator",
             ));
         };
-        let key = (self.launcher.compiler(setup), cpu.clone());
+        let key = (setup.compiler.program.clone(), cpu.clone());
         self.found.get(&key, || {
             let compiler = alpha::Compiler::find(key.0.as_deref(), cpu)?;
             let version = toolchain::version_of(compiler.path())?;

@@ -26,9 +26,9 @@ impl Host {
 
     /// The experiment's compiler, or else the host's usual one.
     pub fn compiler(&self, setup: &Setup) -> Result<PathBuf> {
-        match self.launcher.compiler(setup) {
+        match &setup.compiler.program {
             Some(name) => toolchain::require(
-                &name,
+                name,
                 &name.file_name().unwrap_or_default().to_string_lossy(),
             ),
             None => toolchain::host_compiler(),

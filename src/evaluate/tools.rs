@@ -32,15 +32,6 @@ impl Launcher {
         }
     }
 
-    /// The compiler that the experiment names, if any.
-    pub fn compiler(&self, setup: &Setup) -> Option<PathBuf> {
-        setup
-            .compiler
-            .program
-            .as_deref()
-            .map(|program| self.locate(program))
-    }
-
     /// `tool` with the timeout and the point's environment.
     pub fn prepare(&self, tool: Tool, setup: &Setup) -> Tool {
         tool.timeout(self.timeout).envs(setup.environment())

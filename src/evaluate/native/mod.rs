@@ -237,58 +237,68 @@ impl Evaluator for Native {
     fn rematch(&self, original: &Variant, leaders: &[Variant]) -> Result<Rematch> {
         let timings =
             self.interleave(&std::iter::once(original).chain(leaders).collect::<Vec<_>>())?;
-        let named: Vec<_> = leaders
+        let rounds: Vec<&[f64]> = timings.iter().map(|timing| &timing.rounds[..]).collect();
+        let (notes, remarks) = verdicts(&rounds, self.rules.precision);
+        let measurements = timings
             .iter()
-            .zip(&timings[1..])
-            .map(|(leader, timing)| (leader.label.as_str(), &timing.rounds[..]))
-            .collect();
+            .zip(notes)
+            .map(|(timing, note)| self.measurement(timing, note));
         Ok(Rematch {
-            measurements: timings
-                .iter()
-                .map(|timing| self.measurement(timing, "measured again among the leaders"))
-                .collect(),
-            remarks: verdicts(&timings[0].rounds, &named, self.rules.precision),
+            measurements: measurements.collect(),
+            remarks,
         })
     }
 }
 
-/// What the rounds of a rematch leave in doubt.
-fn verdicts(original: &[f64], leaders: &[(&str, &[f64])], precision: f64) -> Vec<String> {
-    let Some(&(winner, best)) = leaders
-        .iter()
-        .min_by(|a, b| median(a.1).total_cmp(&median(b.1)))
-    else {
-        return Vec::new();
+const MEASURED_AGAIN: &str = "measured again among the leaders";
+const TIED: &str = "measured again among the leaders: not measurably slower than the fastest";
+
+/// From the rounds of the original and of each leader: a note for each, and what is left in doubt.
+fn verdicts(rounds: &[&[f64]], precision: f64) -> (Vec<&'static str>, Vec<String>) {
+    let winner = (1..rounds.len())
+        .min_by(|&a, &b| median(rounds[a]).total_cmp(&median(rounds[b])))
+        .unwrap_or(0);
+    let is_tied = |index: usize| {
+        index != winner && !is_clearly_faster(rounds[winner], rounds[index], precision)
     };
-    let ties = leaders
-        .iter()
-        .filter(|(label, rounds)| *label != winner && !is_clearly_faster(best, rounds, precision));
-    let ties: Vec<&str> = ties.map(|(label, _)| *label).collect();
-    let tie = (!ties.is_empty()).then(|| {
+    let notes = (0..rounds.len()).map(|index| {
+        if index > 0 && is_tied(index) {
+            TIED
+        } else {
+            MEASURED_AGAIN
+        }
+    });
+    let ties = (1..rounds.len()).filter(|&index| is_tied(index)).count();
+    let tie = (ties > 0).then(|| {
         format!(
-            "the time at {winner} cannot be told apart from that at {}",
-            ties.join("; ")
+            "{} leaders cannot be told apart by their times: see `note` in the table",
+            ties + 1
         )
     });
-    let no_gain = (!is_clearly_faster(best, original, precision))
-        .then(|| "no variant is measurably faster than the original".to_owned());
-    tie.into_iter().chain(no_gain).collect()
+    let no_gain =
+        is_tied(0).then(|| "no variant is measurably faster than the original".to_owned());
+    (notes.collect(), tie.into_iter().chain(no_gain).collect())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::verdicts;
+    use super::*;
 
     #[test]
     fn a_rematch_says_what_it_leaves_in_doubt() {
         let (fast, as_fast, slow) = ([1.0; 7], [1.002; 7], [2.0; 7]);
-        assert!(verdicts(&slow, &[("a=1", &slow), ("a=2", &fast)], 0.01).is_empty());
         assert_eq!(
-            verdicts(&slow, &[("a=1", &as_fast), ("a=2", &fast)], 0.01),
-            ["the time at a=2 cannot be told apart from that at a=1"]
+            verdicts(&[&slow, &slow, &fast], 0.01),
+            (vec![MEASURED_AGAIN; 3], vec![])
         );
+        let (notes, remarks) = verdicts(&[&slow, &as_fast, &fast, &slow], 0.01);
         assert_eq!(
-            verdicts(&as_fast, &[("a=1", &fast)], 0.01),
+            notes,
+            [MEASURED_AGAIN, TIED, MEASURED_AGAIN, MEASURED_AGAIN]
+        );
+        assert!(remarks.len() == 1 && remarks[0].starts_with("2 leaders cannot be told apart"));
+        assert_eq!(
+            verdicts(&[&as_fast, &fast], 0.01).1,
             ["no variant is measurably faster than the original"]
         );
     }
