@@ -12,15 +12,14 @@ mod compare;
 mod completions;
 mod doctor;
 mod draft;
+mod export;
 mod init;
 mod options;
+mod plot;
 mod schema;
+mod stats;
 mod sweep;
 mod transform;
-mod export;
-mod plot;
-mod stats;
-mod doctor;
 
 /// Finds the loop transformations that give a C kernel the fewest cycles or the least energy.
 #[derive(Parser)]

@@ -4,7 +4,6 @@ use super::cross::CrossCompiler;
 use super::tools::Launcher;
 use super::{Evaluator, Setup, Variant};
 use crate::error::Result;
-use crate::machine::Start;
 use crate::results::Measurement;
 use crate::sim;
 
@@ -32,12 +31,12 @@ impl Evaluator for Binary {
             image.add_lazy(address, bytes.len() as u64, move || bytes.to_vec());
         }
         let machine = &variant.setup().machine;
-        let options = sim::Options {
-            warm: machine.start == Start::Warm,
-            ..sim::Options::default()
-        };
-        let _ = (image, options);
-        let activity = Err(crate::Error::input("the simulator is not built yet"))?;
+        let activity = sim::run(
+            &built.executable.program(),
+            &image,
+            machine,
+            &sim::Options::default(),
+        )?;
         Ok(machine
             .price(&activity)
             .with("code_bytes", built.executable.kernel_bytes as f64))
