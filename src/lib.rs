@@ -8,6 +8,8 @@ mod alpha;
 
 mod dependence;
 
+mod cluster;
+
 mod error;
 
 mod frontend;

@@ -14,9 +14,11 @@ mod doctor;
 mod draft;
 mod export;
 mod init;
+mod merge;
 mod options;
 mod plot;
 mod schema;
+mod spread;
 mod stats;
 mod sweep;
 mod transform;
@@ -38,6 +40,7 @@ enum Command {
     Init(init::Args),
     Sweep(sweep::Args),
     Transform(transform::Args),
+    Merge(merge::Args),
     Schema(schema::Args),
     Plot(plot::Args),
     Compare(compare::Args),
@@ -53,6 +56,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Init(args) => init::run(args),
         Command::Sweep(args) => sweep::run(args),
         Command::Transform(args) => transform::run(args),
+        Command::Merge(args) => merge::run(args),
         Command::Schema(args) => schema::run(args),
         Command::Plot(args) => plot::run(args),
         Command::Compare(args) => compare::run(args),

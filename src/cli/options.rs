@@ -162,7 +162,7 @@ pub fn resumable(work: impl FnOnce() -> Result<()>) -> Result<()> {
 }
 
 /// This run's command, as a shell would take it.
-fn command_line() -> String {
+pub fn command_line() -> String {
     let arguments = std::env::args_os()
         .skip(1)
         .map(|argument| shell_word(&argument.to_string_lossy()));

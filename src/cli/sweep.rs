@@ -1,7 +1,9 @@
 //! `itercomp sweep`
 
 use super::options::{self, KernelArgs, RunArgs};
+use super::spread::{self, SpreadArgs, Work};
 use super::{console, draft};
+use crate::cluster::Array;
 use crate::error::{Error, ErrorKind, Result};
 use crate::evaluate::{Evaluator, Kind};
 use crate::experiment::Experiment;
@@ -32,12 +34,15 @@ pub struct Args {
     run: RunArgs,
     #[command(flatten)]
     kernel: KernelArgs,
+    #[command(flatten)]
+    spread: SpreadArgs,
 }
 
 /// An experiment whose input, tools and output folder have been checked.
 struct Sweep<'a> {
     session: Session<'a>,
     points: Vec<Cells>,
+    kind: Kind,
     evaluator: Box<dyn Evaluator>,
     /// The slower evaluator, and how many points it gets.
     refinement: Option<(Box<dyn Evaluator>, usize)>,
@@ -46,6 +51,9 @@ struct Sweep<'a> {
 pub fn run(args: Args) -> Result<()> {
     options::resumable(|| {
         args.check_files()?;
+        if args.spread.slurm {
+            Array::check_tools()?;
+        }
         let experiments: Vec<Experiment> = args
             .files
             .iter()
@@ -56,15 +64,15 @@ pub fn run(args: Args) -> Result<()> {
             .iter()
             .map(|experiment| args.prepare(experiment))
             .collect::<Result<_>>()?;
-        run_all(sweeps)
+        run_all(sweeps, &args)
     })
 }
 
 /// An experiment that fails does not keep the others from running; the last failure is the result.
-fn run_all(sweeps: Vec<Sweep>) -> Result<()> {
+fn run_all(sweeps: Vec<Sweep>, args: &Args) -> Result<()> {
     let mut outcome = Ok(());
     for sweep in sweeps {
-        match sweep.run().and_then(|results| show(&results)) {
+        match sweep.run(args) {
             Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
             Err(error) => {
                 std::mem::replace(&mut outcome, Err(error)).unwrap_or_else(console::error)
@@ -124,34 +132,34 @@ impl Args {
         let points = experiment.points(self.points.as_deref())?;
         let (variants, sample) = (Variants::new(experiment), sample(&points));
         variants.check(&sample)?;
-        let kind = self.run.kind(experiment)?;
-        let slower = if kind == Kind::Model {
-            Kind::Binary
-        } else {
-            kind
+        let asked = self.run.kind(experiment)?;
+        let (kind, slower) = match (self.refine, asked) {
+            (None, _) => (asked, None),
+            (Some(count), Kind::Model) => (Kind::Model, Some((Kind::Binary, count as usize))),
+            (Some(count), _) => (Kind::Model, Some((asked, count as usize))),
         };
         let checked = |kind| {
             let evaluator = options::evaluator(experiment, kind)?;
             variants
-                .check_tools(evaluator.as_ref(), &sample)
-                .map(|()| evaluator)
+                .identity(evaluator.as_ref(), &sample)
+                .map(|_| evaluator)
         };
-        let refinement = self
-            .refine
-            .map(|count| Ok((checked(slower)?, count as usize)))
+        let evaluator = checked(kind)?;
+        let refinement = slower
+            .map(|(kind, count)| checked(kind).map(|evaluator| (evaluator, count)))
             .transpose()?;
-        let evaluator = checked(if refinement.is_some() {
-            Kind::Model
-        } else {
-            kind
-        })?;
-        let options = self.run.options(
+        let mut options = self.run.options(
             self.folder(experiment.path()),
             self.objective.as_deref().map(Objective::from),
         );
+        options.store = self
+            .spread
+            .shard
+            .map(|part| part.path(&options.out, "sqlite"));
         Ok(Sweep {
             session: Session::with_variants(experiment, variants, options)?,
             points,
+            kind,
             evaluator,
             refinement,
         })
@@ -159,13 +167,23 @@ impl Args {
 }
 
 impl Sweep<'_> {
-    fn run(self) -> Result<Results> {
-        let first = self
-            .session
-            .evaluate_all(self.evaluator.as_ref(), &self.points)?;
+    fn run(self, args: &Args) -> Result<()> {
+        let (session, evaluator) = (&self.session, self.evaluator.as_ref());
+        let work = Work {
+            session,
+            kind: self.kind,
+            evaluator,
+            points: &self.points,
+            points_file: args.points.as_deref(),
+        };
+        let first = match args.spread.shard {
+            Some(part) => return spread::run_shard(&work, part),
+            None if args.spread.slurm => args.spread.run_on_slurm(&work)?,
+            None => session.evaluate_all(evaluator, &self.points)?,
+        };
         let refinement = self.refinement.as_ref().filter(|_| first.failure.is_none());
-        let refined = refinement
-            .map(|(evaluator, count)| self.session.refine(&first, evaluator.as_ref(), *count));
-        self.session.publish(first, refined.transpose()?)
+        let refined =
+            refinement.map(|(evaluator, count)| session.refine(&first, evaluator.as_ref(), *count));
+        show(&session.publish(first, refined.transpose()?)?)
     }
 }

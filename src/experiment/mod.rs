@@ -15,6 +15,7 @@ use crate::evaluate::{Compiler, Evaluator, EvaluatorSpec};
 use crate::frontend::KernelSpec;
 use crate::machine::Machine;
 use crate::results::{Objective, columns};
+use crate::store::Key;
 use crate::transform::Step;
 use crate::value::Value;
 use crate::{files, keys};
@@ -40,7 +41,7 @@ pub struct Experiment {
 }
 
 /// The file as written: its values may still be `$parameters`.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, serde::Serialize)]
 #[serde(default, deny_unknown_fields)]
 struct Sections {
     #[serde(rename = "version")]
@@ -110,6 +111,11 @@ impl Experiment {
 
     pub(crate) fn path(&self) -> &Path {
         self.document.path()
+    }
+
+    /// A hash of its settings, which comments, layout and the file's place do not change.
+    pub(crate) fn fingerprint(&self) -> Key {
+        Key::of(toml::to_string(&self.sections).expect("they were read from TOML"))
     }
 
     pub(crate) fn text(&self) -> &str {

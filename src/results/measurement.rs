@@ -15,6 +15,25 @@ impl Measurement {
         Self::default()
     }
 
+    /// A measurement that was stored. Standard columns share their names, which keeps large tables small.
+    pub(crate) fn restore(
+        figures: impl IntoIterator<Item = (impl AsRef<str>, f64)>,
+        note: &str,
+    ) -> Self {
+        let column = |name: &str| {
+            super::columns::figures()
+                .find(|known| *known == name)
+                .map_or_else(|| name.to_owned().into(), Cow::Borrowed)
+        };
+        Self {
+            figures: figures
+                .into_iter()
+                .map(|(name, value)| (column(name.as_ref()), value))
+                .collect(),
+            note: note.to_owned(),
+        }
+    }
+
     /// Sets a figure. A name that is not a standard column adds a column; a value that is not finite is left out.
     pub fn set(&mut self, column: impl Into<Cow<'static, str>>, value: f64) {
         let column = column.into();

@@ -2,9 +2,9 @@
 
 use super::Key;
 use crate::error::{Error, Result};
-use crate::results::{Measurement, Status, columns};
+use crate::results::{Measurement, Status};
 use rusqlite::{Connection, ErrorCode, OptionalExtension};
-use std::borrow::Cow;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -104,16 +104,11 @@ fn prepare(connection: &Connection) -> rusqlite::Result<()> {
 }
 
 fn decode(status: &str, figures: &str, note: &str) -> Option<Outcome> {
-    let mut measurement = Measurement::new();
-    for (name, value) in serde_json::from_str::<Vec<(Cow<str>, f64)>>(figures).ok()? {
-        let known = columns::figures().find(|column| *column == name);
-        measurement.set(
-            known.map_or_else(|| name.into_owned().into(), Cow::Borrowed),
-            value,
-        );
-    }
-    measurement.add_note(note);
-    Some((Status::from_name(status)?, measurement))
+    let figures: Vec<(String, f64)> = serde_json::from_str(figures).ok()?;
+    Some((
+        Status::from_name(status)?,
+        Measurement::restore(figures, note),
+    ))
 }
 
 fn explain(path: &Path, cause: rusqlite::Error) -> Error {

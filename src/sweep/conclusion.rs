@@ -107,11 +107,13 @@ impl Runner<'_> {
                 conclusion.winners.push((aim, table.rows[index].clone()));
             }
         }
+        let unmatched = conclusion
+            .winners
+            .iter()
+            .filter(|(_, row)| table.original_of(row).is_none());
         originals.extend(
             self.originals(
-                &conclusion
-                    .winners
-                    .iter()
+                &unmatched
                     .map(|(_, row)| row.values.clone())
                     .collect::<Vec<_>>(),
             )?,

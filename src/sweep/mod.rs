@@ -11,7 +11,8 @@ mod variants;
 
 pub use conclusion::Conclusion;
 pub use grid::sample;
+pub use progress::Progress;
 pub use runner::Runner;
 pub use session::{Options, Session};
 pub use summary::Results;
-pub use variants::{Cells, Variants, cells_of};
+pub use variants::{Cells, Variants, cells_of, json};

@@ -34,6 +34,10 @@ impl Progress {
 
     pub fn start(&self, title: &str, expected: usize, objective: &Objective) {
         self.objective.get_or_init(|| objective.clone());
+        self.show(title, expected);
+    }
+
+    pub fn show(&self, title: &str, expected: usize) {
         self.bar.set_prefix(title.to_owned());
         self.bar.set_length(expected as u64);
         if self.is_verbose {
@@ -65,6 +69,12 @@ impl Progress {
                 describe_point(&self.parameters, row)
             ));
         }
+    }
+
+    /// For work that is done elsewhere.
+    pub fn reach(&self, done: usize, message: String) {
+        self.bar.set_position(done as u64);
+        self.bar.set_message(message);
     }
 
     pub fn note(&self, text: &str) {

@@ -118,7 +118,8 @@ impl<'a> Runner<'a> {
         self.rows(&self.settings_of(points), true)
     }
 
-    fn settings_of(&self, points: &[Cells]) -> Vec<Cells> {
+    /// The cells of the `original` rows that these points are set against.
+    pub fn settings_of(&self, points: &[Cells]) -> Vec<Cells> {
         let mut seen = rustc_hash::FxHashSet::default();
         let settings = points
             .iter()

@@ -30,6 +30,8 @@ pub struct Options {
     pub verbose: bool,
     /// The `--set` assignments that the experiment was read with, for the report.
     pub(crate) overrides: Vec<String>,
+    /// The store's file, if it is not the output folder's own.
+    pub(crate) store: Option<PathBuf>,
     /// The command line, for the report.
     pub(crate) command: Option<String>,
 }
@@ -47,6 +49,7 @@ impl Options {
             overwrite: false,
             verbose: false,
             overrides: Vec::new(),
+            store: None,
             command: None,
         }
     }
@@ -75,7 +78,12 @@ impl<'a> Session<'a> {
     ) -> Result<Self> {
         let folder = OutputFolder::open_for(&options.out, experiment.path(), options.overwrite)?;
         folder.check(&OUTPUT_FILES)?;
-        let store = Store::open(&options.out.join(STORE_FILE))?;
+        let store = options
+            .store
+            .clone()
+            .unwrap_or(options.out.join(STORE_FILE));
+        crate::files::create_folder(crate::files::folder_of(&store))?;
+        let store = Store::open(&store)?;
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(options.jobs.unwrap_or(0))
             .stack_size(crate::STACK_BYTES)

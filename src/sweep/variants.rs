@@ -77,7 +77,7 @@ impl<'a> Variants<'a> {
                 .and_then(|steps| self.base(cells)?.apply(&steps))
             {
                 Err(error) if error.kind() == ErrorKind::Input => {
-                    drop(first_fault.get_or_insert(error))
+                    first_fault = first_fault.or(Some(error))
                 }
                 _ => return Ok(()),
             }
@@ -85,10 +85,10 @@ impl<'a> Variants<'a> {
         first_fault.map_or(Ok(()), Err)
     }
 
-    /// Finds a tool that the evaluator lacks.
-    pub fn check_tools(&self, evaluator: &dyn Evaluator, points: &[Cells]) -> Result<()> {
+    /// The evaluator's identity at the first of these points that has a setup. Asking for it finds a missing tool.
+    pub fn identity(&self, evaluator: &dyn Evaluator, points: &[Cells]) -> Result<String> {
         let base = points.iter().find_map(|cells| self.base(cells).ok());
-        base.map_or(Ok(()), |base| evaluator.identity(&base.setup).map(drop))
+        base.map_or(Ok(String::new()), |base| evaluator.identity(&base.setup))
     }
 
     fn make_base(&self, cells: &[Option<Value>]) -> Result<Base> {

@@ -25,6 +25,7 @@ pub struct Tool {
     input: Vec<u8>,
     timeout: Duration,
     output_limit_bytes: u64,
+    is_interruptible: bool,
 }
 
 /// What a program that ended by itself left behind.
@@ -45,6 +46,7 @@ impl Tool {
             input: Vec::new(),
             timeout: DEFAULT_TIMEOUT,
             output_limit_bytes: DEFAULT_OUTPUT_LIMIT_BYTES,
+            is_interruptible: true,
         }
     }
 
@@ -95,11 +97,19 @@ impl Tool {
         }
     }
 
+    /// For cleaning up after Ctrl-C.
+    pub fn despite_interrupt(self) -> Self {
+        Self {
+            is_interruptible: false,
+            ..self
+        }
+    }
+
     /// Runs the program to its end, whatever its exit status. Nothing that it started outlives the call.
     ///
     /// The error is `Timeout`, `Interrupted`, or `Failed` (it could not start, or wrote too much).
     pub fn run(mut self) -> Result<Output> {
-        interrupt::check()?;
+        self.check_interrupt()?;
         let name = self.name();
         let failed = |cause: io::Error| Error::failed(format!("cannot run `{name}`: {cause}"));
         let started = Instant::now();
@@ -124,6 +134,14 @@ impl Tool {
             return Ok(output);
         }
         Err(Error::failed(format!("`{name}` {}", output.complaint())))
+    }
+
+    fn check_interrupt(&self) -> Result<()> {
+        if self.is_interruptible {
+            interrupt::check()
+        } else {
+            Ok(())
+        }
     }
 
     fn name(&self) -> String {
@@ -179,7 +197,7 @@ impl Tool {
     }
 
     fn check_limits(&self, streams: &[File; 2], elapsed: Duration) -> Result<()> {
-        interrupt::check()?;
+        self.check_interrupt()?;
         let written: u64 = streams
             .iter()
             .filter_map(|file| file.metadata().ok())

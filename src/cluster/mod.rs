@@ -1,0 +1,9 @@
+//! One sweep on many machines: shards, their merging, and Slurm.
+
+mod merge;
+mod shard;
+mod slurm;
+
+pub use merge::{find_shards, merge};
+pub use shard::{Part, ShardFile, Whole};
+pub use slurm::Array;
