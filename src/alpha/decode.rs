@@ -350,3 +350,55 @@ fn branch(word: Word, index: usize) -> Option<Instruction> {
     };
     Some(Instruction::branch(condition, tested, Reg::ZERO, target))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_decode_as_the_assembler_wrote_them() {
+        let (int, float, zero) = (Reg::int, Reg::float, Reg::ZERO);
+        let mult = Instruction::new(Op::Double(FloatOp::Mul), float(3), float(1), float(2), 0);
+        for (assembly, word, expected) in [
+            (
+                "ldah $1, -2($29)",
+                0x243d_fffe,
+                Instruction::add_immediate(int(1), int(29), -2 << 16),
+            ),
+            (
+                "unop",
+                0x2ffe_0000,
+                Instruction::load(Format::Aligned64, zero, int(30), 0),
+            ),
+            (
+                "stt $f1, 8($2)",
+                0x9c22_0008,
+                Instruction::store(Format::Bits64, float(1), int(2), 8),
+            ),
+            (
+                "zapnot $1, 15, $2",
+                0x4821_f622,
+                Instruction::new(Op::Int(IntOp::And), int(2), int(1), zero, 0xffff_ffff),
+            ),
+            ("mult $f1, $f2, $f3", 0x5822_1443, mult),
+            ("mult/sud $f1, $f2, $f3", 0x5822_bc43, mult),
+            (
+                "bne $1, .-8",
+                0xf43f_fffd,
+                Instruction::branch(Condition::NotEqual, int(1), zero, 8),
+            ),
+        ] {
+            assert_eq!(decode(word, 10), expected, "{assembly}");
+        }
+    }
+
+    #[test]
+    fn any_word_decodes_and_an_unknown_one_is_marked() {
+        let bugcheck = decode(0x81, 0);
+        assert_eq!((bugcheck.op, bugcheck.immediate), (Op::Unsupported, 0x81));
+        let decoded = (0..u32::MAX)
+            .step_by(9973)
+            .filter(|&word| decode(word, 0).op != Op::Unsupported);
+        assert!(decoded.count() > 100_000);
+    }
+}

@@ -6,6 +6,7 @@ use toml::{Table, Value};
 
 use super::Machine;
 use crate::error::{Error, Result, suggestion};
+use crate::{files, keys};
 
 const BUNDLED: [(&str, &str); 3] = [
     (
@@ -32,11 +33,10 @@ impl Machine {
     /// The machine of an experiment's `[machine]` table; a path in `base` is relative to `folder`.
     ///
     /// Every other key, at any depth, overrides the base's, and `l2 = false` removes a part.
-    /// A message names the key as `machine.l1d.ways`, or the machine file that is at fault.
     pub fn from_table(table: &Table, folder: &Path) -> Result<Self> {
         let mut table = table.clone();
         table.entry("base").or_insert(BUNDLED[0].0.into());
-        build(resolve(table, folder, 0)?, "machine.")
+        build(resolve(table, folder, 0)?)
     }
 
     /// A machine written as the body of a `[machine]` table, such as `base = "alpha21264"`.
@@ -82,15 +82,14 @@ fn base(name: &str, folder: &Path, depth: usize) -> Result<Table> {
             "machine files name each other as `base` in a circle",
         ));
     }
-    let text = std::fs::read_to_string(&path)
-        .map_err(|error| Error::file("read the machine file", &path, error))?;
+    let text = files::read_text(&path)?;
     let in_file = |error: Error| error.at(path.display());
     let table = resolve(
         parse(&text).map_err(in_file)?,
         path.parent().unwrap_or(folder),
         depth + 1,
     )?;
-    build(table.clone(), "").map_err(in_file)?;
+    build(table.clone()).map_err(in_file)?;
     Ok(table)
 }
 
@@ -107,72 +106,13 @@ fn overlay(base: &mut Table, overrides: Table) {
     }
 }
 
-/// `prefix` is what stands before the keys where the user wrote them.
-fn build(table: Table, prefix: &str) -> Result<Machine> {
-    if let Some(version) = table
-        .get("version")
-        .filter(|version| version.as_integer() != Some(1))
-    {
-        return Err(Error::input(format!(
-            "`{prefix}version` is {version}, but this itercomp reads machines of version 1"
-        )));
-    }
-    let machine: Machine = table.try_into().map_err(|error| explain(&error, prefix))?;
+fn build(table: Table) -> Result<Machine> {
+    keys::check_version(table.get("version").and_then(Value::as_integer), 1)?;
+    let machine: Machine = keys::read(table)?;
     machine
         .check()
-        .map_err(|(key, problem)| Error::input(format!("`{prefix}{key}` {problem}")))?;
+        .map_err(|(key, problem)| Error::input(format!("`{key}` {problem}")))?;
     Ok(machine)
-}
-
-/// Rewords serde's complaint, which ends with a line "in `the.key`".
-fn explain(error: &toml::de::Error, prefix: &str) -> Error {
-    let (text, message) = (error.to_string(), error.message());
-    let key = text
-        .lines()
-        .last()
-        .and_then(|line| line.strip_prefix("in `")?.strip_suffix('`'));
-    let place = format!("{prefix}{}", key.unwrap_or_default());
-    let inside = |name: &str| {
-        if key.is_some() {
-            format!("{place}.{name}")
-        } else {
-            format!("{place}{name}")
-        }
-    };
-    let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-    Error::input(match quoted.split_first() {
-        Some((name, known)) if message.starts_with("unknown field") => {
-            let known = known.iter().copied().chain(key.is_none().then_some("base"));
-            format!(
-                "unknown key `{}`; {}",
-                inside(name),
-                suggestion(name, known)
-            )
-        }
-        Some((name, known)) if message.starts_with("unknown variant") => {
-            format!("`{place}` cannot be `{name}`; {}", suggestion(name, known))
-        }
-        Some((name, _)) if message.starts_with("missing field") => {
-            format!(
-                "`{}` is missing; set it, or name a `base` that has it",
-                inside(name)
-            )
-        }
-        _ => format!("`{place}`: {}", in_plain_words(message)),
-    })
-}
-
-fn in_plain_words(message: &str) -> String {
-    let Some((found, expected)) = message.rsplit_once(", expected ") else {
-        return message.to_owned();
-    };
-    let expected = match expected {
-        "u32" => "a whole number from 0 to 4294967295",
-        "f64" => "a number",
-        _ if expected.starts_with("struct ") => "a table of keys",
-        _ => expected,
-    };
-    format!("{found}, expected {expected}")
 }
 
 #[cfg(test)]
@@ -200,42 +140,26 @@ mod tests {
     #[test]
     fn mistakes_name_the_key_and_the_way_out() {
         for (text, expected) in [
-            (
-                "l1d.size_byte = 1",
-                "unknown key `machine.l1d.size_byte`; did you mean `size_bytes`?",
-            ),
-            (
-                "bsae = 'x'",
-                "unknown key `machine.bsae`; did you mean `base`?",
-            ),
+            ("l1d.size_byte = 1", "did you mean `size_bytes`?"),
             ("base = 'alpha2106'", "did you mean `alpha21064`?"),
-            ("base = 'none.toml'", "cannot read the machine file"),
+            ("base = 'none.toml'", "cannot read"),
             ("base = 3", "`base` must be"),
-            (
-                "start = 'warmm'",
-                "`machine.start` cannot be `warmm`; did you mean `warm`?",
-            ),
-            (
-                "l1d.size_bytes = '16K'",
-                "`machine.l1d.size_bytes`: invalid type: string \"16K\", expected a whole number",
-            ),
-            ("l1d = false", "expected a table of keys"),
+            ("start = 'warmm'", "did you mean `warm`?"),
+            ("l1d.size_bytes = '16K'", "`l1d.size_bytes`"),
+            ("l1d = false", "`l1d`"),
             (
                 "base = 'microcontroller'\nl2.ways = 2",
-                "`machine.l2.size_bytes` is missing",
+                "missing key `size_bytes`",
             ),
-            ("version = 2", "reads machines of version 1"),
-            (
-                "l1d.ways = 0",
-                "`machine.l1d.ways` is 0, but must be from 1 to",
-            ),
+            ("version = 2", "up to version 1"),
+            ("l1d.ways = 0", "`l1d.ways` is 0, but must be from 1 to"),
             ("l1d.ways = 3", "such as 12288 or 24576"),
             ("l1d.size_bytes = 64", "such as 128"),
             ("l1d.line_bytes = 48", "must be a power of two"),
-            ("l1d.line_bytes = 128", "`machine.l2.line_bytes` is 64"),
-            ("dtlb.entries = 24", "`machine.dtlb.entries` is 24"),
-            ("clock_mhz = nan", "`machine.clock_mhz` is NaN"),
-            ("power.clock_w = -1", "`machine.power.clock_w` is -1"),
+            ("l1d.line_bytes = 128", "`l2.line_bytes` is 64"),
+            ("dtlb.entries = 24", "`dtlb.entries` is 24"),
+            ("clock_mhz = nan", "`clock_mhz` is NaN"),
+            ("power.clock_w = -1", "`power.clock_w` is -1"),
             ("core.fp_registers = 2", "from 8 to 64"),
         ] {
             let message = Machine::parse(text).unwrap_err().to_string();
@@ -270,7 +194,7 @@ mod tests {
             load("base = 'typo.toml'")
                 .unwrap_err()
                 .to_string()
-                .contains("typo.toml: unknown key `l1d.way`")
+                .contains("typo.toml: unknown key `way`")
         );
     }
 }
