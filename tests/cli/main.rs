@@ -2,4 +2,9 @@
 
 mod support;
 
+mod bad_input;
+mod cluster;
+mod gate;
+mod resume;
+mod sweep;
 mod usage;

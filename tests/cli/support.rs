@@ -79,3 +79,55 @@ impl Folder {
         }
     }
 }
+
+/// A small matrix multiplication over a grid of 4 by 3.
+pub const MXM: &str = r#"[kernel]
+source = "mxm.c"
+defines = { N = 12 }
+
+[space]
+tile = [2, 4, 5, 12]
+unroll = { from = 1, to = 3 }
+
+[[transform]]
+recipe = "tile-and-jam"
+loops = ["j", "k"]
+outside = "i"
+jam = "i"
+tile = "$tile"
+unroll = "$unroll"
+"#;
+
+impl Folder {
+    /// A folder with `mxm.c` and [`MXM`] as `mxm.toml`.
+    pub fn with_mxm() -> Self {
+        let folder = Self::new();
+        folder
+            .write(
+                "mxm.c",
+                std::fs::read(repository("benchmarks/mxm.c")).unwrap(),
+            )
+            .write("mxm.toml", MXM);
+        folder
+    }
+
+    /// Starts a command, with its messages going to the file `stderr`.
+    pub fn spawn(&self, args: &[&str]) -> std::process::Child {
+        let stderr = std::fs::File::create(self.path("stderr")).unwrap();
+        self.command(args)
+            .stdout(std::process::Stdio::null())
+            .stderr(stderr)
+            .spawn()
+            .unwrap()
+    }
+}
+
+/// Waits for an event. The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn wait_until(mut happened: impl FnMut() -> bool) {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(180);
+    while !happened() {
+        assert!(std::time::Instant::now() < deadline, "waited in vain");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+}
