@@ -8,6 +8,7 @@ use crate::files;
 use crate::toolchain::{self, Tool};
 
 /// Without `-ffinite-math-only`, Debian's compiler adds trap handling to every operation.
+/// Loops stay loops, as under the reference's `-ffreestanding`, but `fabs` and its like are inlined.
 /// The sections let the linker place each array, and drop the file's other functions.
 const FLAGS: [&str; 8] = [
     "-ffinite-math-only",
@@ -15,7 +16,7 @@ const FLAGS: [&str; 8] = [
     "-no-pie",
     "-fdata-sections",
     "-ffunction-sections",
-    "-ffreestanding",
+    "-fno-tree-loop-distribute-patterns",
     "-nostdlib",
     "-static",
 ];
@@ -23,7 +24,7 @@ const FLAGS: [&str; 8] = [
 const COMPILE: [&str; 7] = [
     "-fno-lto",
     "-r",
-    "-Wl,--gc-sections,-e,_start",
+    "-Wl,--gc-sections,-e,_start,-u,__ieee_get_fp_control",
     "start.s",
     "harness.c",
     "-o",

@@ -3,8 +3,6 @@
 use super::functions::*;
 use crate::sim::{Condition, FloatOp, Format, Function, Instruction, IntOp, Op, Reg, Unit};
 
-/// `call_pal 0x83`
-pub const SYSTEM_CALL: u32 = 0x83;
 /// `call_pal 0x9e`
 const READ_THREAD_POINTER: u32 = 0x9e;
 
@@ -22,7 +20,10 @@ pub fn decode(word: u32, index: usize) -> Instruction {
     );
     let word = Word(word);
     let decoded = match word.opcode() {
-        0x00 => system(word),
+        // The C library finds `errno` through the thread pointer, which may as well be zero.
+        0x00 if word.0 == READ_THREAD_POINTER => {
+            Some(Instruction::add_immediate(Reg::int(0), Reg::ZERO, 0))
+        }
         0x08..=0x0f | 0x20..=0x2f => memory(word),
         0x10 => arithmetic(word).map(|op| word.operate(op)),
         0x11 => logical(word),
@@ -99,16 +100,6 @@ impl Word {
 
 fn unary(op: Op, dest: Reg, source: Reg) -> Instruction {
     Instruction::new(op, dest, source, Reg::ZERO, 0)
-}
-
-/// Inside a kernel only the maths library calls the system, to read and set the floating-point
-/// traps. Such a call succeeds ($19 = 0) and does nothing.
-fn system(word: Word) -> Option<Instruction> {
-    match word.0 {
-        SYSTEM_CALL => Some(Instruction::add_immediate(Reg::int(19), Reg::ZERO, 0)),
-        READ_THREAD_POINTER => Some(Instruction::add_immediate(Reg::int(0), Reg::ZERO, 0)),
-        _ => None,
-    }
 }
 
 fn memory(word: Word) -> Option<Instruction> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
 
-use super::decode::{SYSTEM_CALL, decode};
+use super::decode::decode;
 use super::link::{DATA_ADDRESS, EXIT_SYMBOL, KERNEL_SYMBOL, STACK_ADDRESS, TEXT_ADDRESS};
 use crate::error::{Error, Result};
 use crate::sim::{Image, Instruction, Program, Reg};
@@ -28,6 +28,7 @@ impl Executable {
     /// A program that exits at once.
     pub fn empty() -> Self {
         const LDA_0_1: u32 = 0x201f_0001;
+        const SYSTEM_CALL: u32 = 0x83;
         let text = [LDA_0_1, SYSTEM_CALL].map(u32::to_le_bytes).concat();
         Self {
             text,

@@ -12,6 +12,20 @@ pub const KERNEL_SYMBOL: &str = "itercomp_kernel";
 /// Marks the system call that ends the program.
 pub const EXIT_SYMBOL: &str = "itercomp_exit";
 
+/// The maths library reads, sets and raises floating-point traps in many functions, by system
+/// calls that SimpleScalar lacks. No trap is ever enabled here, so these stand in for them.
+const TRAP_CONTROL: &str = "\
+.section .text.trap_control, \"ax\"
+.align 2
+.weak __ieee_get_fp_control, __ieee_set_fp_control, __feraiseexcept, feraiseexcept
+__ieee_get_fp_control:
+__ieee_set_fp_control:
+__feraiseexcept:
+feraiseexcept:
+clr $0
+ret
+";
+
 const REGISTER_ARGUMENTS: usize = 6;
 const FIRST_ARGUMENT_REGISTER: usize = 16;
 
@@ -85,7 +99,7 @@ impl Call {
                 .enumerate()
                 .map(|(place, argument)| format!("argument{place}: .quad {:#x}", argument.bits())),
         );
-        lines.join("\n") + "\n"
+        lines.join("\n") + "\n" + TRAP_CONTROL
     }
 
     /// A variable that the file only declares gets its address from `PROVIDE`.

@@ -99,8 +99,8 @@ fn decoded_programs_compute_what_the_host_does() {
     for cpu in ["ev4", "ev6", "ev67"] {
         for flags in [
             &["-O0"][..],
-            &["-O2", "-mieee", "-fno-finite-math-only"],
-            &["-O3", "-fbuiltin", "-fno-math-errno"],
+            &["-O2", "-mieee", "-fno-builtin", "-fno-finite-math-only"],
+            &["-O3", "-fno-math-errno"],
             &["-Os", "-flto"],
         ] {
             let executable = build(source, &call, cpu, flags);
