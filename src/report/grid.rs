@@ -1,6 +1,5 @@
 //! A table's points as places in a grid: each parameter's values in order, and each point's slots among them.
 
-use super::number;
 use crate::results::{Objective, Row, Status, Table};
 use crate::value::Value;
 use rustc_hash::FxHashMap;
@@ -127,28 +126,37 @@ impl<'a> Grid<'a> {
             .join(", ")
     }
 
-    /// Gives a slot to the few integers that a sample of a range has missed, so that the axis stays linear.
+    /// Gives a slot to the steps that a sample of a range has missed, so that the axis stays linear.
     pub fn close_gaps(&mut self, d: usize) {
         let dimension = &mut self.dimensions[d];
-        let Some(numbers) = dimension
-            .numbers
-            .as_ref()
-            .filter(|numbers| numbers.iter().all(|n| n.fract() == 0.0))
+        let whole = |label: &String| label.parse::<i32>().ok().map(i64::from);
+        let Some(values) = dimension
+            .labels
+            .iter()
+            .map(whole)
+            .collect::<Option<Vec<i64>>>()
         else {
             return;
         };
-        let Some((low, high)) = number::range(numbers.iter().copied()) else {
-            return;
-        };
-        if numbers.len() < 8 || high - low > 1.8 * numbers.len() as f64 || high.abs() > 1e15 {
+        let [low, .., high] = values[..] else { return };
+        let step = values
+            .iter()
+            .fold(0, |step, value| common_divisor(step, value - low));
+        // Fewer or sparser values than this are a list that the user chose, such as the powers of two.
+        if values.len() < 10 || (high - low) / step > 5 * values.len() as i64 {
             return;
         }
         self.points
             .iter_mut()
-            .for_each(|point| point.slots[d] = (numbers[point.slots[d]] - low) as usize);
-        dimension.labels = (low as i64..=high as i64).map(|n| n.to_string()).collect();
-        dimension.numbers = Some((low as i64..=high as i64).map(|n| n as f64).collect());
+            .for_each(|point| point.slots[d] = ((values[point.slots[d]] - low) / step) as usize);
+        let all = (low..=high).step_by(step as usize);
+        dimension.labels = all.clone().map(|value| value.to_string()).collect();
+        dimension.numbers = Some(all.map(|value| value as f64).collect());
     }
+}
+
+fn common_divisor(a: i64, b: i64) -> i64 {
+    if b == 0 { a } else { common_divisor(b, a % b) }
 }
 
 /// A parameter's cell, spelled alike for values that a table cannot tell apart.

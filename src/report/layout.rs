@@ -93,7 +93,7 @@ impl<'a> Layout<'a> {
             )));
         }
         if let (Some(x), Some(y)) = (x, y)
-            && grid.groups(&[x, y]).len()
+            && 2 * grid.groups(&[x, y]).len()
                 < grid.dimensions[x].labels.len() * grid.dimensions[y].labels.len()
         {
             grid.close_gaps(x);

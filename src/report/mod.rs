@@ -3,7 +3,9 @@
 pub mod bound;
 pub mod compare;
 pub mod draw;
+mod explain;
 pub mod grid;
+mod html;
 pub mod label;
 pub mod layout;
 pub mod number;

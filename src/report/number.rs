@@ -37,8 +37,10 @@ pub fn tick(value: f64, step: f64, largest: f64) -> String {
         prefix(largest)
     };
     let decimals = (-((step / unit).log10() + 1e-9).floor()).clamp(0.0, 12.0) as usize;
-    // Adding zero turns -0 into 0.
-    format!("{:.decimals$} {prefix}", value / unit + 0.0)
+    if value == 0.0 {
+        return "0".to_owned();
+    }
+    format!("{:.decimals$} {prefix}", value / unit)
         .trim_end()
         .to_owned()
 }

@@ -156,9 +156,10 @@ impl Painter<'_> {
             (_, point) if point.len() > 60 => "Best".to_owned(),
             (_, point) => format!("Best at {point}"),
         };
+        let counted = if column == "cycles" { " cycles" } else { "" };
         vec![
             place,
-            label::quantity(column, figure) + &gain.unwrap_or_default(),
+            label::quantity(column, figure) + counted + &gain.unwrap_or_default(),
         ]
     }
 
@@ -200,9 +201,9 @@ impl Painter<'_> {
         let (least, most) =
             number::range(standing.scores.iter().flatten().copied()).unwrap_or((100.0, 200.0));
         let title = if standing.objective.maximise {
-            "Best over this"
+            "The best,\nrelative to this"
         } else {
-            "Share of best"
+            "Relative\nto the best"
         };
         let mut thresholds = self.look.thresholds.clone();
         thresholds.sort_by(f64::total_cmp);

@@ -1,10 +1,10 @@
 //! What a sweep or a search leaves beside its table.
 
 use super::grid::Grid;
-use super::label;
 use super::layout::{Axes, Layout};
 use super::plot::{Look, Painter};
 use super::standing::{Rivalry, Standing};
+use super::{html, label};
 use crate::error::Result;
 use crate::files;
 use crate::results::{Objective, Row, Table};
@@ -71,6 +71,9 @@ pub fn write_report(run: &Run, folder: &Path) -> Result<Vec<PathBuf>> {
         files::write(&path, painter.figure(&title, standing).draw().png()?)?;
         written.push(path);
     }
+    let path = folder.join("report.html");
+    files::write(&path, html::page(run, &layout, &standings))?;
+    written.push(path);
     Ok(written)
 }
 

@@ -7,4 +7,6 @@ mod cluster;
 mod gate;
 mod resume;
 mod sweep;
+mod tables;
+
 mod usage;

@@ -37,6 +37,17 @@ impl Axis {
         }
     }
 
+    /// The same axis, with no room below zero.
+    pub(super) fn standing_on_zero(self) -> Self {
+        let Kind::Linear(low, high) = self.kind else {
+            return self;
+        };
+        Self {
+            kind: Kind::Linear(low.max(0.0), high),
+            ..self
+        }
+    }
+
     /// An axis with a slot for each label; the values along it are the labels' indices.
     pub fn slots(name: &str, labels: Vec<String>) -> Self {
         Self {
@@ -71,6 +82,15 @@ impl Axis {
             .map(|(_, label)| SMALL.width(label))
             .max()
             .unwrap_or(0)
+    }
+
+    /// The height that turned labels would take from a plot this wide, beyond a line's.
+    pub(super) fn overhang(&self, width: i32) -> i32 {
+        if self.needs_turning(width * 4 / 5) {
+            (self.widest_label() - LINE).max(0)
+        } else {
+            0
+        }
     }
 
     /// Words cannot be guessed from their neighbours, so they are turned rather than thinned out.

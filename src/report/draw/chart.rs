@@ -77,6 +77,8 @@ impl Chart {
             .then_some(0.0);
         let x = Axis::linear(x, but(Style::Level).map(|point| point.0));
         let y = Axis::linear(y, but(Style::Missing).map(|point| point.1).chain(zero));
+        let stands = zero.is_some() && but(Style::Missing).all(|point| point.1 >= 0.0);
+        let y = if stands { y.standing_on_zero() } else { y };
         Self {
             x,
             y,

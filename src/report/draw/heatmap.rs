@@ -2,7 +2,7 @@
 
 use super::axis::{Axis, Frame};
 use super::legend::{Legend, Symbol};
-use super::picture::{ACCENT, Area, Colour, INK, Picture};
+use super::picture::{ACCENT, Area, Colour, INK, MUTED, Picture};
 use super::scale::Scale;
 use plotters::style::RGBColor;
 
@@ -35,6 +35,10 @@ impl Heatmap {
         let frame = Frame::new(outer, &self.x, &self.y);
         if self.has_gaps {
             hatch(picture, frame.area);
+            // An edge sets pale cells off from the hatching.
+            self.cells
+                .iter()
+                .for_each(|cell| picture.fill(place(&frame, cell).inset(-1), MUTED));
         }
         for cell in &self.cells {
             match cell.value {
@@ -111,16 +115,25 @@ pub(super) fn hatch(picture: &mut Picture, area: Area) {
 
 /// The look of points that were tried and gave no result.
 pub(super) fn cross_out(picture: &mut Picture, area: Area, colour: Colour) {
-    let tint = |channel: u8| 255 - (255 - channel) / 6;
+    let tint = |channel: u8| 255 - (255 - channel) / 4;
     picture.fill(
         area,
         RGBColor(tint(colour.0), tint(colour.1), tint(colour.2)),
     );
-    let ((x, y), arm) = (
-        area.centre(),
-        ((area.width().min(area.height()) - 3) / 2).clamp(1, 11),
+    let (x, y) = area.centre();
+    let (across, up) = (
+        (area.width() / 2 - 1).clamp(1, 11),
+        (area.height() / 2 - 1).clamp(1, 11),
     );
-    let width = if arm > 6 { 3 } else { 1 };
-    picture.line(vec![(x - arm, y - arm), (x + arm, y + arm)], colour, width);
-    picture.line(vec![(x - arm, y + arm), (x + arm, y - arm)], colour, width);
+    let width = if across.min(up) > 3 { 3 } else { 1 };
+    picture.line(
+        vec![(x - across, y - up), (x + across, y + up)],
+        colour,
+        width,
+    );
+    picture.line(
+        vec![(x - across, y + up), (x + across, y - up)],
+        colour,
+        width,
+    );
 }

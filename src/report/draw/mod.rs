@@ -73,6 +73,12 @@ impl Figure {
             self.across.clamp(1, self.panels.len().max(1))
         };
         let (plot_width, plot_height) = if across == 1 { LARGE } else { COMPACT };
+        let overhangs = self.panels.iter().map(|panel| match &panel.plot {
+            Plot::Heatmap(Heatmap { x, .. }) | Plot::Chart(Chart { x, .. }) => {
+                x.overhang(plot_width)
+            }
+        });
+        let plot_height = plot_height + overhangs.max().unwrap_or(0);
         let head = self
             .panels
             .iter()

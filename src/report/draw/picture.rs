@@ -79,11 +79,18 @@ struct Text {
     anchor: Anchor,
 }
 
+struct Ring {
+    centre: Point,
+    radius: u32,
+    width: u32,
+    colour: Colour,
+}
+
 enum Shape {
     Fill(Area, Colour),
     Line(Vec<Point>, Colour, u32),
     Disc(Point, u32, Colour),
-    Ring(Point, u32, Colour, u32),
+    Ring(Ring),
     Text(Text),
 }
 
@@ -148,8 +155,14 @@ impl Picture {
 
     /// The mark of a best point, with a halo that shows on dark cells.
     pub(super) fn mark(&mut self, centre: Point, colour: Colour) {
-        self.shapes.push(Shape::Ring(centre, 18, WHITE, 10));
-        self.shapes.push(Shape::Ring(centre, 18, colour, 5));
+        for (colour, width) in [(WHITE, 10), (colour, 5)] {
+            self.shapes.push(Shape::Ring(Ring {
+                centre,
+                radius: 18,
+                width,
+                colour,
+            }));
+        }
     }
 
     /// Text whose capitals are centred on `at` across the direction of reading.
@@ -170,10 +183,7 @@ impl Picture {
     /// The contents of a PNG file.
     pub fn png(&self) -> Result<Vec<u8>> {
         let mut pixels = vec![0; self.size.0 as usize * self.size.1 as usize * 3];
-        self.paint(
-            &mut BitMapBackend::with_buffer(&mut pixels, self.size),
-            rasterise,
-        )?;
+        self.paint(&mut BitMapBackend::with_buffer(&mut pixels, self.size))?;
         let mut file = Vec::new();
         let mut encoder = png::Encoder::new(&mut file, self.size.0, self.size.1);
         encoder.set_color(png::ColorType::Rgb);
@@ -198,7 +208,7 @@ impl Picture {
     /// The contents of an SVG file.
     pub fn svg(&self) -> Result<String> {
         let mut file = String::new();
-        self.paint(&mut SVGBackend::with_string(&mut file, self.size), typeset)?;
+        self.paint(&mut SVGBackend::with_string(&mut file, self.size))?;
         // Smoothed edges would leave seams between a heatmap's cells.
         Ok(file.replacen(
             ">\n",
@@ -207,11 +217,7 @@ impl Picture {
         ))
     }
 
-    fn paint<B: DrawingBackend>(
-        &self,
-        backend: &mut B,
-        write: fn(&mut B, &Text) -> Result<()>,
-    ) -> Result<()> {
+    fn paint(&self, backend: &mut impl Surface) -> Result<()> {
         for shape in &self.shapes {
             let drawn = match shape {
                 Shape::Fill(area, colour) => backend.draw_rect(
@@ -226,10 +232,8 @@ impl Picture {
                 Shape::Disc(centre, radius, colour) => {
                     backend.draw_circle(*centre, *radius, colour, true)
                 }
-                Shape::Ring(centre, radius, colour, width) => {
-                    backend.draw_circle(*centre, *radius, &colour.stroke_width(*width), false)
-                }
-                Shape::Text(text) => Ok(write(backend, text)?),
+                Shape::Ring(ring) => Ok(backend.ring(ring)?),
+                Shape::Text(text) => Ok(backend.text(text)?),
             };
             drawn.map_err(failure)?;
         }
@@ -237,46 +241,76 @@ impl Picture {
     }
 }
 
-/// Plotters' own rasteriser drops each glyph's side bearing, which spaces letters unevenly.
-fn rasterise(backend: &mut BitMapBackend, text: &Text) -> Result<()> {
-    let width = text.font.width(&text.text);
-    let start = match text.anchor {
-        Anchor::Start => 0,
-        Anchor::Middle | Anchor::UpMiddle => -width / 2,
-        Anchor::End | Anchor::UpEnd => -width,
-    };
-    for ((along, across), cover) in text.font.pixels(&text.text) {
-        let at = match text.anchor {
-            Anchor::UpMiddle | Anchor::UpEnd => (text.at.0 + across, text.at.1 - start - along),
-            _ => (text.at.0 + start + along, text.at.1 + across),
-        };
-        backend
-            .draw_pixel(at, text.font.colour.mix(cover).to_backend_color())
-            .map_err(failure)?;
-    }
-    Ok(())
+/// What the two formats draw differently.
+trait Surface: DrawingBackend {
+    fn text(&mut self, text: &Text) -> Result<()>;
+    fn ring(&mut self, ring: &Ring) -> Result<()>;
 }
 
-fn typeset(backend: &mut SVGBackend, text: &Text) -> Result<()> {
-    let (side, turn) = match text.anchor {
-        Anchor::Start => (HPos::Left, FontTransform::None),
-        Anchor::Middle => (HPos::Center, FontTransform::None),
-        Anchor::End => (HPos::Right, FontTransform::None),
-        Anchor::UpMiddle => (HPos::Center, FontTransform::Rotate270),
-        Anchor::UpEnd => (HPos::Right, FontTransform::Rotate270),
-    };
-    // Plotters takes a size to be the height of a line, which it puts at 1.24 em.
-    let style = FontDesc::new(
-        font::FAMILY.into(),
-        f64::from(text.font.size) * 1.24,
-        FontStyle::Normal,
-    )
-    .transform(turn)
-    .color(&text.font.colour)
-    .pos(Pos::new(side, VPos::Center));
-    backend
-        .draw_text(&text.text, &style, text.at)
+impl Surface for BitMapBackend<'_> {
+    /// Plotters' own rings have jagged edges.
+    fn ring(&mut self, ring: &Ring) -> Result<()> {
+        let reach = (ring.radius + ring.width) as i32;
+        for (x, y) in (-reach..=reach).flat_map(|x| (-reach..=reach).map(move |y| (x, y))) {
+            let off = (f64::from(x).hypot(f64::from(y)) - f64::from(ring.radius)).abs();
+            let cover = (f64::from(ring.width) / 2.0 + 0.5 - off).clamp(0.0, 1.0);
+            let at = (ring.centre.0 + x, ring.centre.1 + y);
+            self.draw_pixel(at, ring.colour.mix(cover).to_backend_color())
+                .map_err(failure)?;
+        }
+        Ok(())
+    }
+
+    /// Plotters' own rasteriser drops each glyph's side bearing, which spaces letters unevenly.
+    fn text(&mut self, text: &Text) -> Result<()> {
+        let width = text.font.width(&text.text);
+        let start = match text.anchor {
+            Anchor::Start => 0,
+            Anchor::Middle | Anchor::UpMiddle => -width / 2,
+            Anchor::End | Anchor::UpEnd => -width,
+        };
+        for ((along, across), cover) in text.font.pixels(&text.text) {
+            let at = match text.anchor {
+                Anchor::UpMiddle | Anchor::UpEnd => (text.at.0 + across, text.at.1 - start - along),
+                _ => (text.at.0 + start + along, text.at.1 + across),
+            };
+            self.draw_pixel(at, text.font.colour.mix(cover).to_backend_color())
+                .map_err(failure)?;
+        }
+        Ok(())
+    }
+}
+
+impl Surface for SVGBackend<'_> {
+    fn ring(&mut self, ring: &Ring) -> Result<()> {
+        self.draw_circle(
+            ring.centre,
+            ring.radius,
+            &ring.colour.stroke_width(ring.width),
+            false,
+        )
         .map_err(failure)
+    }
+
+    fn text(&mut self, text: &Text) -> Result<()> {
+        let (side, turn) = match text.anchor {
+            Anchor::Start => (HPos::Left, FontTransform::None),
+            Anchor::Middle => (HPos::Center, FontTransform::None),
+            Anchor::End => (HPos::Right, FontTransform::None),
+            Anchor::UpMiddle => (HPos::Center, FontTransform::Rotate270),
+            Anchor::UpEnd => (HPos::Right, FontTransform::Rotate270),
+        };
+        // Plotters takes a size to be the height of a line, which it puts at 1.24 em.
+        let style = FontDesc::new(
+            font::FAMILY.into(),
+            f64::from(text.font.size) * 1.24,
+            FontStyle::Normal,
+        )
+        .transform(turn)
+        .color(&text.font.colour)
+        .pos(Pos::new(side, VPos::Center));
+        self.draw_text(&text.text, &style, text.at).map_err(failure)
+    }
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {

@@ -97,7 +97,7 @@ impl Scale {
         self.colours == GREYS
     }
 
-    pub(super) fn colour(&self, value: f64) -> Colour {
+    pub fn colour(&self, value: f64) -> Colour {
         self.shade(self.share(value))
     }
 

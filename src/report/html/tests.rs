@@ -1,0 +1,260 @@
+use super::browser::Browser;
+use crate::report::{Code, REPORT_FILES, Run, write_report};
+use crate::results::{Measurement, Row, Status, Table, columns};
+use crate::value::Value;
+use std::path::PathBuf;
+use tempfile::TempDir;
+
+const MARKUP: &str = "</script><img src=x onerror=\"throw 1\">@@data@@";
+
+/// Cycles are least at tile 12 and unroll 4, and energy at unroll 6. Unroll 9 is illegal.
+fn row(values: &[i64]) -> Row {
+    let (tile, unroll) = (*values.first().unwrap_or(&12), *values.get(1).unwrap_or(&4));
+    let cost = |ideal: i64| {
+        (1000
+            + 10 * (tile - 12).abs()
+            + 50 * (unroll - ideal).abs()
+            + values.iter().skip(2).sum::<i64>()) as f64
+    };
+    let mut measurement = Measurement::new();
+    if unroll == 9 {
+        measurement.add_note(MARKUP);
+    } else {
+        let (cycles, energy) = (cost(4), cost(6) / 7e3);
+        measurement = measurement
+            .with("cycles", cycles)
+            .with("energy_j", energy)
+            .with("edp_js", cycles * energy / 6e8);
+        columns::COUNTERS
+            .into_iter()
+            .for_each(|column| measurement.set(column, cycles * 2.0));
+        columns::UNIT_ENERGIES
+            .into_iter()
+            .zip(1..)
+            .for_each(|(column, n)| measurement.set(column, energy * f64::from(n) / 66.0));
+    }
+    let status = if unroll == 9 {
+        Status::Illegal
+    } else {
+        Status::Ok
+    };
+    Row {
+        values: values
+            .iter()
+            .map(|&value| Some(Value::Int(value)))
+            .collect(),
+        status,
+        measurement,
+        evaluator: "model".into(),
+    }
+}
+
+/// A full grid whose parameters count from 1 to `sizes`.
+fn table(sizes: &[i64]) -> Table {
+    let extended = |points: Vec<Vec<i64>>, &size: &i64| {
+        points
+            .iter()
+            .flat_map(|point| (1..=size).map(move |value| [&point[..], &[value]].concat()))
+            .collect()
+    };
+    let original = Row {
+        values: vec![None; sizes.len()],
+        status: Status::Original,
+        ..row(&[97, 1])
+    };
+    let points = sizes.iter().fold(vec![vec![]], extended);
+    let names = ["tile", "unroll", MARKUP]
+        .into_iter()
+        .take(sizes.len())
+        .map(String::from)
+        .collect();
+    Table::new(
+        names,
+        [original]
+            .into_iter()
+            .chain(points.iter().map(|point| row(point)))
+            .collect(),
+    )
+}
+
+fn report(table: &Table, objective: &str) -> (TempDir, Vec<PathBuf>) {
+    let render = |row: &Row| {
+        Some(format!(
+            "/* {MARKUP} */\nvoid kernel(void) {{ /* {} */ }}\n",
+            table.describe(row)
+        ))
+    };
+    let command = ["itercomp", "transform", "my kernel.toml"].map(String::from);
+    let code = Some(Code {
+        original: "void kernel(void) {}\n",
+        render: &render,
+        command: &command,
+    });
+    let inputs = [
+        ("compiler".to_owned(), "cc 12.2".to_owned()),
+        (MARKUP.to_owned(), format!("a\n{MARKUP}")),
+    ];
+    let folder = crate::files::scratch().unwrap();
+    let run = Run {
+        name: MARKUP,
+        table,
+        objective: &objective.into(),
+        inputs: &inputs,
+        code,
+    };
+    let written = write_report(&run, folder.path()).unwrap();
+    (folder, written)
+}
+
+fn open(table: &Table) -> Browser {
+    let (folder, _) = report(table, "cycles");
+    Browser::open(&folder.path().join("report.html"))
+}
+
+/// Where the page draws a point on its `plot`th canvas.
+fn place(browser: &mut Browser, plot: usize, point: &str) -> (f64, f64) {
+    let script = format!(
+        "{{ const {{ canvas, drawing }} = plots[{plot}], box = canvas.getBoundingClientRect();
+            const [x, y] = drawing.placeOf(allPoints.find((point) => describe(point).startsWith('{point}')));
+            [box.left + x, box.top + y] }}"
+    );
+    serde_json::from_value(browser.value(&script)).unwrap()
+}
+
+#[test]
+fn a_run_gets_a_picture_of_what_it_measured() {
+    let names = |table: &Table, objective: &str| {
+        let (_folder, written) = report(table, objective);
+        let names: Vec<&str> = written
+            .iter()
+            .map(|path| path.file_name().unwrap().to_str().unwrap())
+            .collect();
+        assert!(
+            names.iter().all(|name| REPORT_FILES.contains(name))
+                && written.iter().all(|path| path.is_file())
+        );
+        names.join(" ")
+    };
+    assert_eq!(
+        names(&table(&[]), "edp_js"),
+        "cycles.png energy.png edp.png report.html"
+    );
+    let mut timed = table(&[3]);
+    timed.rows.iter_mut().for_each(|row| {
+        row.measurement = Measurement::new().with("time_s", 0.5).with("loads", 0.0)
+    });
+    assert_eq!(
+        names(&timed, "max:loads"),
+        "time.png objective.png report.html"
+    );
+    timed.rows.truncate(1);
+    assert_eq!(names(&timed, "time_s"), "report.html");
+}
+
+#[test]
+fn text_from_the_user_is_never_markup() {
+    let (folder, _) = report(&table(&[2, 9, 2]), "cycles");
+    let page = std::fs::read_to_string(folder.path().join("report.html")).unwrap();
+    assert!(!page.contains("<img"));
+    assert_eq!(page.matches("</script>").count(), 2);
+    assert_eq!(page.matches("\"version\":1").count(), 1);
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn hovering_shows_values_and_clicking_shows_the_variant() {
+    let mut browser = open(&table(&[20, 10]));
+    assert_eq!(
+        browser.text("verdict"),
+        "The best by cycles is tile=12 unroll=4: 1,000 (−50.0% against the original)"
+    );
+    assert!(
+        browser
+            .text("changes")
+            .starts_with("Cycles fell 50.0%, from 2,000 to 1,000.")
+    );
+    assert!(browser.text("inputs").contains("cc 12.2") && browser.text("inputs").contains(MARKUP));
+    assert_eq!(browser.text("front-points").matches("tile=12").count(), 3);
+
+    let (cell, corner) = (
+        place(&mut browser, 0, "tile=5 unroll=2"),
+        place(&mut browser, 0, "tile=1 unroll=1"),
+    );
+    assert!(
+        corner.0 < cell.0 && corner.1 > cell.1,
+        "tile runs across and unroll up"
+    );
+    browser.hover(cell);
+    assert!(
+        browser
+            .text("tip")
+            .starts_with("tile=5 unroll=2\nCycles: 1,170 (117.0% of the best)\nEnergy: 181.4 mJ")
+    );
+    browser.click(cell);
+    assert_eq!(
+        browser.text("code"),
+        format!("/* {MARKUP} */\nvoid kernel(void) {{ /* tile=5 unroll=2 */ }}\n")
+    );
+    assert!(
+        browser
+            .text("figures")
+            .contains("l1d_misses\t2,340\t4,000\t−41.5%")
+    );
+    assert!(
+        browser
+            .text("energy")
+            .contains("clock\t30.24 mJ\t50.00 mJ\t−39.5%")
+    );
+    browser.press("ArrowUp");
+    assert_eq!(browser.text("selected"), "Chosen: tile=5 unroll=3");
+
+    let on_front = place(&mut browser, 3, "tile=12 unroll=6");
+    browser.click(on_front);
+    assert_eq!(browser.text("selected"), "Chosen: tile=12 unroll=6");
+    let illegal = place(&mut browser, 2, "tile=20 unroll=9");
+    browser.click(illegal);
+    assert_eq!(browser.text("note"), format!("Status: illegal. {MARKUP}"));
+    assert_eq!(browser.text("code"), "");
+    assert_eq!(browser.value("document.images.length"), 0);
+    assert_eq!(
+        browser.requests.len(),
+        1,
+        "only the page itself: {:?}",
+        browser.requests
+    );
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_large_run_gives_the_command_where_it_has_no_c() {
+    let mut browser = open(&table(&[60, 25, 20]));
+    browser.value("{ const menu = document.querySelectorAll('select')[2]; menu.value = 19; menu.dispatchEvent(new Event('change')) }");
+    let far = place(&mut browser, 1, "tile=60 unroll=25");
+    browser.click(far);
+    let command = format!(
+        "itercomp transform 'my kernel.toml' --at tile=60 --at unroll=25 --at '{MARKUP}=20'"
+    );
+    assert_eq!(browser.text("code"), command);
+    let best = place(&mut browser, 1, "tile=12 unroll=4");
+    browser.click(best);
+    assert!(browser.text("code").contains("/* tile=12 unroll=4"));
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn one_parameter_no_parameter_and_no_result_all_show() {
+    let mut browser = open(&table(&[20]));
+    let point = place(&mut browser, 0, "tile=7");
+    browser.click(point);
+    assert_eq!(browser.text("selected"), "Chosen: tile=7");
+    assert!(
+        open(&table(&[]))
+            .text("figures")
+            .contains("cycles\t1,000\t2,000\t−50.0%")
+    );
+    let refused = Table::new(
+        vec!["tile".into(), "unroll".into()],
+        vec![row(&[1, 9]), row(&[2, 9])],
+    );
+    assert_eq!(open(&refused).text("verdict"), "No point has a result.");
+}
