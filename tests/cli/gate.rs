@@ -20,7 +20,7 @@ impl Gate {
         let folder = Folder::with_mxm();
         let (script, home) = (folder.path("simulator.sh"), folder.path(""));
         let config = format!(
-            "run = ['sh', {script:?}, {home:?}, '{{source}}']\nfigures = {{ cycles = 'cycles (\\d+)' }}"
+            "run = ['sh', {script:?}, {home:?}, '{{sources}}']\nfigures = {{ cycles = 'cycles (\\d+)' }}"
         );
         folder
             .write("simulator.sh", SIMULATOR)
