@@ -1,6 +1,6 @@
 //! The loop of a search: ask the strategy, evaluate, and stop for a reason.
 
-use super::state::Opening;
+use super::descent::Opening;
 use super::{Bound, Search, Strategy, Trial};
 use crate::error::{Error, Result};
 use crate::experiment::space::{Point, Space};

@@ -2,14 +2,19 @@
 //! budgets and takes its evaluations from a callback.
 
 mod bound;
+mod descent;
 mod driver;
 mod moves;
 mod pareto;
+mod replay;
 mod state;
 mod strategies;
+#[cfg(test)]
+mod tests;
 
 pub use bound::Bound;
 pub use driver::{Outcome, Plan, Stop, run};
+pub use replay::Replay;
 pub use state::{Search, Trial};
 pub use strategies::StrategyName;
 

@@ -2,6 +2,7 @@
 
 use super::Search;
 use crate::experiment::space::{Axis, Point};
+use crate::value::Value;
 
 impl Search<'_> {
     /// The point with one choice changed and, less and less often, two or more.
@@ -20,26 +21,39 @@ impl Search<'_> {
         point
     }
 
-    /// Each parameter from one parent or the other. The items of a subset are taken one by one.
+    /// Each choice from one parent or the other.
     pub(super) fn crossed(&mut self, mother: &[u64], father: &[u64]) -> Point {
         let pick = |(&a, &b)| if self.below(2) == 0 { a } else { b };
         mother.iter().zip(father).map(pick).collect()
     }
 
-    /// On an ordered axis, half of the steps are as likely to go 1 to 10 places as 10 to 100.
+    /// A near digit or any other, equally often, and now and then that of a round number.
     fn other_digit(&mut self, axis: Axis, digit: u64) -> u64 {
-        if axis.ordered && self.below(2) == 0 {
-            let step = (axis.len as f64).powf(self.fraction()) as u64;
-            let near = if self.below(2) == 0 {
-                digit.checked_sub(step)
-            } else {
-                digit.checked_add(step)
-            };
-            if let Some(near) = near.filter(|&near| near < axis.len) {
-                return near;
-            }
-        }
-        let other = self.below(axis.len - 1);
-        other + u64::from(other >= digit)
+        let guided = match self.below(8) {
+            0..4 if axis.ordered => self.near_digit(axis, digit),
+            4 => self.round_digit(axis, digit),
+            _ => None,
+        };
+        guided.filter(|&other| other != digit).unwrap_or_else(|| {
+            let other = self.below(axis.len - 1);
+            other + u64::from(other >= digit)
+        })
+    }
+
+    /// A step is as likely to go 1 to 10 places as 10 to 100.
+    fn near_digit(&mut self, axis: Axis, digit: u64) -> Option<u64> {
+        let step = (axis.len as f64).powf(self.fraction()) as u64;
+        let near = if self.below(2) == 0 { digit.checked_sub(step) } else { digit.checked_add(step) };
+        near.filter(|&near| near < axis.len)
+    }
+
+    /// A power of two, or the next multiple of one. In a long range, chance would never find them.
+    fn round_digit(&mut self, axis: Axis, digit: u64) -> Option<u64> {
+        let domain = &self.space().domains()[axis.parameter];
+        let number = |digit| domain.is_ordered().then(|| domain.value(&[digit]).as_i64())?;
+        let bits = number(0)?.max(number(axis.len - 1)?).checked_ilog2()?;
+        let power = 1 << self.below(u64::from(bits) + 1);
+        let multiples = if self.below(2) == 0 { 1 } else { number(digit)? / power + self.below(2) as i64 };
+        domain.digits(&Value::Int(multiples.checked_mul(power)?))?.pop()
     }
 }

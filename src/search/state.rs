@@ -1,5 +1,6 @@
 //! What a strategy sees of a search: the space, the trials so far and seeded randomness.
 
+use super::descent::{self, Opening};
 use crate::experiment::space::{Point, Space};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -9,7 +10,7 @@ use std::cmp::Ordering;
 /// A space of up to this many points is listed.
 const LISTING_LIMIT: u128 = 1 << 15;
 /// How many blind draws are made before an open point is looked for in earnest.
-const DRAWS: usize = 100;
+const DRAWS: usize = 50;
 /// A batch is this share of the trials so far, so that few choices are made on stale knowledge.
 const TRIALS_PER_BATCH_POINT: usize = 32;
 const LARGEST_BATCH: usize = 128;
@@ -54,17 +55,10 @@ pub struct Search<'a> {
     offered: Vec<Point>,
     trials: Vec<Trial>,
     ranking: Vec<usize>,
+    /// Why no open point was found, once that has happened. Looking again would be slow, and in vain.
+    dead_end: Option<Opening>,
     least_batch: usize,
     random: Pcg64Mcg,
-}
-
-/// What came of looking for a point that is still open.
-pub(super) enum Opening {
-    Found(Point),
-    /// There is none.
-    NoneLeft,
-    /// The space is too large to tell.
-    NoneFound,
 }
 
 impl<'a> Search<'a> {
@@ -87,6 +81,7 @@ impl<'a> Search<'a> {
             offered: Vec::new(),
             trials: Vec::new(),
             ranking: Vec::new(),
+            dead_end: None,
             least_batch,
             random: Pcg64Mcg::seed_from_u64(seed),
         }
@@ -181,22 +176,29 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Looks for an open point, at random.
     pub(super) fn opening(&mut self) -> Opening {
+        if let Some(dead_end) = &self.dead_end {
+            return dead_end.clone();
+        }
         for _ in 0..DRAWS {
             let point = self.draw();
             if self.is_open(&point) {
                 return Opening::Found(point);
             }
         }
-        let Some(points) = &self.listed else {
-            return Opening::NoneFound;
+        let opening = match &self.listed {
+            None => descent::find(self.space, &self.taken, &mut self.random),
+            Some(points) => {
+                let (before, after) = points.split_at(self.random.random_range(0..=points.len()));
+                let open = after.iter().chain(before).find(|point| !self.taken.contains(*point));
+                open.cloned().map_or(Opening::NoneLeft, Opening::Found)
+            }
         };
-        let (before, after) = points.split_at(self.random.random_range(0..=points.len()));
-        let open = after
-            .iter()
-            .chain(before)
-            .find(|point| !self.taken.contains(*point));
-        open.cloned().map_or(Opening::NoneLeft, Opening::Found)
+        if !matches!(opening, Opening::Found(_)) {
+            self.dead_end = Some(opening.clone());
+        }
+        opening
     }
 
     pub(super) fn take_offers(&mut self) -> Vec<Point> {

@@ -21,7 +21,7 @@ const COMPARISONS: usize = 2;
 #[derive(Clone, Debug)]
 pub struct Constraint {
     text: String,
-    root: Node,
+    pub(super) root: Node,
 }
 
 /// What is wrong with a constraint, and at which byte of it.
@@ -32,7 +32,7 @@ pub struct Fault {
 }
 
 #[derive(Clone, Debug)]
-enum Node {
+pub(super) enum Node {
     Constant(Value),
     Parameter(usize),
     Binary(&'static str, Box<[Node; 2]>),
@@ -82,7 +82,7 @@ impl Node {
         }
     }
 
-    fn number(&self, values: &[Value]) -> Option<f64> {
+    pub(super) fn number(&self, values: &[Value]) -> Option<f64> {
         let Self::Binary(operator, operands) = self else {
             return as_number(&self.value(values)?);
         };
@@ -101,7 +101,7 @@ impl Node {
     }
 }
 
-fn as_number(value: &Value) -> Option<f64> {
+pub(super) fn as_number(value: &Value) -> Option<f64> {
     match *value {
         Value::Bool(switch) => Some(switch.into()),
         _ => value.as_f64(),
@@ -115,7 +115,7 @@ fn are_equal(left: &Value, right: &Value) -> bool {
     }
 }
 
-fn contains(list: &Value, item: &Value) -> bool {
+pub(super) fn contains(list: &Value, item: &Value) -> bool {
     match list {
         Value::List(items) => items.iter().any(|other| are_equal(other, item)),
         single => are_equal(single, item),

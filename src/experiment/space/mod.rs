@@ -2,6 +2,7 @@
 
 mod constraint;
 mod domain;
+mod interval;
 
 pub use constraint::{Constraint, Fault};
 pub use domain::{Domain, DomainSpec};

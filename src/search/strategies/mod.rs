@@ -4,6 +4,7 @@ mod annealing;
 mod casetree;
 mod evolution;
 mod one_at_a_time;
+mod surrogate;
 
 use super::{Search, Strategy};
 use evolution::Evolution;
@@ -35,7 +36,7 @@ impl StrategyName {
     /// The strategy, ready for one search.
     pub fn strategy(self) -> Box<dyn Strategy> {
         match self {
-            Self::Surrogate => Box::new(Evolution::genetic()),
+            Self::Surrogate => Box::new(surrogate::Surrogate::default()),
             Self::Random => Box::new(Random),
             Self::Casetree => Box::new(casetree::Casetree::default()),
             Self::OneAtATime => Box::new(one_at_a_time::OneAtATime::default()),
