@@ -51,6 +51,7 @@ pub use evaluate::{Evaluator, Rematch, Setup, Variant};
 pub use experiment::Experiment;
 pub use experiment::space::{Axis, Point, Space};
 pub use results::{Measurement, Objective, Row, Status, Table};
+pub use search::{Bound, Plan, Search, Strategy, StrategyName, Trial};
 pub use sweep::{Options, Results, Session};
 pub use value::Value;
 

@@ -7,13 +7,13 @@ use crate::report::source::{Selection, Source};
 use crate::report::{Format, output};
 use std::path::PathBuf;
 
-/// Convert a results table to CSV, Parquet or JSON
+/// Convert a results table to CSV, Parquet, JSON or T4
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   itercomp export notebooks-out/mxm/results.csv --out mxm.parquet
   itercomp export results.csv --format json --fix unroll=4")]
 pub struct Args {
-    /// A table in CSV, Parquet or JSON, or a run's folder
+    /// A table in CSV, Parquet, JSON or T4, or a run's folder
     table: PathBuf,
     /// The file to write [default: standard output]
     #[arg(long, value_name = "FILE")]
@@ -38,12 +38,13 @@ pub fn run(args: Args) -> Result<()> {
     };
     let refusal = |cause: &str| Error::file("write", &path, cause);
     let format = match (args.format, Format::of(&path)) {
+        (Some(Format::T4), Some(Format::Json)) => Format::T4,
         (Some(asked), Some(named)) if asked != named => {
             return Err(refusal("its extension and --format disagree"));
         }
-        (asked, named) => asked
-            .or(named)
-            .ok_or_else(|| refusal("end its name in .csv, .parquet or .json, or give --format"))?,
+        (asked, named) => asked.or(named).ok_or_else(|| {
+            refusal("end its name in .csv, .parquet, .json or .t4.json, or give --format")
+        })?,
     };
     output::protect(&path, std::slice::from_ref(&source))?;
     if path.symlink_metadata().is_ok() && !path.is_file() {

@@ -18,6 +18,7 @@ mod merge;
 mod options;
 mod plot;
 mod schema;
+mod search;
 mod spread;
 mod stats;
 mod sweep;
@@ -39,6 +40,7 @@ struct Cli {
 enum Command {
     Init(init::Args),
     Sweep(sweep::Args),
+    Search(search::Args),
     Transform(transform::Args),
     Merge(merge::Args),
     Schema(schema::Args),
@@ -55,6 +57,7 @@ fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Init(args) => init::run(args),
         Command::Sweep(args) => sweep::run(args),
+        Command::Search(args) => search::run(args),
         Command::Transform(args) => transform::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Schema(args) => schema::run(args),

@@ -12,6 +12,7 @@ pub mod number;
 pub mod output;
 pub mod plot;
 mod run;
+pub mod search;
 pub mod source;
 pub mod standing;
 pub mod statistics;

@@ -15,17 +15,12 @@ const COMPARISONS: [(&str, fn(&f64, &f64) -> bool); 4] = [
 /// A limit on one column. It is read from text such as `cycles<=2e6` or `gflops>=10`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bound {
-    column: String,
+    pub(super) column: String,
     comparison: usize,
     limit: f64,
 }
 
 impl Bound {
-    /// The column that is limited.
-    pub fn column(&self) -> &str {
-        &self.column
-    }
-
     /// 0 if the row keeps the limit, else how far it is outside, as a share of the limit.
     pub(super) fn excess(&self, row: &Row) -> f64 {
         let Some(figure) = row.measurement.get(&self.column) else {

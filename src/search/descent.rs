@@ -24,7 +24,8 @@ pub enum Opening {
 
 pub fn find(space: &Space, taken: &FxHashSet<Point>, random: &mut Pcg64Mcg) -> Opening {
     let axes = space.axes();
-    let (mut constrained, free): (Vec<usize>, Vec<usize>) = (0..axes.len()).partition(|&place| space.is_constrained(axes[place].parameter));
+    let (mut constrained, free): (Vec<usize>, Vec<usize>) =
+        (0..axes.len()).partition(|&place| space.is_constrained(axes[place].parameter));
     for doubling in FIRST_EFFORT.ilog2()..=LAST_EFFORT.ilog2() {
         constrained.shuffle(random);
         let order = [&constrained[..], &free].concat();
@@ -37,7 +38,13 @@ pub fn find(space: &Space, taken: &FxHashSet<Point>, random: &mut Pcg64Mcg) -> O
 }
 
 /// A depth-first walk over at most `limit` boxes.
-fn attempt(space: &Space, taken: &FxHashSet<Point>, order: &[usize], limit: usize, random: &mut Pcg64Mcg) -> Opening {
+fn attempt(
+    space: &Space,
+    taken: &FxHashSet<Point>,
+    order: &[usize],
+    limit: usize,
+    random: &mut Pcg64Mcg,
+) -> Opening {
     let last: Point = space.axes().iter().map(|axis| axis.len - 1).collect();
     let mut boxes = vec![(space.point(0), last)];
     for _ in 0..limit {

@@ -48,6 +48,24 @@ impl Plan {
         }
     }
 
+    /// Whether the row has every objective's figure and keeps the bounds.
+    pub(crate) fn admits(&self, row: &Row) -> bool {
+        self.judge(Point::new(), row).is_feasible()
+    }
+
+    /// Every column that it names.
+    pub(crate) fn columns_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let limited = self
+            .bounds
+            .iter_mut()
+            .chain(&mut self.goals)
+            .map(|bound| &mut bound.column);
+        self.objectives
+            .iter_mut()
+            .map(|objective| &mut objective.column)
+            .chain(limited)
+    }
+
     fn judge(&self, point: Point, row: &Row) -> Trial {
         let costs: Option<Vec<f64>> = self
             .objectives
@@ -120,6 +138,16 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// The same search, judged by later figures and statuses for its rows.
+    pub fn revised(&self, plan: &Plan, rows: Vec<Row>) -> Self {
+        let judge = |(trial, row): (&Trial, &Row)| plan.judge(trial.point.clone(), row);
+        Self {
+            trials: self.trials.iter().zip(&rows).map(judge).collect(),
+            rows,
+            stop: self.stop,
+        }
+    }
+
     /// The indices of the rows that keep the bounds, best first.
     pub fn ranking(&self) -> Vec<usize> {
         let mut feasible: Vec<usize> = (0..self.trials.len())
@@ -174,6 +202,21 @@ pub fn run(
         trials: driver.search.into_trials(),
         stop,
     })
+}
+
+/// Up to `count` random points of a space, and at least one.
+pub fn sample(space: &Space, count: usize) -> Result<Vec<Point>> {
+    let mut search = Search::new(space, None, 0, 1);
+    search.offer_drawn(count, Search::draw);
+    match (search.take_offers(), search.opening()) {
+        (points, _) if !points.is_empty() => Ok(points),
+        (_, Opening::NoneLeft) => Err(Error::input(
+            "no point of the space meets the constraints: loosen them",
+        )),
+        _ => Err(Error::input(
+            "no point that meets the constraints could be found: loosen them, or narrow the space",
+        )),
+    }
 }
 
 struct Driver<'a> {

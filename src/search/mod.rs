@@ -13,7 +13,8 @@ mod strategies;
 mod tests;
 
 pub use bound::Bound;
-pub use driver::{Outcome, Plan, Stop, run};
+pub use driver::{Outcome, Plan, Stop, run, sample};
+pub use pareto::fittest;
 pub use replay::Replay;
 pub use state::{Search, Trial};
 pub use strategies::StrategyName;

@@ -43,17 +43,31 @@ impl Search<'_> {
     /// A step is as likely to go 1 to 10 places as 10 to 100.
     fn near_digit(&mut self, axis: Axis, digit: u64) -> Option<u64> {
         let step = (axis.len as f64).powf(self.fraction()) as u64;
-        let near = if self.below(2) == 0 { digit.checked_sub(step) } else { digit.checked_add(step) };
+        let near = if self.below(2) == 0 {
+            digit.checked_sub(step)
+        } else {
+            digit.checked_add(step)
+        };
         near.filter(|&near| near < axis.len)
     }
 
     /// A power of two, or the next multiple of one. In a long range, chance would never find them.
     fn round_digit(&mut self, axis: Axis, digit: u64) -> Option<u64> {
         let domain = &self.space().domains()[axis.parameter];
-        let number = |digit| domain.is_ordered().then(|| domain.value(&[digit]).as_i64())?;
+        let number = |digit| {
+            domain
+                .is_ordered()
+                .then(|| domain.value(&[digit]).as_i64())?
+        };
         let bits = number(0)?.max(number(axis.len - 1)?).checked_ilog2()?;
         let power = 1 << self.below(u64::from(bits) + 1);
-        let multiples = if self.below(2) == 0 { 1 } else { number(digit)? / power + self.below(2) as i64 };
-        domain.digits(&Value::Int(multiples.checked_mul(power)?))?.pop()
+        let multiples = if self.below(2) == 0 {
+            1
+        } else {
+            number(digit)? / power + self.below(2) as i64
+        };
+        domain
+            .digits(&Value::Int(multiples.checked_mul(power)?))?
+            .pop()
     }
 }

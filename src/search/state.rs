@@ -191,7 +191,10 @@ impl<'a> Search<'a> {
             None => descent::find(self.space, &self.taken, &mut self.random),
             Some(points) => {
                 let (before, after) = points.split_at(self.random.random_range(0..=points.len()));
-                let open = after.iter().chain(before).find(|point| !self.taken.contains(*point));
+                let open = after
+                    .iter()
+                    .chain(before)
+                    .find(|point| !self.taken.contains(*point));
                 open.cloned().map_or(Opening::NoneLeft, Opening::Found)
             }
         };

@@ -3,6 +3,7 @@
 use super::runner::Runner;
 use crate::error::{Error, ErrorKind, Result};
 use crate::report::label;
+use crate::report::output::File;
 use crate::results::{Objective, Row, Status, Table};
 
 /// After this many of the best variants have failed their check, the fault is not in single points.
@@ -15,6 +16,9 @@ pub struct Conclusion {
     /// The best row for each headline figure, and for the objective.
     pub winners: Vec<(Objective, Row)>,
     pub remarks: Vec<String>,
+    /// What a search adds to the summary, and to the output folder.
+    pub findings: Vec<String>,
+    pub attachments: Vec<File>,
     /// Why there is no winner, if there is none.
     pub failure: Option<Error>,
     /// The evaluator's name, and what identifies it.
@@ -58,6 +62,8 @@ impl Runner<'_> {
             objective,
             winners,
             remarks,
+            findings: Vec::new(),
+            attachments: Vec::new(),
             failure: None,
             evaluator,
             verifier,

@@ -19,6 +19,7 @@ pub static OUTPUT_FILES: LazyLock<Vec<&str>> = LazyLock::new(|| {
     [RESULTS, REFINED, BEST]
         .into_iter()
         .chain(REPORT_FILES)
+        .chain(report::search::SEARCH_FILES)
         .collect()
 });
 
@@ -50,6 +51,9 @@ impl Session<'_> {
                     .map(|source| self.write(BEST, |path| files::write(path, source)))
                     .transpose()?,
             );
+            for file in &conclusion.attachments {
+                written.push(self.write(&file.name, |path| files::write(path, &file.bytes))?);
+            }
             written.extend(self.write_report(&conclusion)?);
             Ok(written)
         })?;

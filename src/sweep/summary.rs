@@ -120,6 +120,7 @@ fn write_part(
     }
     remarks(conclusion)
         .iter()
+        .chain(&conclusion.findings)
         .try_for_each(|remark| writeln!(f, "  {remark}"))
 }
 

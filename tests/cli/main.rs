@@ -9,4 +9,6 @@ mod resume;
 mod sweep;
 mod tables;
 
+mod replay;
+
 mod usage;

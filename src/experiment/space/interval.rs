@@ -14,14 +14,22 @@ const EITHER: Span = (0.0, 1.0);
 impl Space {
     /// False only if the constraints leave out every point whose digits lie between those of `low` and `high`.
     pub(crate) fn may_allow(&self, low: &[u64], high: &[u64]) -> bool {
-        let corners = Corners { domains: &self.domains, low: self.values(low), high: self.values(high) };
-        self.constraints.iter().all(|constraint| corners.span(&constraint.root) != FALSE)
+        let corners = Corners {
+            domains: &self.domains,
+            low: self.values(low),
+            high: self.values(high),
+        };
+        self.constraints
+            .iter()
+            .all(|constraint| corners.span(&constraint.root) != FALSE)
     }
 
     /// Whether any constraint names the parameter.
     pub(crate) fn is_constrained(&self, parameter: usize) -> bool {
         let names = |node| has_parameter(node, &|index| index == parameter);
-        self.constraints.iter().any(|constraint| names(&constraint.root))
+        self.constraints
+            .iter()
+            .any(|constraint| names(&constraint.root))
     }
 }
 
@@ -29,7 +37,9 @@ fn has_parameter(node: &Node, is_wanted: &dyn Fn(usize) -> bool) -> bool {
     match node {
         Node::Constant(_) => false,
         Node::Parameter(index) => is_wanted(*index),
-        Node::Binary(_, operands) => operands.iter().any(|operand| has_parameter(operand, is_wanted)),
+        Node::Binary(_, operands) => operands
+            .iter()
+            .any(|operand| has_parameter(operand, is_wanted)),
     }
 }
 
@@ -43,14 +53,19 @@ struct Corners<'a> {
 impl Corners<'_> {
     fn span(&self, node: &Node) -> Span {
         if !has_parameter(node, &|index| self.low[index] != self.high[index]) {
-            return node.number(&self.low).map_or(ANY, |number| (number, number));
+            return node
+                .number(&self.low)
+                .map_or(ANY, |number| (number, number));
         }
         match node {
-            Node::Parameter(index) if self.domains[*index].is_ordered() => {
-                hull([&self.low[*index], &self.high[*index]].map(|end| as_number(end).unwrap_or(f64::NAN)))
-            }
+            Node::Parameter(index) if self.domains[*index].is_ordered() => hull(
+                [&self.low[*index], &self.high[*index]]
+                    .map(|end| as_number(end).unwrap_or(f64::NAN)),
+            ),
             Node::Binary("in", operands) => self.membership(operands),
-            Node::Binary(operator, operands) => combine(operator, self.span(&operands[0]), self.span(&operands[1])),
+            Node::Binary(operator, operands) => {
+                combine(operator, self.span(&operands[0]), self.span(&operands[1]))
+            }
             _ => ANY,
         }
     }
@@ -58,8 +73,13 @@ impl Corners<'_> {
     /// A subset surely has the items of the low corner, and at most those of the high one.
     fn membership(&self, operands: &[Node; 2]) -> Span {
         match operands {
-            [Node::Constant(item), Node::Parameter(index)] if matches!(self.domains[*index], Domain::Subsets(_)) => {
-                truth(contains(&self.low[*index], item), contains(&self.high[*index], item))
+            [Node::Constant(item), Node::Parameter(index)]
+                if matches!(self.domains[*index], Domain::Subsets(_)) =>
+            {
+                truth(
+                    contains(&self.low[*index], item),
+                    contains(&self.high[*index], item),
+                )
             }
             _ => EITHER,
         }
@@ -94,7 +114,11 @@ fn combine(operator: &str, a: Span, b: Span) -> Span {
 fn remainder(a: Span, b: Span) -> Span {
     let (least, most) = (a.0 % b.1, a.1 % b.0);
     let quotients = [(a.0 - least) / b.1, (a.1 - most) / b.0].map(f64::round);
-    if quotients[0] == quotients[1] { (least, most) } else { (0.0, b.1) }
+    if quotients[0] == quotients[1] {
+        (least, most)
+    } else {
+        (0.0, b.1)
+    }
 }
 
 fn truth(is_sure: bool, is_possible: bool) -> Span {
@@ -105,7 +129,10 @@ fn hull<const N: usize>(ends: [f64; N]) -> Span {
     if ends.iter().any(|end| end.is_nan()) {
         return ANY;
     }
-    (ends.into_iter().fold(ANY.1, f64::min), ends.into_iter().fold(ANY.0, f64::max))
+    (
+        ends.into_iter().fold(ANY.1, f64::min),
+        ends.into_iter().fold(ANY.0, f64::max),
+    )
 }
 
 #[cfg(test)]
@@ -126,12 +153,22 @@ mod tests {
             let space = space(table, &[constraint]);
             let all: Vec<_> = (0..space.size()).map(|index| space.point(index)).collect();
             let allowed: Vec<_> = space.grid().collect();
-            let is_under = |low: &[u64], high: &[u64]| low.iter().zip(high).all(|(low, high)| low <= high);
-            let boxes = all.iter().flat_map(|low| all.iter().map(move |high| (low, high)));
-            let ruled_out: Vec<_> = boxes.filter(|(low, high)| is_under(low, high) && !space.may_allow(low, high)).collect();
+            let is_under =
+                |low: &[u64], high: &[u64]| low.iter().zip(high).all(|(low, high)| low <= high);
+            let boxes = all
+                .iter()
+                .flat_map(|low| all.iter().map(move |high| (low, high)));
+            let ruled_out: Vec<_> = boxes
+                .filter(|(low, high)| is_under(low, high) && !space.may_allow(low, high))
+                .collect();
             assert!(ruled_out.len() > all.len(), "{constraint}");
             for (low, high) in ruled_out {
-                assert!(!allowed.iter().any(|point| is_under(low, point) && is_under(point, high)), "{constraint}: {low:?} to {high:?}");
+                assert!(
+                    !allowed
+                        .iter()
+                        .any(|point| is_under(low, point) && is_under(point, high)),
+                    "{constraint}: {low:?} to {high:?}"
+                );
             }
         }
     }

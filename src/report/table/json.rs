@@ -37,12 +37,15 @@ pub fn encode(table: &Table) -> Vec<u8> {
 }
 
 pub fn decode(text: &str) -> Result<Sheet> {
-    let rows: Vec<Map<String, Json>> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|cause| {
-            Error::input(format!(
-                "{cause}; a table in JSON is an array with an object for each row"
-            ))
-        })?;
+    let text = text.trim_start_matches('\u{feff}');
+    if text.trim_start().starts_with('{') {
+        return super::t4::decode(text);
+    }
+    let rows: Vec<Map<String, Json>> = serde_json::from_str(text).map_err(|cause| {
+        Error::input(format!(
+            "{cause}; a table in JSON is an array with an object for each row"
+        ))
+    })?;
     let mut header: Vec<String> = Vec::new();
     for name in rows.iter().flat_map(Map::keys) {
         if !header.contains(name) {
@@ -60,7 +63,7 @@ pub fn decode(text: &str) -> Result<Sheet> {
     Ok(Sheet::of_records(header, records))
 }
 
-fn cell_text(cell: &Json) -> String {
+pub fn cell_text(cell: &Json) -> String {
     match cell {
         Json::Null => String::new(),
         Json::String(text) => text.clone(),

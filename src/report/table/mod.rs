@@ -1,4 +1,4 @@
-//! Results tables as files: CSV, Parquet and JSON, written and read back.
+//! Results tables as files: CSV, Parquet, JSON and T4, written and read back.
 
 mod delimited;
 mod frame;
@@ -6,7 +6,9 @@ mod json;
 mod numerals;
 mod read;
 mod sheet;
+mod t4;
 
+pub use delimited::guard;
 pub use read::{read_points, read_table};
 
 use crate::error::{Error, Result};
@@ -20,12 +22,17 @@ pub enum Format {
     Csv,
     Parquet,
     Json,
+    T4,
 }
 
 impl Format {
     /// The format that the file's extension names, if it names one.
     pub fn of(path: &Path) -> Option<Self> {
-        clap::ValueEnum::from_str(path.extension()?.to_str()?, true).ok()
+        let named = |path: &Path| clap::ValueEnum::from_str(path.extension()?.to_str()?, true).ok();
+        match (named(path.file_stem()?.as_ref()), named(path)) {
+            (Some(Self::T4), Some(Self::Json)) => Some(Self::T4),
+            (_, format) => format,
+        }
     }
 
     /// The contents of a file that holds `table`.
@@ -34,6 +41,7 @@ impl Format {
             Self::Csv => frame::to_csv(table),
             Self::Parquet => frame::to_parquet(table),
             Self::Json => return Ok(json::encode(table)),
+            Self::T4 => return Ok(t4::encode(table)),
         };
         encoded.map_err(|cause| Error::input(format!("cannot lay out the table: {cause}")))
     }

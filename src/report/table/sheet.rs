@@ -36,9 +36,16 @@ impl Sheet {
                 "it is a workbook; save the sheet as CSV",
             ));
         }
-        let sheet = match Format::of(path).unwrap_or(Format::Csv) {
-            Format::Csv => delimited::decode(&files::read_text(path)?, is_expected),
-            Format::Json => json::decode(&files::read_text(path)?),
+        let is_gzipped = path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+        let (name, read_text): (_, fn(&Path) -> _) = match is_gzipped {
+            true => (path.with_extension(""), read_gzipped),
+            false => (path.to_owned(), files::read_text),
+        };
+        let sheet = match Format::of(&name).unwrap_or(Format::Csv) {
+            Format::Csv => delimited::decode(&read_text(path)?, is_expected),
+            Format::Json | Format::T4 => json::decode(&read_text(path)?),
             Format::Parquet => {
                 let file =
                     std::fs::File::open(path).map_err(|cause| Error::file("read", path, cause))?;
@@ -81,4 +88,11 @@ impl Sheet {
             None => Ok(self),
         }
     }
+}
+
+fn read_gzipped(path: &Path) -> Result<String> {
+    let text = std::fs::File::open(path)
+        .map(flate2::read::MultiGzDecoder::new)
+        .and_then(std::io::read_to_string);
+    text.map_err(|cause| Error::file("read", path, cause))
 }

@@ -63,6 +63,14 @@ fn every_format_reads_back_what_was_written() {
 }
 
 #[test]
+fn t4_reads_back_every_row() {
+    let folder = files::scratch().unwrap();
+    let path = folder.path().join("t.t4.json");
+    write_table(&awkward(), &path).unwrap();
+    assert_eq!(read_table(&path).unwrap().rows, awkward().rows);
+}
+
+#[test]
 fn csv_has_whole_counters_and_no_formulas() {
     let text = String::from_utf8(Format::Csv.encode(&awkward()).unwrap()).unwrap();
     let line = text.lines().nth(2).unwrap();

@@ -19,7 +19,10 @@ enum Kind {
     /// Which value an axis without an order has.
     Choice(usize),
     /// Where an item stands in the order of a parameter's items.
-    Position { parameter: usize, item: usize },
+    Position {
+        parameter: usize,
+        item: usize,
+    },
     /// Which value a size has, for what is special about it alone.
     Identity(Size),
     /// How far along its axis a size is.
@@ -48,21 +51,36 @@ impl Features {
         for (parameter, domain) in space.domains().iter().enumerate() {
             let axes = axis..axis + domain.axis_count();
             if let Domain::Permutations(items) = domain {
-                kinds.extend((0..items.len()).filter(|_| items.len() > 1).map(|item| Kind::Position { parameter, item }));
+                kinds.extend(
+                    (0..items.len())
+                        .filter(|_| items.len() > 1)
+                        .map(|item| Kind::Position { parameter, item }),
+                );
             } else if let Some(size) = Size::of(domain, parameter, axis) {
                 kinds.extend(size.kinds());
                 sizes.extend((size.least > 0.0).then_some(size));
             } else {
-                kinds.extend(axes.clone().filter(|&axis| space.axes()[axis].len > 1).map(Kind::Choice));
+                kinds.extend(
+                    axes.clone()
+                        .filter(|&axis| space.axes()[axis].len > 1)
+                        .map(Kind::Choice),
+                );
             }
             axis = axes.end;
         }
-        for (place, &a) in sizes.iter().enumerate().filter(|_| sizes.len() <= PAIRING_LIMIT) {
+        for (place, &a) in sizes
+            .iter()
+            .enumerate()
+            .filter(|_| sizes.len() <= PAIRING_LIMIT)
+        {
             kinds.extend(sizes[..place].iter().map(|&b| Kind::Product(a, b)));
         }
         // Two random points are then about as unlike in any space.
         let scale = 2.0 / space.axes().iter().filter(|axis| axis.len > 1).count() as f32;
-        let weights = kinds.iter().map(|kind| scale * kind.weight(sizes.len())).collect();
+        let weights = kinds
+            .iter()
+            .map(|kind| scale * kind.weight(sizes.len()))
+            .collect();
         Self { kinds, weights }
     }
 
@@ -70,13 +88,19 @@ impl Features {
         let positions = positions(space, point);
         let number = |size: Size| number(&space.domains()[size.parameter], point[size.axis]);
         let feature = |kind: &Kind| match *kind {
-            Kind::Choice(axis) | Kind::Identity(Size { axis, .. }) => (point[axis] % NAME_LIMIT) as f64,
+            Kind::Choice(axis) | Kind::Identity(Size { axis, .. }) => {
+                (point[axis] % NAME_LIMIT) as f64
+            }
             Kind::Position { parameter, item } => positions[parameter][item],
             Kind::Place(size) => point[size.axis] as f64 / (size.len - 1) as f64,
             Kind::Logarithm(size) => size.growth(number(size)) / size.growth(size.most),
             Kind::IsPowerOfTwo(size) => (number(size) as u64).is_power_of_two().into(),
-            Kind::Alignment(size) => (f64::from((number(size) as u64).trailing_zeros()) / size.most.log2()).min(1.0),
-            Kind::Product(a, b) => (a.growth(number(a)) + b.growth(number(b))) / (a.growth(a.most) + b.growth(b.most)),
+            Kind::Alignment(size) => {
+                (f64::from((number(size) as u64).trailing_zeros()) / size.most.log2()).min(1.0)
+            }
+            Kind::Product(a, b) => {
+                (a.growth(number(a)) + b.growth(number(b))) / (a.growth(a.most) + b.growth(b.most))
+            }
         };
         self.kinds.iter().map(|kind| feature(kind) as f32).collect()
     }
@@ -95,9 +119,18 @@ impl Kind {
 
 impl Size {
     fn of(domain: &Domain, parameter: usize, axis: usize) -> Option<Self> {
-        let len = domain.axis_lengths().pop().filter(|&len| len > 2 && domain.is_ordered())?;
+        let len = domain
+            .axis_lengths()
+            .pop()
+            .filter(|&len| len > 2 && domain.is_ordered())?;
         let (first, last) = (number(domain, 0), number(domain, len - 1));
-        (first != last).then(|| Self { axis, parameter, len, least: first.min(last), most: first.max(last) })
+        (first != last).then(|| Self {
+            axis,
+            parameter,
+            len,
+            least: first.min(last),
+            most: first.max(last),
+        })
     }
 
     fn kinds(self) -> Vec<Kind> {
@@ -117,7 +150,10 @@ impl Size {
 }
 
 fn number(domain: &Domain, digit: u64) -> f64 {
-    domain.value(&[digit]).as_f64().expect("an ordered domain holds numbers")
+    domain
+        .value(&[digit])
+        .as_f64()
+        .expect("an ordered domain holds numbers")
 }
 
 /// For each parameter that is an order, the place of each item, from 0 to 1.
@@ -128,7 +164,8 @@ fn positions(space: &Space, mut point: &[u64]) -> Vec<Vec<f64>> {
         let Domain::Permutations(items) = domain else {
             return Vec::new();
         };
-        let (mut left, mut places): (Vec<usize>, _) = ((0..items.len()).collect(), vec![1.0; items.len()]);
+        let (mut left, mut places): (Vec<usize>, _) =
+            ((0..items.len()).collect(), vec![1.0; items.len()]);
         for (place, &digit) in digits.iter().enumerate() {
             places[left.remove(digit as usize)] = place as f64 / digits.len() as f64;
         }

@@ -30,7 +30,10 @@ pub struct Surrogate {
 
 impl Strategy for Surrogate {
     fn propose(&mut self, search: &mut Search) {
-        let (batch, missing) = (search.batch(), FIRST_TRIALS.saturating_sub(search.trials().len()));
+        let (batch, missing) = (
+            search.batch(),
+            FIRST_TRIALS.saturating_sub(search.trials().len()),
+        );
         if missing > 0 {
             return search.offer_drawn(batch.max(missing), Search::draw);
         }
@@ -47,7 +50,8 @@ impl Strategy for Surrogate {
 impl Surrogate {
     /// Distinct open points.
     fn candidates(&self, search: &mut Search, picks: usize) -> Vec<Point> {
-        let count = CANDIDATES * USUAL_AXES / search.space().axes().len().max(USUAL_AXES) + CANDIDATES_PER_POINT * picks;
+        let count = CANDIDATES * USUAL_AXES / search.space().axes().len().max(USUAL_AXES)
+            + CANDIDATES_PER_POINT * picks;
         let mut candidates = self.runners_up.clone();
         candidates.extend((0..count).map(|turn| match turn % 4 {
             0 => search.draw(),
@@ -70,7 +74,9 @@ impl Surrogate {
     fn pick(&mut self, search: &mut Search, candidates: &[Point], picks: usize) {
         let model = self.model.get_or_insert_with(|| Model::new(search.space()));
         let (mut forecast, to_beat) = model.forecast(search, candidates);
-        let mut left: Vec<(f32, usize)> = (0..candidates.len()).map(|candidate| (0.0, candidate)).collect();
+        let mut left: Vec<(f32, usize)> = (0..candidates.len())
+            .map(|candidate| (0.0, candidate))
+            .collect();
         for _ in 0..picks {
             for (score, candidate) in &mut left {
                 let (mean, deviation) = forecast.of(*candidate);
@@ -81,7 +87,11 @@ impl Surrogate {
             search.offer(candidates[chosen].clone());
             forecast.assume(chosen);
         }
-        self.runners_up = left.iter().take(RUNNERS_UP).map(|&(_, candidate)| candidates[candidate].clone()).collect();
+        self.runners_up = left
+            .iter()
+            .take(RUNNERS_UP)
+            .map(|&(_, candidate)| candidates[candidate].clone())
+            .collect();
     }
 }
 

@@ -45,9 +45,15 @@ impl Learner {
 impl Model {
     pub fn new(space: &Space) -> Self {
         let features = Features::of(space);
-        let learner = Learner { log_factor: 0.0, mean_square_slope: 1.0 };
+        let learner = Learner {
+            log_factor: 0.0,
+            mean_square_slope: 1.0,
+        };
         Self {
-            weights: Weights { features: features.weights.clone(), noise: NOISE },
+            weights: Weights {
+                features: features.weights.clone(),
+                noise: NOISE,
+            },
             learners: vec![learner; features.weights.len() + 1],
             features,
         }
@@ -56,21 +62,35 @@ impl Model {
     /// Learns from the trials. Gives what it expects of the candidates, and the cost to beat.
     pub fn forecast(&mut self, search: &mut Search, candidates: &[Point]) -> (Forecast<'_>, f32) {
         let seen = seen(search);
-        let points = self.points(search.space(), seen.iter().map(|&trial| &search.trials()[trial].point));
+        let points = self.points(
+            search.space(),
+            seen.iter().map(|&trial| &search.trials()[trial].point),
+        );
         let costs = costs(search, &seen);
         self.learn(&Process::fit(&points, &costs, &self.weights).slopes());
         let candidates = self.points(search.space(), candidates.iter());
-        (Process::fit(&points, &costs, &self.weights).forecast(candidates), costs[0])
+        (
+            Process::fit(&points, &costs, &self.weights).forecast(candidates),
+            costs[0],
+        )
     }
 
     fn points<'a>(&self, space: &Space, points: impl Iterator<Item = &'a Point>) -> Points {
-        Points::new(&points.map(|point| self.features.at(space, point)).collect::<Vec<_>>())
+        Points::new(
+            &points
+                .map(|point| self.features.at(space, point))
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn learn(&mut self, slopes: &Weights) {
-        let (noise, features) = self.learners.split_last_mut().expect("the noise has a learner");
+        let (noise, features) = self
+            .learners
+            .split_last_mut()
+            .expect("the noise has a learner");
         for (feature, learner) in features.iter_mut().enumerate() {
-            self.weights.features[feature] = self.features.weights[feature] * learner.step(slopes.features[feature]);
+            self.weights.features[feature] =
+                self.features.weights[feature] * learner.step(slopes.features[feature]);
         }
         self.weights.noise = NOISE * noise.step(slopes.noise);
     }
@@ -82,9 +102,20 @@ fn seen(search: &mut Search) -> Vec<usize> {
     if len <= MOST_SEEN {
         return search.ranking().to_vec();
     }
-    let mut seen: Vec<usize> = (0..MOST_SEEN - BEST_SEEN - LATEST_SEEN).map(|_| search.index(len)).collect();
-    seen.extend(search.ranking()[..BEST_SEEN].iter().copied().chain(len - LATEST_SEEN..len));
-    seen.sort_by(|&a, &b| search.trials()[a].compare(&search.trials()[b]).then(a.cmp(&b)));
+    let mut seen: Vec<usize> = (0..MOST_SEEN - BEST_SEEN - LATEST_SEEN)
+        .map(|_| search.index(len))
+        .collect();
+    seen.extend(
+        search.ranking()[..BEST_SEEN]
+            .iter()
+            .copied()
+            .chain(len - LATEST_SEEN..len),
+    );
+    seen.sort_by(|&a, &b| {
+        search.trials()[a]
+            .compare(&search.trials()[b])
+            .then(a.cmp(&b))
+    });
     seen.dedup();
     seen
 }

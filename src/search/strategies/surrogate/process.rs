@@ -18,7 +18,10 @@ pub struct Points {
 impl Points {
     pub fn new(rows: &[Vec<f32>]) -> Self {
         let column = |feature| rows.iter().map(|row| row[feature]).collect();
-        Self { columns: (0..rows[0].len()).map(column).collect(), len: rows.len() }
+        Self {
+            columns: (0..rows[0].len()).map(column).collect(),
+            len: rows.len(),
+        }
     }
 
     fn row(&self, point: usize) -> Vec<f32> {
@@ -39,7 +42,8 @@ impl Points {
 
     fn correlations(&self, row: &[f32], count: usize, weights: &Weights) -> Vec<f32> {
         let mut all = self.distances(row, count, weights);
-        all.iter_mut().for_each(|distance| *distance = (1.0 + *distance) * (-*distance).exp());
+        all.iter_mut()
+            .for_each(|distance| *distance = (1.0 + *distance) * (-*distance).exp());
         all
     }
 }
@@ -65,28 +69,62 @@ impl<'p, 'a> Process<'p, 'a> {
     pub fn fit(points: &'p Points, costs: &[f32], weights: &'a Weights) -> Self {
         let mut factor: Vec<Vec<f32>> = Vec::new();
         for point in 0..points.len {
-            let mut row = solve(&factor, points.correlations(&points.row(point), point, weights));
-            row.push((1.0 + weights.noise + LEAST_NOISE - dot(&row, &row)).max(LEAST_NOISE).sqrt());
+            let mut row = solve(
+                &factor,
+                points.correlations(&points.row(point), point, weights),
+            );
+            row.push(
+                (1.0 + weights.noise + LEAST_NOISE - dot(&row, &row))
+                    .max(LEAST_NOISE)
+                    .sqrt(),
+            );
             factor.push(row);
         }
-        let (mut whitened, ones) = (solve(&factor, costs.to_vec()), solve(&factor, vec![1.0; costs.len()]));
+        let (mut whitened, ones) = (
+            solve(&factor, costs.to_vec()),
+            solve(&factor, vec![1.0; costs.len()]),
+        );
         let level = dot(&whitened, &ones) / dot(&ones, &ones);
         add_scaled(&mut whitened, -level, &ones);
         let variance = (dot(&whitened, &whitened) / costs.len() as f32).max(f32::EPSILON);
-        Self { points, weights, factor, whitened, level, variance }
+        Self {
+            points,
+            weights,
+            factor,
+            whitened,
+            level,
+            variance,
+        }
     }
 
     /// The slope of the costs' log-likelihood by the logarithm of each weight.
     pub fn slopes(&self) -> Weights {
-        let mut slopes = Weights { features: vec![0.0; self.weights.features.len()], noise: 0.0 };
+        let mut slopes = Weights {
+            features: vec![0.0; self.weights.features.len()],
+            noise: 0.0,
+        };
         let mut gaps = Vec::new();
         for (point, mut pulls) in self.pulls().into_iter().enumerate() {
             slopes.noise += 0.5 * pulls[point] * self.weights.noise;
-            let distances = self.points.distances(&self.points.row(point), point, self.weights);
-            pulls.iter_mut().zip(distances).for_each(|(pull, distance)| *pull *= -0.5 * (-distance).exp());
-            for ((slope, column), weight) in slopes.features.iter_mut().zip(&self.points.columns).zip(&self.weights.features) {
+            let distances = self
+                .points
+                .distances(&self.points.row(point), point, self.weights);
+            pulls
+                .iter_mut()
+                .zip(distances)
+                .for_each(|(pull, distance)| *pull *= -0.5 * (-distance).exp());
+            for ((slope, column), weight) in slopes
+                .features
+                .iter_mut()
+                .zip(&self.points.columns)
+                .zip(&self.weights.features)
+            {
                 gaps.clear();
-                gaps.extend(column[..point].iter().map(|&other| unlikeness(column[point], other)));
+                gaps.extend(
+                    column[..point]
+                        .iter()
+                        .map(|&other| unlikeness(column[point], other)),
+                );
                 *slope += weight * dot(&gaps, &pulls);
             }
         }
@@ -105,9 +143,15 @@ impl<'p, 'a> Process<'p, 'a> {
             column
         };
         let inverse: Vec<Vec<f32>> = (0..len).map(column).collect();
-        let alpha: Vec<f32> = (0..len).map(|j| dot(&inverse[j], &self.whitened[j..])).collect();
-        let pull = |i: usize, j: usize| alpha[i] * alpha[j] / self.variance - dot(&inverse[i], &inverse[j][i - j..]);
-        (0..len).map(|i| (0..=i).map(|j| pull(i, j)).collect()).collect()
+        let alpha: Vec<f32> = (0..len)
+            .map(|j| dot(&inverse[j], &self.whitened[j..]))
+            .collect();
+        let pull = |i: usize, j: usize| {
+            alpha[i] * alpha[j] / self.variance - dot(&inverse[i], &inverse[j][i - j..])
+        };
+        (0..len)
+            .map(|i| (0..=i).map(|j| pull(i, j)).collect())
+            .collect()
     }
 
     pub fn forecast(&self, candidates: Points) -> Forecast<'a> {
@@ -121,7 +165,11 @@ impl<'p, 'a> Process<'p, 'a> {
         };
         for (point, row) in self.factor.iter().enumerate() {
             forecast.condition(&self.points.row(point), row);
-            add_scaled(&mut forecast.means, self.whitened[point], &forecast.explained[point]);
+            add_scaled(
+                &mut forecast.means,
+                self.whitened[point],
+                &forecast.explained[point],
+            );
         }
         forecast
     }
@@ -142,19 +190,28 @@ pub struct Forecast<'a> {
 impl Forecast<'_> {
     /// A candidate's expected cost, and its standard deviation.
     pub fn of(&self, candidate: usize) -> (f32, f32) {
-        (self.means[candidate], (self.unexplained[candidate].max(1e-6) * self.variance).sqrt())
+        (
+            self.means[candidate],
+            (self.unexplained[candidate].max(1e-6) * self.variance).sqrt(),
+        )
     }
 
     /// Takes a candidate as measured at its expected cost, which makes those like it less tempting.
     pub fn assume(&mut self, candidate: usize) {
-        let mut row: Vec<f32> = self.explained.iter().map(|shares| shares[candidate]).collect();
+        let mut row: Vec<f32> = self
+            .explained
+            .iter()
+            .map(|shares| shares[candidate])
+            .collect();
         row.push((self.unexplained[candidate].max(0.0) + self.weights.noise + LEAST_NOISE).sqrt());
         self.condition(&self.candidates.row(candidate), &row);
     }
 
     /// Adds a known point, given its features and its row of the Cholesky factor.
     fn condition(&mut self, features: &[f32], row: &[f32]) {
-        let mut shares = self.candidates.correlations(features, self.candidates.len, self.weights);
+        let mut shares = self
+            .candidates
+            .correlations(features, self.candidates.len, self.weights);
         for (earlier, scale) in self.explained.iter().zip(row) {
             add_scaled(&mut shares, -scale, earlier);
         }
@@ -176,7 +233,9 @@ fn solve(factor: &[Vec<f32>], mut values: Vec<f32>) -> Vec<f32> {
 }
 
 fn add_scaled(sums: &mut [f32], scale: f32, values: &[f32]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += scale * value);
+    sums.iter_mut()
+        .zip(values)
+        .for_each(|(sum, value)| *sum += scale * value);
 }
 
 /// Over the length of `a`. Eight running sums let the compiler use vector instructions.
@@ -203,7 +262,13 @@ mod tests {
 
     #[test]
     fn it_is_sure_where_it_has_measured_or_assumed() {
-        let (points, weights) = (points(), Weights { features: vec![4.0, 1.0], noise: 0.0 });
+        let (points, weights) = (
+            points(),
+            Weights {
+                features: vec![4.0, 1.0],
+                noise: 0.0,
+            },
+        );
         let candidates = Points::new(&[vec![0.5, 2.0], vec![0.9, 3.0]]);
         let mut forecast = Process::fit(&points, &COSTS, &weights).forecast(candidates);
         let (known, unknown) = (forecast.of(0), forecast.of(1));
@@ -215,16 +280,28 @@ mod tests {
     #[test]
     fn slopes_agree_with_finite_differences() {
         let points = points();
-        let weights = |[a, b, noise]: [f32; 3]| Weights { features: vec![a, b], noise };
+        let weights = |[a, b, noise]: [f32; 3]| Weights {
+            features: vec![a, b],
+            noise,
+        };
         let likelihood = |values| {
             let weights = weights(values);
             let process = Process::fit(&points, &COSTS, &weights);
-            let volume: f32 = process.factor.iter().map(|row| row[row.len() - 1].ln()).sum();
+            let volume: f32 = process
+                .factor
+                .iter()
+                .map(|row| row[row.len() - 1].ln())
+                .sum();
             -2.5 * process.variance.ln() - volume
         };
         let values = [4.0, 1.0, 0.1];
         let slopes = Process::fit(&points, &COSTS, &weights(values)).slopes();
-        for (place, slope) in slopes.features.into_iter().chain([slopes.noise]).enumerate() {
+        for (place, slope) in slopes
+            .features
+            .into_iter()
+            .chain([slopes.noise])
+            .enumerate()
+        {
             let mut raised = values;
             raised[place] *= 0.01_f32.exp();
             assert!((slope - (likelihood(raised) - likelihood(values)) / 0.01).abs() < 0.01);

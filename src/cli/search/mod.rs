@@ -1,0 +1,94 @@
+//! `itercomp search`
+
+mod options;
+mod replay;
+
+use super::options::{RunArgs, evaluator, resumable};
+use super::{draft, sweep};
+use crate::error::{Error, Result};
+use crate::evaluate::Kind;
+use crate::experiment::Experiment;
+use crate::sweep::{Screen, Session, Variants};
+use options::SearchArgs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+/// Evaluate chosen points of a space that is too large to sweep
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:
+  itercomp search mxm.toml --budget 300 --seed 1
+  itercomp search mxm.toml --objective energy_j --within 'code_bytes <= 4096'
+  itercomp search mxm.toml --evaluator binary --screen 2000 --budget 40
+  itercomp search --replay convolution.t4.json.gz --strategy genetic",
+    mut_arg("out", |out| out.help("The output folder [default: notebooks-out/NAME-search, or NAME-replay]"))
+)]
+pub struct Args {
+    /// An experiment file
+    #[arg(value_name = "FILE", required_unless_present = "replay")]
+    file: Option<PathBuf>,
+    /// Take the space and its results from a table: CSV, Parquet, JSON or T4
+    #[arg(long, value_name = "TABLE", conflicts_with_all = ["file", "screen", "evaluator", "set", "verify", "keep", "retry"])]
+    replay: Option<PathBuf>,
+    /// Search N points on the model first, and start --evaluator on its best [default there: binary]
+    #[arg(long, value_name = "N")]
+    screen: Option<NonZeroUsize>,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    match (&args.file, &args.replay) {
+        (Some(file), _) => resumable(|| search_experiment(file, &args)),
+        (None, table) => replay::run(table.as_ref().expect("clap asks for one of the two"), &args),
+    }
+}
+
+fn search_experiment(file: &Path, args: &Args) -> Result<()> {
+    check_kind_of(file)?;
+    let experiment = Experiment::load_with(file, &args.run.set)?;
+    let (variants, sample) = (Variants::new(&experiment), experiment.sample()?);
+    variants.check(&sample)?;
+    let checked = |kind| {
+        let evaluator = evaluator(&experiment, kind)?;
+        variants
+            .identity(evaluator.as_ref(), &sample)
+            .map(|_| evaluator)
+    };
+    let evaluator = checked(match args.run.kind(&experiment)? {
+        Kind::Model if args.screen.is_some() => Kind::Binary,
+        kind => kind,
+    })?;
+    let (plan, name) = (args.search.plan(), args.search.strategy());
+    let screen = |budget: NonZeroUsize| {
+        checked(Kind::Model).map(|evaluator| Screen {
+            evaluator,
+            strategy: name.strategy(),
+            budget: budget.get(),
+        })
+    };
+    let screen = args.screen.map(screen).transpose()?;
+    let folder = args.run.folder(&format!("{}-search", experiment.name()));
+    let options = args.run.options(folder, plan.objectives.first().cloned());
+    let session = Session::with_variants(&experiment, variants, options)?;
+    sweep::show(&session.search_after(
+        screen,
+        evaluator.as_ref(),
+        &plan,
+        name.strategy().as_mut(),
+    )?)
+}
+
+/// Other commands take these files in this place, so it is an easy mistake.
+fn check_kind_of(file: &Path) -> Result<()> {
+    let advice = if draft::is_c_file(file) {
+        "it has no space to search: `itercomp init` writes an experiment for a C file"
+    } else if crate::report::Format::of(file).is_some() {
+        "it is a table: put --replay before it"
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(advice).at(file.display()))
+}

@@ -1,0 +1,135 @@
+//! The pictures of a search.
+
+use super::Findings;
+use crate::report::draw::{Chart, Figure, Plot, Series, Style};
+use crate::report::{label, number};
+use crate::results::{Objective, Row, Table};
+
+/// The worst points can be a hundred times the best, and would flatten the rest. This share of the points is shown.
+const SHARE_SHOWN: f64 = 0.75;
+
+impl Findings<'_> {
+    /// Each evaluation in turn, and the best so far. There must be a best point.
+    pub(super) fn convergence(&self) -> Figure {
+        let (objective, rows) = (&self.plan.objectives[0], &self.outcome.rows);
+        let dot = |index: usize| ((index + 1) as f64, figure(&rows[index], objective));
+        let (ranking, shown) = (self.outcome.ranking(), self.shown(&[0]));
+        let mut steps: Vec<(f64, f64)> = self.records().into_iter().map(dot).collect();
+        let best = dot(ranking[0]);
+        steps.push((rows.len() as f64, best.1));
+        let failed = (0..rows.len()).filter(|&index| self.outcome.trials[index].has_failed());
+        let original = self
+            .table
+            .original_of(&rows[ranking[0]])
+            .and_then(|row| row.measurement.get(&objective.column));
+        let series = vec![
+            Series::new(
+                self.cloud_label(),
+                Style::Cloud,
+                shown.iter().copied().map(dot).collect(),
+            ),
+            Series::new("no result", Style::Missing, failed.map(dot).collect()),
+            Series::new(
+                "original",
+                Style::Level,
+                original.map(|level| (1.0, level)).into_iter().collect(),
+            ),
+            Series::new("best so far", Style::Steps, steps),
+            Series::new("best", Style::Best, vec![best]),
+        ];
+        let (figure, point) = (
+            label::quantity(&objective.column, best.1),
+            self.table.describe(&rows[ranking[0]]),
+        );
+        let mut notes = vec![format!("Best: {figure} at {point}")];
+        notes.extend(self.left_out(&shown));
+        let chart = Chart::fitted("Evaluation", &label::on_axis(&objective.column), series);
+        Figure::single(
+            &format!("Convergence: {}", self.name),
+            notes,
+            Plot::Chart(chart),
+        )
+    }
+
+    /// The first two objectives against each other.
+    pub(super) fn trade_off(&self, front: &Table) -> Figure {
+        let (across, up) = (&self.plan.objectives[0], &self.plan.objectives[1]);
+        let dot = |row: &Row| (figure(row, across), figure(row, up));
+        let shown = self.shown(&[0, 1]);
+        let series = vec![
+            Series::new(
+                self.cloud_label(),
+                Style::Cloud,
+                shown
+                    .iter()
+                    .map(|&index| dot(&self.outcome.rows[index]))
+                    .collect(),
+            ),
+            Series::new(
+                "Pareto front",
+                Style::Dots,
+                front.rows.iter().map(dot).collect(),
+            ),
+        ];
+        let chart = Chart::fitted(
+            &label::on_axis(&across.column),
+            &label::on_axis(&up.column),
+            series,
+        );
+        Figure::single(
+            &format!("Pareto front: {}", self.name),
+            self.left_out(&shown).into_iter().collect(),
+            Plot::Chart(chart),
+        )
+    }
+
+    /// The trials that were the best so far when they were made.
+    fn records(&self) -> Vec<usize> {
+        let mut records: Vec<usize> = Vec::new();
+        for index in self.outcome.ranking() {
+            if records.last().is_none_or(|&better| index < better) {
+                records.push(index);
+            }
+        }
+        records.reverse();
+        records
+    }
+
+    /// The trials within the bounds that are not far worse, in these objectives, than most trials and than the lines drawn.
+    fn shown(&self, objectives: &[usize]) -> Vec<usize> {
+        let mut shown = self.outcome.ranking();
+        let drawn = if objectives.len() > 1 {
+            self.outcome.front()
+        } else {
+            self.records()
+        };
+        for &objective in objectives {
+            let cost = |index: &usize| self.outcome.trials[*index].costs[objective];
+            let mut costs: Vec<f64> = self.outcome.ranking().iter().map(cost).collect();
+            costs.sort_by(f64::total_cmp);
+            let usual = drawn
+                .iter()
+                .map(cost)
+                .fold(costs[(costs.len() as f64 * SHARE_SHOWN) as usize], f64::max);
+            shown.retain(|index| cost(index) <= usual + (usual - costs[0]) / 2.0);
+        }
+        shown
+    }
+
+    fn left_out(&self, shown: &[usize]) -> Option<String> {
+        let count = self.outcome.ranking().len() - shown.len();
+        (count > 0).then(|| format!("Not drawn: the worst {}", number::grouped(count as i64)))
+    }
+
+    fn cloud_label(&self) -> &str {
+        if self.plan.bounds.is_empty() {
+            "evaluated"
+        } else {
+            "within the bounds"
+        }
+    }
+}
+
+fn figure(row: &Row, objective: &Objective) -> f64 {
+    row.measurement.get(&objective.column).unwrap_or_default()
+}
