@@ -6,6 +6,8 @@ pub mod cli;
 
 mod alpha;
 
+mod codegen;
+
 mod dependence;
 
 mod cluster;

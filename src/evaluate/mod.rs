@@ -5,6 +5,7 @@ mod command;
 mod cross;
 mod evaluator;
 mod host;
+mod model;
 mod native;
 mod simplescalar;
 mod spec;

@@ -3,6 +3,7 @@
 use super::Evaluator;
 use super::binary::Binary;
 use super::command::Command;
+use super::model::Model;
 use super::native::{Native, Rules};
 use super::simplescalar::SimpleScalar;
 use super::tools::Launcher;
@@ -91,7 +92,7 @@ impl EvaluatorSpec {
         };
         let rules = self.rules()?;
         Ok(match self.kind {
-            Kind::Model => return Err(Error::input("the model evaluator is not built yet")),
+            Kind::Model => Box::new(Model::default()),
             Kind::Binary => Box::new(Binary::new(launcher)),
             Kind::Simplescalar => Box::new(SimpleScalar::new(
                 self.simulator.as_deref(),

@@ -1,0 +1,192 @@
+//! What the body of a loop may change, which has to be known before it is lowered.
+
+use super::{Lowering, in_memory};
+use crate::codegen::alias::{Content, Object, Region};
+use crate::ir::{BinOp, Callee, Effects, Expr, ExprKind, For, Stmt, StmtKind, Type, Var, VarId};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// What an address is written in terms of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Root {
+    Object(Object),
+    /// A pointer that lives in a register.
+    Pointer(VarId),
+}
+
+#[derive(Clone, Default)]
+pub struct Survey {
+    /// The variables in registers that it sets, other than its own.
+    pub assigned: Vec<Var>,
+    declared: Vec<VarId>,
+    writes: Vec<(Root, Content)>,
+    /// Whether it has a `break` of its own or a `return`.
+    pub leaves: bool,
+    returns: bool,
+    /// Its operations, with inner loops of constant length written out.
+    pub size: u64,
+    /// Whether an inner loop's length is not constant.
+    pub has_loops: bool,
+}
+
+/// Surveys by the address of their statements, so that each nest is read once.
+#[derive(Default)]
+pub struct Surveys(FxHashMap<(*const Stmt, usize), Rc<Survey>>);
+
+impl Surveys {
+    pub fn of(&mut self, body: &[Stmt]) -> Rc<Survey> {
+        let key = (body.as_ptr(), body.len());
+        if let Some(known) = self.0.get(&key) {
+            return known.clone();
+        }
+        let mut survey = Survey::default();
+        body.iter().for_each(|stmt| self.read(stmt, &mut survey));
+        survey.declared.sort();
+        survey.assigned.sort_by_key(|var| var.id);
+        survey.assigned.dedup_by_key(|var| var.id);
+        (survey.assigned).retain(|var| survey.declared.binary_search(&var.id).is_err());
+        self.0.entry(key).or_insert(survey.into()).clone()
+    }
+
+    fn read(&mut self, stmt: &Stmt, survey: &mut Survey) {
+        stmt.own_exprs(&mut |expr| survey.note(expr));
+        survey.declared.extend(stmt.declared().map(|var| var.id));
+        match stmt.kind() {
+            StmtKind::For(counted) => {
+                survey.note_target(&counted.var.expr());
+                survey.include(&self.of(&counted.body), constant_trips(counted));
+            }
+            StmtKind::While(general) => survey.include(&self.of(&general.body), None),
+            StmtKind::Break => survey.leaves = true,
+            StmtKind::Return(_) => (survey.leaves, survey.returns) = (true, true),
+            _ => (stmt.bodies().flatten()).for_each(|inner| self.read(inner, survey)),
+        }
+    }
+}
+
+fn constant_trips(counted: &For) -> Option<u64> {
+    let start = counted.init.as_ref()?.const_int()?;
+    let [bound] = &counted.bounds()?[..] else {
+        return None;
+    };
+    let inclusive = u64::from(matches!(bound.op, BinOp::Le | BinOp::Ge));
+    let span = bound.limit.const_int()?.abs_diff(start) + inclusive;
+    Some(span.div_ceil(counted.stride()?.unsigned_abs().max(1)))
+}
+
+impl Survey {
+    /// Adds what an expression changes.
+    pub fn note(&mut self, expr: &Expr) {
+        match expr.kind() {
+            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Var(_) => return,
+            ExprKind::Cast(_) | ExprKind::AddressOf(_) => {}
+            ExprKind::Index(..) | ExprKind::Field(..) => {
+                self.size += u64::from(expr.ty().is_scalar());
+            }
+            ExprKind::Assign { target, op, .. } => {
+                self.size += 2 * u64::from(op.is_some());
+                self.note_target(target);
+            }
+            ExprKind::Call(callee, _) => self.note_call(callee),
+            _ => self.size += 1,
+        }
+        expr.children().for_each(|child| self.note(child));
+    }
+
+    fn note_call(&mut self, callee: &Callee) {
+        // gcc peels no loop that makes a call.
+        self.has_loops = true;
+        if callee.effects() == Effects::Writes {
+            self.note_write((Root::Object(Object::Anything), Content::Bytes));
+        }
+    }
+
+    pub fn note_target(&mut self, target: &Expr) {
+        match target.as_var() {
+            Some(var) if !in_memory(var) => self.assigned.push(var.clone()),
+            _ => self.note_write((root(target), Content::of(target.ty()))),
+        }
+    }
+
+    fn note_write(&mut self, write: (Root, Content)) {
+        if !self.writes.contains(&write) {
+            self.writes.push(write);
+        }
+    }
+
+    fn include(&mut self, inner: &Self, trips: Option<u64>) {
+        self.assigned.extend_from_slice(&inner.assigned);
+        self.declared.extend_from_slice(&inner.declared);
+        inner
+            .writes
+            .iter()
+            .for_each(|&write| self.note_write(write));
+        self.leaves |= inner.returns;
+        self.returns |= inner.returns;
+        self.has_loops |= inner.has_loops || trips.is_none();
+        let size = inner.size.saturating_mul(trips.unwrap_or(1));
+        self.size = self.size.saturating_add(size).min(u32::MAX.into());
+    }
+
+    pub fn sets(&self, var: VarId) -> bool {
+        self.assigned.iter().any(|assigned| assigned.id == var)
+    }
+}
+
+/// The root of the address of an object.
+fn root(object: &Expr) -> Root {
+    match object.kind() {
+        ExprKind::Var(var) => Root::Object(Object::holding(var)),
+        ExprKind::Field(base, _) => root(base),
+        ExprKind::Index(base, _) => pointer_root(base),
+        _ => Root::Object(Object::Anything),
+    }
+}
+
+fn pointer_root(pointer: &Expr) -> Root {
+    match pointer.kind() {
+        _ if pointer.ty().is_array() => root(pointer),
+        ExprKind::Var(var) if !in_memory(var) => Root::Pointer(var.id),
+        ExprKind::AddressOf(object) => root(object),
+        ExprKind::Cast(inner) | ExprKind::Binary(BinOp::Add | BinOp::Sub, inner, _)
+            if matches!(inner.ty(), Type::Pointer(..) | Type::Array(..)) =>
+        {
+            pointer_root(inner)
+        }
+        _ => Root::Object(Object::Anything),
+    }
+}
+
+impl Lowering<'_> {
+    /// What a loop that starts here may write.
+    pub(super) fn written(&self, survey: &Survey) -> Vec<Region> {
+        let region = |&(root, content): &(Root, Content)| self.region(root, content, survey);
+        survey.writes.iter().map(region).collect()
+    }
+
+    fn region(&self, root: Root, content: Content, survey: &Survey) -> Region {
+        let object = match root {
+            Root::Object(object) => Some(object),
+            Root::Pointer(var) if survey.sets(var) || survey.declared.contains(&var) => None,
+            Root::Pointer(var) => self.graph.traits(self.vars[var.0 as usize]).object,
+        };
+        let object = object.unwrap_or(Object::Anything);
+        Region { object, content }
+    }
+
+    /// Whether the expression is the same in every iteration of a loop that starts here.
+    pub(super) fn is_invariant(&self, expr: &Expr, survey: &Survey) -> bool {
+        !expr.any(&mut |part| match part.kind() {
+            ExprKind::Var(var) if !in_memory(var) => survey.sets(var.id),
+            ExprKind::Var(_) | ExprKind::Index(..) | ExprKind::Field(..) => {
+                let read = self.region(root(part), Content::of(part.ty()), survey);
+                let changes = |write: &Region| write.may_overlap(read);
+                part.qualifiers().is_volatile
+                    || part.ty().is_scalar() && self.written(survey).iter().any(changes)
+            }
+            ExprKind::Assign { .. } => true,
+            ExprKind::Call(callee, _) => callee.effects() != Effects::None,
+            _ => false,
+        })
+    }
+}

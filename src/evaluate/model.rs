@@ -1,0 +1,144 @@
+//! The built-in compiler's code on the built-in simulator.
+
+use super::{Evaluator, Setup, Variant};
+use crate::codegen::{self, Target};
+use crate::error::{Error, Result};
+use crate::harness::{Layout, Workload};
+use crate::results::Measurement;
+use crate::sim::{self, INSTRUCTION_BYTES, Image, Program};
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+/// How many machines and layouts are remembered at once.
+const MOST_BENCHES: usize = 16;
+
+/// How many instructions the programs remembered for each may have together.
+const MOST_INSTRUCTIONS: usize = 100_000;
+
+#[derive(Default)]
+pub struct Model {
+    benches: Mutex<Vec<Arc<Bench>>>,
+}
+
+/// A machine with a kernel's data in its memory, and the programs that it has run.
+struct Bench {
+    setup: Arc<Setup>,
+    layout: Layout,
+    target: Target,
+    data: Data,
+    history: Mutex<History>,
+}
+
+#[derive(Default)]
+struct History {
+    results: FxHashMap<Program, Measurement>,
+    instructions: usize,
+}
+
+/// A workload in the simulator's memory. An array is only made when a run needs its values.
+pub struct Data {
+    pub image: Image,
+    failure: Arc<OnceLock<Error>>,
+}
+
+impl Data {
+    pub fn new(workload: &Arc<Workload>, layout: &Layout) -> Self {
+        let (mut image, failure) = (Image::default(), Arc::new(OnceLock::new()));
+        let shared = Arc::new(layout.clone());
+        for (index, object) in layout.objects.iter().enumerate() {
+            let (workload, layout, failure) = (workload.clone(), shared.clone(), failure.clone());
+            image.add_lazy(object.address, object.bytes, move || {
+                let made = workload.bytes(&layout, &layout.objects[index]);
+                made.map_err(|error| failure.set(error))
+                    .map_or_else(|_| Vec::new(), |bytes| bytes.to_vec())
+            });
+        }
+        Self { image, failure }
+    }
+
+    /// Fails if an array that a run needed could not be made.
+    fn check(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Model {
+    fn bench(&self, setup: &Arc<Setup>, layout: Layout) -> Arc<Bench> {
+        let mut benches = lock(&self.benches);
+        let fits = |bench: &&Arc<Bench>| {
+            Arc::ptr_eq(&bench.setup.workload, &setup.workload)
+                && (&bench.setup.machine, &bench.layout) == (&setup.machine, &layout)
+        };
+        if let Some(bench) = benches.iter().find(fits) {
+            return bench.clone();
+        }
+        let bench = Arc::new(Bench {
+            setup: setup.clone(),
+            target: Target::new(&setup.machine),
+            data: Data::new(&setup.workload, &layout),
+            layout,
+            history: Mutex::default(),
+        });
+        benches.truncate(MOST_BENCHES - 1);
+        benches.insert(0, bench.clone());
+        bench
+    }
+}
+
+impl Bench {
+    /// Simulates the program, unless another point compiled to the same.
+    fn run(&self, program: Program) -> Result<Measurement> {
+        if let Some(known) = lock(&self.history).results.get(&program) {
+            return Ok(known.clone());
+        }
+        let machine = &self.setup.machine;
+        let activity = sim::run(&program, &self.data.image, machine, &Default::default());
+        self.data.check()?;
+        let code_bytes = program.code.len() as u64 * INSTRUCTION_BYTES;
+        let measurement = (machine.price(&activity?)).with("code_bytes", code_bytes as f64);
+        let mut history = lock(&self.history);
+        if history.instructions > MOST_INSTRUCTIONS {
+            *history = History::default();
+        }
+        history.instructions += program.code.len();
+        history.results.insert(program, measurement.clone());
+        Ok(measurement)
+    }
+}
+
+impl Evaluator for Model {
+    fn name(&self) -> &str {
+        "model"
+    }
+
+    fn identity(&self, _setup: &Setup) -> Result<String> {
+        // It uses nothing outside this build, which is part of every stored result's key.
+        Ok(String::new())
+    }
+
+    fn evaluate(&self, variant: &Variant) -> Result<Measurement> {
+        let workload = &variant.setup.workload;
+        let bench = self.bench(&variant.setup, workload.layout(&variant.kernel)?);
+        bench.run(codegen::compile(
+            &variant.kernel,
+            workload,
+            &bench.layout,
+            &bench.target,
+        )?)
+    }
+
+    fn remarks(&self, setup: &Setup) -> Vec<String> {
+        if setup.compiler == Default::default() {
+            return Vec::new();
+        }
+        vec![
+            "the model does not see compiler flags: it always compiles much as gcc -O3 does. \
+             With `--evaluator binary` they count"
+                .to_owned(),
+        ]
+    }
+}
