@@ -57,14 +57,10 @@ pub fn run(args: Args) -> Result<()> {
     let objectives = source.placed(label::objectives(&source.table, &args.column))?;
     let grid = Grid::new(&source.table);
     let per = source.placed(args.rivalry.dimensions(&grid, &objectives[0]))?;
-    let free = grid.varying().into_iter().filter(|d| !per.contains(d));
-    let combinations = free
-        .map(|d| grid.dimensions[d].labels.len())
-        .fold(1, usize::saturating_mul);
     let space = |(slots, points): (Vec<usize>, Vec<usize>)| Space {
         group: grid.describe(&per, &slots),
         rows: points.len(),
-        is_full_grid: points.len() == combinations,
+        is_full_grid: grid.is_full(points.len(), &per),
         columns: objectives
             .iter()
             .filter_map(|objective| Shape::of(&grid, &points, objective, args.near / 100.0))

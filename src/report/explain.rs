@@ -61,7 +61,7 @@ impl Pair<'_> {
                 number::percent(-share)
             ),
             1.0.. => format!(
-                "{name} rose {:.1} times, from {from} to {to}",
+                "{name} rose {:.1}-fold, from {from} to {to}",
                 after / before
             ),
             _ => format!(
@@ -222,7 +222,7 @@ mod tests {
             "Cycles fell 70.0%, from 2,000 to 600.",
             "Instructions fell 50.0%, from 1,000 to 500; cycles per instruction went from 2.00 to 1.20.",
             "Loads fell 25.0%, from 400 to 300.",
-            "Stores rose 10.0 times, from 10 to 100.",
+            "Stores rose 10.0-fold, from 10 to 100.",
             "Little or no change in L2 misses.",
             "Spills and reloads of registers went from 0 to 100, which is 25.0% of all loads and stores.",
             "Remainder loops run 24 iterations.",

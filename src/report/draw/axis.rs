@@ -17,13 +17,16 @@ pub struct Axis {
 
 #[derive(Clone)]
 enum Kind {
-    Linear(f64, f64),
+    /// The two ends, and the value that a label of 1 stands for.
+    Linear(f64, f64, f64),
     /// Value `i` is the middle of the `i`th of equally wide slots.
     Slots(Vec<String>),
 }
 
 impl Axis {
     /// A linear axis that holds all of `values`, with a little room at both ends.
+    ///
+    /// A unit that ends the name gets the prefix that suits the values: `Energy (J)` becomes `Energy (mJ)`.
     pub fn linear(name: &str, values: impl IntoIterator<Item = f64>) -> Self {
         let (low, high) = number::range(values).unwrap_or((0.0, 1.0));
         let room = match high - low {
@@ -31,19 +34,21 @@ impl Axis {
             _ if high == 0.0 => 1.0,
             _ => high.abs() * 0.05,
         };
-        Self {
-            name: name.to_owned(),
-            kind: Kind::Linear(low - room, high + room),
-        }
+        let (size, prefix) = number::prefix(low.abs().max(high.abs()));
+        let (name, size) = match name.rsplit_once(" (") {
+            Some((what, unit @ ("J)" | "J·s)" | "s)" | "W)"))) => (format!("{what} ({prefix}{unit}"), size),
+            _ => (name.to_owned(), 1.0),
+        };
+        Self { name, kind: Kind::Linear(low - room, high + room, size) }
     }
 
     /// The same axis, with no room below zero.
     pub(super) fn standing_on_zero(self) -> Self {
-        let Kind::Linear(low, high) = self.kind else {
+        let Kind::Linear(low, high, size) = self.kind else {
             return self;
         };
         Self {
-            kind: Kind::Linear(low.max(0.0), high),
+            kind: Kind::Linear(low.max(0.0), high, size),
             ..self
         }
     }
@@ -59,7 +64,7 @@ impl Axis {
     /// How far along the axis `value` lies, from 0 to 1.
     fn share(&self, value: f64) -> f64 {
         match &self.kind {
-            Kind::Linear(low, high) => (value - low) / (high - low),
+            Kind::Linear(low, high, _) => (value - low) / (high - low),
             Kind::Slots(labels) => (value + 0.5) / labels.len().max(1) as f64,
         }
     }
@@ -68,7 +73,7 @@ impl Axis {
     fn ticks(&self, most: i32) -> Vec<(f64, String)> {
         let most = most.max(2) as usize;
         match &self.kind {
-            Kind::Linear(low, high) => linear_ticks(*low, *high, most.min(8)),
+            Kind::Linear(low, high, size) => { let ticks = linear_ticks(low / size, high / size, most.min(8)); ticks.into_iter().map(|(value, label)| (value * size, label)).collect() }
             Kind::Slots(labels) => slot_ticks(labels, most)
                 .into_iter()
                 .map(|i| (i as f64, SMALL.fit(&labels[i], LONGEST_LABEL)))
@@ -262,5 +267,7 @@ mod tests {
             "1.5 M 2.0 M 2.5 M 3.0 M"
         );
         assert_eq!(labels(&Axis::linear("", [0.0, 0.0]), 2), "-1 0 1");
+ let energy = Axis::linear("Energy (J)", [0.2, 0.4]);
+ assert_eq!((energy.name.as_str(), labels(&energy, 3).as_str()), ("Energy (mJ)", "200 300 400"));
     }
 }

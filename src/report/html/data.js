@@ -128,11 +128,11 @@ function originalOf(point) {
   return index < 0 ? -1 : run.points + index;
 }
 
-/** @param {number} value @param {number} digits */
-function withPrefix(value, digits) {
+/** @param {number} value */
+function prefixFor(value) {
   const thousands = value === 0 ? 0 : Math.min(5, Math.max(-6, Math.floor(Math.log10(Math.abs(value)) / 3)));
   const prefix = ["a", "f", "p", "n", "µ", "m", "", "k", "M", "G", "T", "P"][thousands + 6];
-  return { number: (value / 1000 ** thousands).toPrecision(digits), prefix };
+  return { size: 1000 ** thousands, prefix };
 }
 
 /** @param {Figure} figure @param {number} row */
@@ -140,8 +140,8 @@ function quantity(figure, row) {
   const value = figure.values[row] ?? null;
   if (value === null) return "–";
   if (figure.unit === null) return Number.isInteger(value) ? value.toLocaleString("en") : value.toPrecision(4);
-  const { number, prefix } = withPrefix(value, 4);
-  return `${number} ${prefix}${figure.unit}`;
+  const { size, prefix } = prefixFor(value);
+  return `${(value / size).toPrecision(4)} ${prefix}${figure.unit}`;
 }
 
 /**

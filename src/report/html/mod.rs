@@ -275,6 +275,10 @@ fn remark(grid: &Grid, standing: &Standing, all: &[usize]) -> String {
     if !standing.per.is_empty() {
         return format!("Each {} has its own best.", grid.names(&standing.per));
     }
+    // A sample says little about the shape of its space.
+    if !grid.is_full(all.len(), &[]) {
+ return String::new();
+ }
     let shape = Shape::of(
         grid,
         all,

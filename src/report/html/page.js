@@ -91,9 +91,9 @@ function showTip(event, row, hovered) {
 }
 
 /** @param {Figure} figure @param {number} point */
-function outcomeOf(figure, point) {
+function outcomeOf(figure, point, against = "") {
   const gain = change(figure, point);
-  return `: ${quantity(figure, point)}${gain && ` (${gain} against the original)`}`;
+  return `: ${quantity(figure, point)}${gain && ` (${gain}${against})`}`;
 }
 
 function showSummary() {
@@ -107,7 +107,11 @@ function showSummary() {
   if (!run.best) return byId("verdict").append("No point has a result.");
   const [{ point, changes }, figure] = [run.best, figureNamed(run.best.column)];
   const name = figure.heading === figure.name ? figure.name : figure.heading.toLowerCase();
-  byId("verdict").append(`The best by ${name} is `, pointButton(point), outcomeOf(figure, point));
+  byId("verdict").append(
+    `The best by ${name} is `,
+    pointButton(point),
+    outcomeOf(figure, point, " against the original"),
+  );
   byId("changes-box").hidden = changes.length === 0;
   byId("changes-heading").textContent = "What the best variant changed";
   byId("changes").append(...changes.map((sentence) => make("li", [sentence])));

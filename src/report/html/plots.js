@@ -57,21 +57,22 @@ function linearAxis(figure, values) {
   ];
   const room = 0.06 * (most - least || Math.abs(most) || 1);
   const [low, high] = [least - room, most + room];
+  const { size, prefix } = prefixFor(Math.max(Math.abs(least), Math.abs(most)));
   return {
-    name: figure.unit ? `${figure.heading} (${figure.unit})` : figure.heading,
+    name: figure.unit ? `${figure.heading} (${prefix}${figure.unit})` : figure.heading,
     share: (value) => (value - low) / (high - low),
     ticks(length) {
-      const step = roundStep((high - low) / Math.max(2, length / 70));
+      const step = roundStep((high - low) / Math.max(2, length / 50));
       const values = Array.from(
         { length: Math.ceil((high - low) / step) + 1 },
         (_, i) => (Math.ceil(low / step) + i) * step,
       );
       return values
         .filter((value) => value <= high)
-        .map((value) => {
-          const { number, prefix } = withPrefix(value, 7);
-          return [value, `${Number(number)} ${prefix}`.trim()];
-        });
+        .map((value) => [
+          value,
+          `${Number((value / size).toPrecision(7))} ${figure.unit || !value ? "" : prefix}`.trim(),
+        ]);
     },
   };
 }
@@ -204,7 +205,12 @@ function drawHeatmap(canvas, view, points, across, up) {
   const frame = new Frame(canvas, slotAxis(across, false), slotAxis(up, true));
   const [columns, rows] = [across.labels.length, up.labels.length];
   const { found, worstFirst } = leaders(view, points, (point) => across.slots[point] * rows + up.slots[point]);
-  if (found.size < columns * rows) frame.hatch();
+  if (found.size < columns * rows) {
+    frame.hatch();
+    // An edge sets pale cells off from the hatching.
+    frame.pen.strokeStyle = "#555";
+    for (const point of worstFirst) frame.pen.strokeRect(...frame.cell(across.slots[point], up.slots[point]));
+  }
   for (const point of worstFirst) {
     const [box, score] = [frame.cell(across.slots[point], up.slots[point]), view.scores[point]];
     if (score === null) crossOut(frame.pen, box);

@@ -6,7 +6,7 @@ use crate::results::{Row, Table};
 use crate::value::Value;
 use polars::prelude::{
     AnyValue, Column, CsvWriter, DataFrame, KeyValueMetadata, ParquetReader, ParquetWriter,
-    PolarsResult, SerReader, SerWriter,
+    PolarsError, PolarsResult, SerReader, SerWriter,
 };
 
 /// The version of the table's layout, which a Parquet file carries in its metadata.
@@ -122,7 +122,9 @@ pub fn to_parquet(table: &Table) -> PolarsResult<Vec<u8>> {
 }
 
 pub fn from_parquet(file: std::fs::File) -> PolarsResult<Sheet> {
-    let frame = ParquetReader::new(file).finish()?;
+    // Polars panics on some damaged files.
+    let damaged = |_| PolarsError::ComputeError("the file is damaged".into());
+    let frame = std::panic::catch_unwind(|| ParquetReader::new(file).finish()).map_err(damaged)??;
     let text = |cell: AnyValue| match cell {
         AnyValue::Null => String::new(),
         // Polars prints reals rounded, and text in quotes.

@@ -13,10 +13,16 @@ const BLANKS: [&str; 8] = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"];
 
 /// Reads a results table from CSV, Parquet or JSON.
 ///
-/// Parameters keep the letter case of the file. Without a `status` column every row is `ok`, and every
-/// column that has no standard name is a parameter.
+/// Parameters keep the letter case of the file. Without a `status` column every column that has no
+/// standard name is a parameter, and every row with a value for one is `ok`.
 pub fn read_table(path: &Path) -> Result<Table> {
-    let sheet = Sheet::read(path, &columns::is_reserved)?;
+    let mut sheet = Sheet::read(path, &columns::is_reserved)?;
+    for name in &mut sheet.header {
+        // People retype `energy_j` as `Energy (J)`.
+        if let Some(figure) = standard_figure(&name.replace(['(', ')'], "").replace(' ', "_")) {
+            figure.clone_into(name);
+        }
+    }
     table(&sheet).map_err(|error| error.at(path.display()))
 }
 
@@ -166,11 +172,7 @@ impl Roles {
 fn table(sheet: &Sheet) -> Result<Table> {
     let roles = Roles::of(sheet);
     let numerals = numerals(sheet, &roles.figures, &roles.parameters)?;
-    let name = |&i: &usize| {
-        standard_figure(&sheet.header[i])
-            .unwrap_or(&sheet.header[i])
-            .to_owned()
-    };
+    let name = |&i: &usize| sheet.header[i].clone();
     let figures: Vec<String> = roles.figures.iter().map(name).collect();
     if let Some(twice) = figures
         .iter()
@@ -239,12 +241,14 @@ impl RowReader<'_> {
 
     fn status(&self, record: &Record) -> Result<Status> {
         let Some(column) = self.roles.status else {
-            return Ok(Status::Ok);
+            let parameters = &self.roles.parameters;
+            let is_original = !parameters.is_empty() && parameters.iter().all(|&i| record.cells[i].is_empty());
+            return Ok(if is_original { Status::Original } else { Status::Ok });
         };
         let cell = &record.cells[column];
         Status::from_name(cell).ok_or_else(|| {
             let problem = match cell.as_str() {
-                "" => "the cell is empty; remove totals and remarks from the table".to_owned(),
+                "" => "the cell is empty; give the row a status, or remove it if it holds totals or remarks".to_owned(),
                 _ => format!(
                     "`{cell}` is not a status; {}",
                     suggestion(cell, Status::ALL.map(Status::name))

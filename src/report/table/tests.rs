@@ -107,6 +107,7 @@ fn a_table_back_from_a_spreadsheet_is_the_same() {
             .replace("4,0.5", "4.0,0.50")
             .replace("failed,,", "failed,NaN,#N/A"),
         CLEAN.replace("failed,,", "failed"),
+ CLEAN.replace("energy_j", "Energy (J)"),
         CLEAN
             .lines()
             .zip(["", "0", "1", "2"])
@@ -122,6 +123,12 @@ fn a_table_back_from_a_spreadsheet_is_the_same() {
         [Some(Value::Int(4)), Some(Value::Float(0.5))]
     );
     assert_eq!(clean.rows[1].measurement.get("energy_j"), Some(0.025));
+}
+
+#[test]
+fn without_a_status_the_row_with_no_parameters_is_the_original() {
+    let table = read("tile,cycles\n4,10\n,30\n").unwrap();
+    assert_eq!(table.rows.iter().map(|row| row.status).collect::<Vec<_>>(), [Status::Original, Status::Ok]);
 }
 
 #[test]
