@@ -90,7 +90,10 @@ impl<'a> Grid<'a> {
     /// Whether `count` points are every combination of the values of the dimensions other than `held`.
     pub fn is_full(&self, count: usize, held: &[usize]) -> bool {
         let free = self.varying().into_iter().filter(|d| !held.contains(d));
-        count == free.map(|d| self.dimensions[d].labels.len()).fold(1, usize::saturating_mul)
+        count
+            == free
+                .map(|d| self.dimensions[d].labels.len())
+                .fold(1, usize::saturating_mul)
     }
 
     /// The best of these points; of equals, the first.

@@ -36,10 +36,15 @@ impl Axis {
         };
         let (size, prefix) = number::prefix(low.abs().max(high.abs()));
         let (name, size) = match name.rsplit_once(" (") {
-            Some((what, unit @ ("J)" | "J·s)" | "s)" | "W)"))) => (format!("{what} ({prefix}{unit}"), size),
+            Some((what, unit @ ("J)" | "J·s)" | "s)" | "W)"))) => {
+                (format!("{what} ({prefix}{unit}"), size)
+            }
             _ => (name.to_owned(), 1.0),
         };
-        Self { name, kind: Kind::Linear(low - room, high + room, size) }
+        Self {
+            name,
+            kind: Kind::Linear(low - room, high + room, size),
+        }
     }
 
     /// The same axis, with no room below zero.
@@ -73,7 +78,13 @@ impl Axis {
     fn ticks(&self, most: i32) -> Vec<(f64, String)> {
         let most = most.max(2) as usize;
         match &self.kind {
-            Kind::Linear(low, high, size) => { let ticks = linear_ticks(low / size, high / size, most.min(8)); ticks.into_iter().map(|(value, label)| (value * size, label)).collect() }
+            Kind::Linear(low, high, size) => {
+                let ticks = linear_ticks(low / size, high / size, most.min(8));
+                ticks
+                    .into_iter()
+                    .map(|(value, label)| (value * size, label))
+                    .collect()
+            }
             Kind::Slots(labels) => slot_ticks(labels, most)
                 .into_iter()
                 .map(|i| (i as f64, SMALL.fit(&labels[i], LONGEST_LABEL)))
@@ -267,7 +278,10 @@ mod tests {
             "1.5 M 2.0 M 2.5 M 3.0 M"
         );
         assert_eq!(labels(&Axis::linear("", [0.0, 0.0]), 2), "-1 0 1");
- let energy = Axis::linear("Energy (J)", [0.2, 0.4]);
- assert_eq!((energy.name.as_str(), labels(&energy, 3).as_str()), ("Energy (mJ)", "200 300 400"));
+        let energy = Axis::linear("Energy (J)", [0.2, 0.4]);
+        assert_eq!(
+            (energy.name.as_str(), labels(&energy, 3).as_str()),
+            ("Energy (mJ)", "200 300 400")
+        );
     }
 }

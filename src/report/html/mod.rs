@@ -277,8 +277,8 @@ fn remark(grid: &Grid, standing: &Standing, all: &[usize]) -> String {
     }
     // A sample says little about the shape of its space.
     if !grid.is_full(all.len(), &[]) {
- return String::new();
- }
+        return String::new();
+    }
     let shape = Shape::of(
         grid,
         all,

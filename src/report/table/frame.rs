@@ -124,7 +124,8 @@ pub fn to_parquet(table: &Table) -> PolarsResult<Vec<u8>> {
 pub fn from_parquet(file: std::fs::File) -> PolarsResult<Sheet> {
     // Polars panics on some damaged files.
     let damaged = |_| PolarsError::ComputeError("the file is damaged".into());
-    let frame = std::panic::catch_unwind(|| ParquetReader::new(file).finish()).map_err(damaged)??;
+    let frame =
+        std::panic::catch_unwind(|| ParquetReader::new(file).finish()).map_err(damaged)??;
     let text = |cell: AnyValue| match cell {
         AnyValue::Null => String::new(),
         // Polars prints reals rounded, and text in quotes.

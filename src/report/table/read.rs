@@ -242,8 +242,13 @@ impl RowReader<'_> {
     fn status(&self, record: &Record) -> Result<Status> {
         let Some(column) = self.roles.status else {
             let parameters = &self.roles.parameters;
-            let is_original = !parameters.is_empty() && parameters.iter().all(|&i| record.cells[i].is_empty());
-            return Ok(if is_original { Status::Original } else { Status::Ok });
+            let is_original =
+                !parameters.is_empty() && parameters.iter().all(|&i| record.cells[i].is_empty());
+            return Ok(if is_original {
+                Status::Original
+            } else {
+                Status::Ok
+            });
         };
         let cell = &record.cells[column];
         Status::from_name(cell).ok_or_else(|| {

@@ -107,7 +107,7 @@ fn a_table_back_from_a_spreadsheet_is_the_same() {
             .replace("4,0.5", "4.0,0.50")
             .replace("failed,,", "failed,NaN,#N/A"),
         CLEAN.replace("failed,,", "failed"),
- CLEAN.replace("energy_j", "Energy (J)"),
+        CLEAN.replace("energy_j", "Energy (J)"),
         CLEAN
             .lines()
             .zip(["", "0", "1", "2"])
@@ -128,7 +128,10 @@ fn a_table_back_from_a_spreadsheet_is_the_same() {
 #[test]
 fn without_a_status_the_row_with_no_parameters_is_the_original() {
     let table = read("tile,cycles\n4,10\n,30\n").unwrap();
-    assert_eq!(table.rows.iter().map(|row| row.status).collect::<Vec<_>>(), [Status::Original, Status::Ok]);
+    assert_eq!(
+        table.rows.iter().map(|row| row.status).collect::<Vec<_>>(),
+        [Status::Original, Status::Ok]
+    );
 }
 
 #[test]
