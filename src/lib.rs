@@ -52,8 +52,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use evaluate::{Evaluator, Rematch, Setup, Variant};
 pub use experiment::Experiment;
 pub use experiment::space::{Axis, Point, Space};
-pub use results::{Measurement, Objective, Row, Status, Table};
-pub use search::{Bound, Plan, Search, Strategy, StrategyName, Trial};
+pub use results::{Bound, Measurement, Objective, Row, Status, Table};
+pub use search::{Plan, Search, Strategy, StrategyName, Trial};
 pub use sweep::{Options, Results, Session};
 pub use value::Value;
 

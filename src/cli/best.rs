@@ -2,14 +2,13 @@
 
 use super::console;
 use crate::error::{Error, Result};
-use crate::report::bound::Bound;
 use crate::report::grid::{Grid, cell};
 use crate::report::source::{Selection, Source};
 use crate::report::standing::Rivalry;
 use crate::report::statistics::pareto_front;
 use crate::report::text::{aligned, or_dash};
 use crate::report::{Format, label};
-use crate::results::{Objective, Row, Table};
+use crate::results::{Bound, Objective, Row, Table};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 

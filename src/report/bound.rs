@@ -1,59 +1,53 @@
-//! A limit on a column, such as `cycles <= 5%`.
+//! Bounds against a table, which gives their columns and limits a meaning.
 
 use super::{label, number};
 use crate::error::{Error, Result};
-use crate::results::{Row, Table};
-
-const FORMS: &str =
-    "write it as 'cycles <= 5%' (of the least), 'cycles <= original' or 'code_bytes <= 4096'";
-
-/// What a column may be.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Bound {
-    pub column: String,
-    is_upper: bool,
-    is_strict: bool,
-    limit: Limit,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Limit {
-    Figure(f64),
-    /// So many percent off the column's best.
-    Percent(f64),
-    Original,
-}
+use crate::results::{Bound, Limit, Row, Status, Table};
 
 impl Bound {
-    pub fn parse(text: &str, table: &Table) -> Result<Self> {
-        let malformed = || Error::input(format!("cannot read the bound `{text}`; {FORMS}"));
-        let (column, rest) = text.split_at(text.find(['<', '>']).ok_or_else(malformed)?);
-        let number = |text: &str| {
-            text.trim()
-                .parse()
-                .ok()
-                .filter(|number: &f64| number.is_finite())
-                .ok_or_else(malformed)
+    pub(crate) fn parse(text: &str, table: &Table) -> Result<Self> {
+        let mut bound: Self = text.parse()?;
+        bound.column = label::figure(table, &bound.column)?;
+        Ok(bound)
+    }
+
+    /// Makes the limit a figure, as a search needs before it starts.
+    pub(crate) fn fix_limit(&mut self, table: &Table) -> Result<()> {
+        let is_sole_original =
+            |row: &&Row| row.status == Status::Original && row.values.iter().all(Option::is_none);
+        let original = table
+            .rows
+            .iter()
+            .find(is_sole_original)
+            .and_then(|row| row.measurement.get(&self.column));
+        let problem = match (self.limit, original) {
+            (Limit::Figure(limit), _) | (Limit::Original, Some(limit)) => {
+                self.limit = Limit::Figure(limit);
+                return Ok(());
+            }
+            (Limit::Original, None) => {
+                "there is no single original with this figure, so give a number"
+            }
+            (Limit::Percent(_), _) => {
+                "a search does not know the best in advance, so give a number or `original`"
+            }
         };
-        let inclusive = rest[1..].strip_prefix('=');
-        let limit = match inclusive.unwrap_or(&rest[1..]).trim() {
-            "original" => Limit::Original,
-            limit => match limit.strip_suffix('%') {
-                Some(percent) => Limit::Percent(number(percent)?),
-                None => Limit::Figure(number(limit)?),
-            },
+        Err(Error::input(format!(
+            "the bound on `{}`: {problem}",
+            self.column
+        )))
+    }
+
+    /// The bound in words, if its limit is a figure.
+    pub(crate) fn in_words(&self) -> Option<String> {
+        let Limit::Figure(limit) = self.limit else {
+            return None;
         };
-        let column = label::figure(table, column.trim())?;
-        Ok(Self {
-            column,
-            is_upper: rest.starts_with('<'),
-            is_strict: inclusive.is_none(),
-            limit,
-        })
+        Some(self.worded(label::quantity(&self.column, limit)))
     }
 
     /// Those of `rows` that keep the bound, where a percentage counts from the best of `rivals`, and the bound in words.
-    pub fn apply<'a>(
+    pub(crate) fn apply<'a>(
         &self,
         rows: Vec<&'a Row>,
         rivals: &[&Row],
@@ -98,18 +92,8 @@ impl Bound {
             let limit = fixed
                 .or_else(|| figure(table.original_of(row)?))
                 .ok_or_else(lacking)?;
-            let margin = figure(row).map(|figure| sign * (limit - figure));
-            kept.extend(
-                margin
-                    .is_some_and(|margin| margin > 0.0 || margin == 0.0 && !self.is_strict)
-                    .then_some(row),
-            );
+            kept.extend(self.is_kept(row, limit).then_some(row));
         }
-        let relation = format!(
-            "{}{}",
-            if self.is_upper { "<" } else { ">" },
-            if self.is_strict { "" } else { "=" }
-        );
-        Ok((kept, format!("{} {relation} {words}", self.column)))
+        Ok((kept, self.worded(words)))
     }
 }

@@ -1,6 +1,6 @@
 //! Results for people and scripts: table files, pictures, the HTML report, and questions about a table.
 
-pub mod bound;
+mod bound;
 pub mod compare;
 pub mod draw;
 mod explain;

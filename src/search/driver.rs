@@ -1,10 +1,10 @@
 //! The loop of a search: ask the strategy, evaluate, and stop for a reason.
 
 use super::descent::Opening;
-use super::{Bound, Search, Strategy, Trial};
+use super::{Search, Strategy, Trial};
 use crate::error::{Error, Result};
 use crate::experiment::space::{Point, Space};
-use crate::results::{Objective, Row};
+use crate::results::{Bound, Objective, Row};
 use std::fmt;
 use std::time::{Duration, Instant};
 
@@ -253,6 +253,9 @@ impl Driver<'_> {
             {
                 return Ok(Some(Stop::Time));
             }
+        }
+        if self.search.is_all_tried() {
+            return Ok(Some(Stop::UsedUp));
         }
         Ok((self.rows.len() == budget).then_some(Stop::Budget))
     }

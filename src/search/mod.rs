@@ -1,7 +1,6 @@
 //! Searching a space that is too large to sweep. Strategies only propose points; [`run`] owns the
 //! budgets and takes its evaluations from a callback.
 
-mod bound;
 mod descent;
 mod driver;
 mod moves;
@@ -12,7 +11,6 @@ mod strategies;
 #[cfg(test)]
 mod tests;
 
-pub use bound::Bound;
 pub use driver::{Outcome, Plan, Stop, run, sample};
 pub use pareto::fittest;
 pub use replay::Replay;

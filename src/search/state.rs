@@ -204,6 +204,13 @@ impl<'a> Search<'a> {
         opening
     }
 
+    /// False where the space is not listed.
+    pub(super) fn is_all_tried(&self) -> bool {
+        self.listed
+            .as_ref()
+            .is_some_and(|points| points.len() == self.trials.len())
+    }
+
     pub(super) fn take_offers(&mut self) -> Vec<Point> {
         std::mem::take(&mut self.offered)
     }

@@ -102,6 +102,12 @@ fn mistakes_are_named_and_the_table_is_never_replaced() {
     fails("t.csv", 2, "put --replay before it");
     fails("--replay t.csv --goal cyles<5", 2, "did you mean `cycles`");
     fails("--replay t.csv --within cycles=5", 2, "<=");
+    fails("--replay t.csv --within cycles<5%", 2, "give a number");
+    fails(
+        "--replay t.csv --within cycles<original",
+        2,
+        "no single original",
+    );
     fails("--replay t.csv --budget 0", 2, "--budget");
     fails(
         "--replay t.csv --within cycles<5 --budget 3 --out out",

@@ -1,7 +1,7 @@
 //! The flags that make a search's plan.
 
-use crate::results::Objective;
-use crate::search::{Bound, Plan, StrategyName};
+use crate::results::{Bound, Objective};
+use crate::search::{Plan, StrategyName};
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ pub struct SearchArgs {
     /// The column to make least; max:COLUMN for most. Give several for a Pareto front [default: edp_js; with nsga2, cycles,energy_j]
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     objective: Vec<String>,
-    /// A bound that the best point must keep, as in 'code_bytes <= 4096' (repeatable)
+    /// A bound that the best point must keep, as in 'code_bytes <= 4096' or 'cycles <= original' (repeatable)
     #[arg(long, value_name = "BOUND")]
     within: Vec<Bound>,
     /// Stop after N evaluations [default: 200, or no limit with --time-limit or --goal]

@@ -37,11 +37,11 @@ impl Findings<'_> {
             Series::new("best so far", Style::Steps, steps),
             Series::new("best", Style::Best, vec![best]),
         ];
-        let (figure, point) = (
-            label::quantity(&objective.column, best.1),
-            self.table.describe(&rows[ranking[0]]),
-        );
-        let mut notes = vec![format!("Best: {figure} at {point}")];
+        let figure = label::quantity(&objective.column, best.1);
+        let mut notes = vec![format!(
+            "Best: {figure}, at evaluation {}",
+            number::grouped(best.0 as i64)
+        )];
         notes.extend(self.left_out(&shown));
         let chart = Chart::fitted("Evaluation", &label::on_axis(&objective.column), series);
         Figure::single(

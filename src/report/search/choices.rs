@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 /// How many points count as the best.
 const BEST: usize = 30;
 /// How many choices the summary names.
-const MOST_NAMED: usize = 8;
+const MOST_NAMED: usize = 6;
 
 pub struct Choices {
     best: usize,
@@ -68,12 +68,12 @@ impl Choices {
         }
     }
 
-    /// The choices of more than half of the best. Nothing stands out if no other points were tried.
+    /// The commonest choices. Nothing stands out if no other points were tried.
     pub fn remark(&self) -> Option<String> {
         let shared = self
             .counts
             .iter()
-            .filter(|count| 2 * count.among_best > self.best)
+            .filter(|count| count.among_best > 1)
             .take(MOST_NAMED);
         let named: Vec<String> = shared
             .map(|count| {
@@ -83,13 +83,8 @@ impl Choices {
                 )
             })
             .collect();
-        let named = if named.is_empty() {
-            "no choice".to_owned()
-        } else {
-            named.join(", ")
-        };
-        (1 < self.best && self.best < self.tried)
-            .then(|| format!("most of the best {} share {named}", self.best))
+        (!named.is_empty() && self.best < self.tried)
+            .then(|| format!("shared among the best {}: {}", self.best, named.join(", ")))
     }
 
     pub fn csv(&self) -> Vec<u8> {

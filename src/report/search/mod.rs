@@ -8,7 +8,7 @@ use super::output::File;
 use super::{Format, label, number, text};
 use crate::error::Result;
 use crate::experiment::space::Space;
-use crate::results::{Objective, Row, Status, Table};
+use crate::results::{Bound, Objective, Row, Status, Table};
 use crate::search::{Outcome, Plan, Stop};
 
 const CONVERGENCE: &str = "convergence.png";
@@ -21,7 +21,7 @@ pub const SEARCH_FILES: [&str; 4] = [CONVERGENCE, CHOICES, FRONT_TABLE, FRONT_PI
 /// How many points of a front the summary lists.
 const FRONT_LINES: usize = 10;
 
-/// The plan with its columns spelt as in `measured`, and with `default` if it has no objective.
+/// The plan with its columns spelt as in `measured`, with figures for its limits, and with `default` if it has no objective.
 /// A table with no figures at all, such as that of an original that failed, rules nothing out.
 pub fn resolved(plan: &Plan, measured: &Table, default: Objective) -> Result<Plan> {
     let mut plan = plan.clone();
@@ -32,6 +32,9 @@ pub fn resolved(plan: &Plan, measured: &Table, default: Objective) -> Result<Pla
         for column in plan.columns_mut() {
             *column = label::figure(measured, column)?;
         }
+    }
+    for bound in plan.bounds.iter_mut().chain(&mut plan.goals) {
+        bound.fix_limit(measured)?;
     }
     Ok(plan)
 }
@@ -126,7 +129,12 @@ impl<'a> Findings<'a> {
     }
 
     fn bounds(&self) -> Option<String> {
-        let bounds: Vec<String> = self.plan.bounds.iter().map(ToString::to_string).collect();
+        let bounds: Vec<String> = self
+            .plan
+            .bounds
+            .iter()
+            .filter_map(Bound::in_words)
+            .collect();
         let count = number::grouped(self.outcome.ranking().len() as i64);
         (!bounds.is_empty()).then(|| format!("points with {}: {count}", bounds.join(" and ")))
     }
