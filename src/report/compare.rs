@@ -167,10 +167,10 @@ impl Comparison {
     pub fn figure(&self, layout: &Layout, column: &str, names: &[&str]) -> Option<Figure> {
         let (x, facets) = (layout.x?, layout.panels());
         let mut panels = Vec::new();
-        for table in 1..self.tables {
+        for (table, &name) in names.iter().enumerate().skip(1) {
             for facet in &facets {
                 let parts = [
-                    if self.tables > 2 { names[table] } else { "" },
+                    if self.tables > 2 { name } else { "" },
                     &facet.heading,
                 ];
                 let heading = parts

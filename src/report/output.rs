@@ -5,7 +5,6 @@ use super::source::Source;
 use crate::error::{Error, Result};
 use crate::files;
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// How much of a file is searched for a sign that it came from here.
@@ -73,12 +72,7 @@ pub fn save(made: &[File], folder: &Path, sources: &[Source]) -> Result<Vec<Path
 
 /// Refuses a path that is one of the sources under any name.
 pub fn protect(path: &Path, sources: &[Source]) -> Result<()> {
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    if identity(path).is_some()
-        && sources
-            .iter()
-            .any(|source| identity(&source.path) == identity(path))
-    {
+    if sources.iter().any(|source| files::are_same(&source.path, path)) {
         return Err(Error::file(
             "write",
             path,
@@ -90,12 +84,7 @@ pub fn protect(path: &Path, sources: &[Source]) -> Result<()> {
 
 fn is_from_here(path: &Path) -> bool {
     let mut head = Vec::new();
-    let read = || {
-        std::fs::File::open(path)?
-            .take(HEAD_BYTES)
-            .read_to_end(&mut head)
-    };
-    let is_read = path.is_file() && { read }().is_ok();
+    let is_read = path.is_file() && std::fs::File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).is_ok();
     let head = String::from_utf8_lossy(&head);
     is_read
         && SIGNATURES
