@@ -163,16 +163,30 @@ impl Comparison {
         })
     }
 
+    /// Two machines or sizes differ by a large factor everywhere: the picture then shows where they differ from it.
+    fn scale(&self, ratios: &str) -> Scale {
+        let points = self
+            .joined
+            .rows
+            .iter()
+            .filter(|row| row.status == Status::Ok);
+        match geometric_mean(points.filter_map(|row| row.measurement.get(ratios))) {
+            Some(mean) if mean > 0.0 && !(0.8..=1.25).contains(&mean) => {
+                Scale::ratio("Ratio; white\nis the mean", 100.0 * mean)
+            }
+            _ => Scale::ratio("Ratio", 100.0),
+        }
+    }
+
     /// Each table's `column` over the first's; none if the tables have just one point.
     pub fn figure(&self, layout: &Layout, column: &str, names: &[&str]) -> Option<Figure> {
         let (x, facets) = (layout.x?, layout.panels());
         let mut panels = Vec::new();
         for (table, &name) in names.iter().enumerate().skip(1) {
+            let column = ratio_column(column, table);
+            let scale = self.scale(&column);
             for facet in &facets {
-                let parts = [
-                    if self.tables > 2 { name } else { "" },
-                    &facet.heading,
-                ];
+                let parts = [if self.tables > 2 { name } else { "" }, &facet.heading];
                 let heading = parts
                     .into_iter()
                     .filter(|part| !part.is_empty())
@@ -181,7 +195,7 @@ impl Comparison {
                 panels.push(Panel {
                     heading,
                     notes: Vec::new(),
-                    plot: ratios(layout, x, facet, &ratio_column(column, table)),
+                    plot: ratios(layout, x, facet, &column, &scale),
                 });
             }
         }
@@ -204,7 +218,7 @@ impl Comparison {
     }
 }
 
-fn ratios(layout: &Layout, x: usize, facet: &Facet, column: &str) -> Plot {
+fn ratios(layout: &Layout, x: usize, facet: &Facet, column: &str, scale: &Scale) -> Plot {
     let percent = |points: &[usize]| {
         let ratios = points
             .iter()
@@ -243,7 +257,7 @@ fn ratios(layout: &Layout, x: usize, facet: &Facet, column: &str) -> Plot {
         y,
         cells: cells.collect(),
         has_gaps,
-        scale: Scale::ratio("Ratio"),
+        scale: scale.clone(),
     })
 }
 

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-const MOST_PANELS: usize = 36;
+pub const MOST_PANELS: usize = 36;
 /// Settings get a panel for each value without being asked for, up to this many.
 const MOST_UNASKED_PANELS: usize = 9;
 

@@ -1,6 +1,7 @@
 //! Saving what a command made, without losing a file that it did not make.
 
 use super::draw::{Figure, SIGNATURES};
+use super::layout::MOST_PANELS;
 use super::source::Source;
 use crate::error::{Error, Result};
 use crate::files;
@@ -27,6 +28,12 @@ pub struct File {
 
 /// `figure` in each of `formats`.
 pub fn pictures(figure: &Figure, stem: &str, formats: &[Image]) -> Result<Vec<File>> {
+    if figure.panels.len() > MOST_PANELS {
+        let panels = figure.panels.len();
+        return Err(Error::input(format!(
+            "the figure would have {panels} panels, and the limit is {MOST_PANELS}; use --fix, or fewer columns or tables"
+        )));
+    }
     let picture = figure.draw();
     let file = |format: &Image| {
         Ok(match format {
@@ -72,7 +79,10 @@ pub fn save(made: &[File], folder: &Path, sources: &[Source]) -> Result<Vec<Path
 
 /// Refuses a path that is one of the sources under any name.
 pub fn protect(path: &Path, sources: &[Source]) -> Result<()> {
-    if sources.iter().any(|source| files::are_same(&source.path, path)) {
+    if sources
+        .iter()
+        .any(|source| files::are_same(&source.path, path))
+    {
         return Err(Error::file(
             "write",
             path,
@@ -84,7 +94,10 @@ pub fn protect(path: &Path, sources: &[Source]) -> Result<()> {
 
 fn is_from_here(path: &Path) -> bool {
     let mut head = Vec::new();
-    let is_read = path.is_file() && std::fs::File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).is_ok();
+    let is_read = path.is_file()
+        && std::fs::File::open(path)
+            .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head))
+            .is_ok();
     let head = String::from_utf8_lossy(&head);
     is_read
         && SIGNATURES

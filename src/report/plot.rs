@@ -164,7 +164,7 @@ impl Painter<'_> {
     }
 
     fn heatmap(&self, facet: &Facet, standing: &Standing, (x, y): (usize, usize)) -> Heatmap {
-        let is_winner = |point: &usize| standing.winners.contains(point);
+        let is_winner = |point: &usize| standing.winners.binary_search(point).is_ok();
         let marks = facet
             .cells
             .values()

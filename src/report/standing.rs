@@ -35,7 +35,7 @@ pub struct Standing {
     pub objective: Objective,
     /// A point competes only with those that share its values of these dimensions.
     pub per: Vec<usize>,
-    /// The best point of each group that has one.
+    /// The best point of each group that has one, in rising order.
     pub winners: Vec<usize>,
     /// Whether `scores` are percentages of the best. They are the figures themselves if some figure is not positive.
     pub is_relative: bool,
@@ -70,6 +70,7 @@ impl Standing {
                     scores[index].map(|figure| 100.0 * figure.max(best) / figure.min(best));
             }
         }
+        winners.sort_unstable();
         Ok(Self {
             objective: objective.clone(),
             per,

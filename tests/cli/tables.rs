@@ -225,9 +225,12 @@ fn compare_gives_errors_ranks_and_regret() {
 
 #[test]
 fn compare_splits_one_table() {
-    let text = folder()
-        .ok(&words("compare sizes.csv --by N --format svg"))
+    let folder = folder();
+    let text = folder
+        .ok(&words("compare sizes.csv --by N --format svg --out o"))
         .stdout;
+    // The ratios 200, 50 and 166.7 have a geometric mean of 118.6, which the white band surrounds.
+    assert!(folder.read("o/cycles-ratio.svg").contains("11501–12212%"));
     assert!(
         text.contains("B: N=100") && text.contains("100.0% off the best"),
         "{text}"

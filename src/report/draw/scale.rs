@@ -26,7 +26,7 @@ const BLUE_TO_BROWN: &[Colour] = &[
     RGBColor(128, 52, 8),
 ];
 
-/// Limits for a ratio of two tables, in percent; a ratio and its inverse are about as far from white.
+/// Limits for a ratio of two tables, in percent of the centre; a ratio and its inverse are about as far from white.
 const RATIO_THRESHOLDS: [f64; 10] = [
     50.0, 67.0, 80.0, 91.0, 97.0, 103.0, 110.0, 125.0, 150.0, 200.0,
 ];
@@ -69,11 +69,16 @@ impl Scale {
         )
     }
 
-    /// Bands on both sides of 100%, which is white.
-    pub fn ratio(title: &str) -> Self {
+    /// Bands on both sides of `centre` percent, which is white.
+    pub fn ratio(title: &str, centre: f64) -> Self {
+        let limit = |percent: f64| {
+            number::rounded(percent * centre / 100.0, 3)
+                .parse()
+                .unwrap_or(percent)
+        };
         Self {
             colours: BLUE_TO_BROWN,
-            ..Self::bands(title, &RATIO_THRESHOLDS)
+            ..Self::bands(title, &RATIO_THRESHOLDS.map(limit))
         }
     }
 

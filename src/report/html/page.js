@@ -29,6 +29,7 @@ class Plot {
   }
 
   redraw() {
+    if (this.canvas.clientWidth === 0) return;
     this.drawing = this.draw();
     Object.assign(this.picture, { width: this.canvas.width, height: this.canvas.height });
     this.picture.getContext("2d")?.drawImage(this.canvas, 0, 0);
@@ -36,6 +37,7 @@ class Plot {
   }
 
   markChosen() {
+    if (!this.drawing) return;
     const [pen, width, height] = [
       this.canvas.getContext("2d"),
       this.canvas.width / devicePixelRatio,
@@ -43,7 +45,7 @@ class Plot {
     ];
     pen?.clearRect(0, 0, width, height);
     pen?.drawImage(this.picture, 0, 0, width, height);
-    mark(this.canvas, this.drawing?.placeOf(state.chosen) ?? null, "chosen");
+    mark(this.canvas, this.drawing.placeOf(state.chosen), "chosen");
   }
 }
 

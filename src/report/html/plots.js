@@ -86,6 +86,7 @@ class Frame {
     canvas.height = height * devicePixelRatio;
     this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     this.pen.scale(devicePixelRatio, devicePixelRatio);
+    this.ratio = devicePixelRatio;
     this.x = x;
     this.y = y;
     this.top = 10;
@@ -142,9 +143,11 @@ class Frame {
    * @param {number} x @param {number} y @returns {[number, number, number, number]}
    */
   cell(x, y) {
-    const snap = (/** @type {number} */ pixel) => Math.round(pixel * devicePixelRatio) / devicePixelRatio;
-    const [left, top, right, bottom] = [...this.at(x - 0.5, y + 0.5), ...this.at(x + 0.5, y - 0.5)].map(snap);
-    return [left, top, Math.max(right - left, 1), Math.max(bottom - top, 1)];
+    const { ratio } = this;
+    const snap = (/** @type {number} */ pixel) => Math.round(pixel * ratio) / ratio;
+    const [from, to] = [this.at(x - 0.5, y + 0.5), this.at(x + 0.5, y - 0.5)];
+    const [left, top] = [snap(from[0]), snap(from[1])];
+    return [left, top, Math.max(snap(to[0]) - left, 1), Math.max(snap(to[1]) - top, 1)];
   }
 }
 
@@ -211,10 +214,16 @@ function drawHeatmap(canvas, view, points, across, up) {
     frame.pen.strokeStyle = "#555";
     for (const point of worstFirst) frame.pen.strokeRect(...frame.cell(across.slots[point], up.slots[point]));
   }
+  let colour = "";
   for (const point of worstFirst) {
     const [box, score] = [frame.cell(across.slots[point], up.slots[point]), view.scores[point]];
-    if (score === null) crossOut(frame.pen, box);
-    else Object.assign(frame.pen, { fillStyle: colourOf(view, score) }).fillRect(...box);
+    if (score === null) {
+      crossOut(frame.pen, box);
+      continue;
+    }
+    // Setting a colour costs more than filling a cell, and equal colours come together.
+    if (colourOf(view, score) !== colour) frame.pen.fillStyle = colour = colourOf(view, score);
+    frame.pen.fillRect(...box);
   }
   frame.drawAxes();
   const placeOf = (/** @type {number} */ point) => frame.at(across.slots[point], up.slots[point]);
@@ -251,12 +260,16 @@ function drawDots(frame, dots) {
   /** @type {Map<number, [number, number]>} */
   const places = new Map();
   const { pen } = frame;
+  const inked = new Set();
   for (const { point, x, y, colour, radius } of dots) {
     if ([frame.x.share(x), frame.y.share(y)].some((share) => share < 0 || share > 1)) continue;
     const place = frame.at(x, y);
     places.set(point, place);
+    // In a cloud of tens of thousands, most dots would fall on an earlier one.
+    const pixel = Math.round(place[0]) * 10000 + Math.round(place[1]);
+    if (radius < 2 && inked.has(pixel)) continue;
+    inked.add(pixel);
     pen.fillStyle = colour;
-    // Tens of thousands of squares draw much faster than circles.
     if (radius < 2) {
       pen.fillRect(place[0] - radius, place[1] - radius, 2 * radius, 2 * radius);
       continue;
