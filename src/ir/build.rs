@@ -4,6 +4,9 @@ use super::{BinOp, Constant, Expr, ExprKind, FloatType, IntType, Type, UnOp, Var
 use std::sync::Arc;
 
 impl Expr {
+    /// The text of the subscript 0 that stands for `*` or `->`.
+    pub const NO_SUBSCRIPT: &str = "*";
+
     /// A decimal literal: an `int` if it fits, else a `long`.
     pub fn int(value: i64) -> Self {
         let ty = if IntType::Int.holds(value.into()) {

@@ -1,6 +1,6 @@
 //! A kernel, and the functions that it calls.
 
-use super::{Name, Origin, Stmt, Type, Var, VarData, VarId};
+use super::{Name, Origin, Stmt, StmtKind, Type, Var, VarData, VarId};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -100,6 +100,21 @@ impl Kernel {
     /// Visits every statement, in source order.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
         self.body.iter().for_each(|stmt| stmt.walk(visit));
+    }
+
+    /// The message of the first construct that keeps the kernel from being simulated.
+    pub fn unsupported(&self) -> Option<&str> {
+        let mut found = None;
+        self.walk(&mut |stmt| {
+            if let StmtKind::Opaque {
+                why,
+                skippable: false,
+            } = stmt.kind()
+            {
+                found.get_or_insert(&**why);
+            }
+        });
+        found
     }
 
     /// Gives `var` another type in its declaration and every use, as padding an array does. The

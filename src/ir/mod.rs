@@ -9,21 +9,26 @@
 //! - Sizes are those of LP64: `int` has 32 bits, `long` and pointers have 64.
 
 mod build;
+mod check;
 mod constant;
 mod expr;
 mod kernel;
 mod math;
 mod origin;
+mod print;
+mod print_expr;
 mod stmt;
 mod types;
 mod var;
 mod walk;
 
+pub use check::check;
 pub use constant::Constant;
 pub use expr::{BinOp, Callee, Expr, ExprKind, UnOp};
-pub use kernel::{Effects, Function, Kernel};
+pub use kernel::{Effects, Function, Kernel, Reserved};
 pub use math::MathFn;
-pub use origin::{Origin, Place};
+pub use origin::{Origin, Place, Spelling};
+pub use print::Printer;
 pub use stmt::{Bound, For, Init, Stmt, StmtKind, While};
 pub use types::{Field, FloatType, IntType, Qualifiers, Record, Type};
 pub use var::{Storage, Var, VarData, VarId};

@@ -1,6 +1,6 @@
 //! Where a node was written, and how.
 
-use super::Name;
+use super::{Expr, Name, Type};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -21,11 +21,21 @@ pub struct Place {
     /// For an access, a call or an assignment: its text, such as `A[i - 1][j]`. It stays the same
     /// when a rewrite substitutes into the node.
     pub text: Option<Name>,
-    /// What the printer writes for a constant (`N`, `0x1F`), or for the type of a cast or a
-    /// variable (`size_t`).
-    pub spelling: Option<Name>,
-    /// The offset in the preprocessed text, which tells apart nodes on one line.
+    /// How the user wrote a constant, or the type of a cast or a variable.
+    pub spelling: Option<Spelling>,
+    /// Its first token in the preprocessed text, which tells apart nodes on one line.
     pub offset: usize,
+    /// The token after its last.
+    pub end: usize,
+}
+
+/// Text that the printer uses in place of its own, as long as it still means the same.
+#[derive(Clone, Debug)]
+pub enum Spelling {
+    /// `N` or `0x1F`, and the constant that it is.
+    Value(Name, Expr),
+    /// `size_t`, and the type that it is.
+    Type(Name, Type),
 }
 
 impl Origin {
@@ -41,7 +51,9 @@ impl Origin {
 
     /// See [`Place::spelling`].
     pub fn spelling(&self) -> Option<&str> {
-        self.place()?.spelling.as_deref()
+        let (Spelling::Value(text, _) | Spelling::Type(text, _)) =
+            self.place()?.spelling.as_ref()?;
+        Some(text)
     }
 }
 

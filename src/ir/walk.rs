@@ -90,7 +90,7 @@ impl Expr {
         }
     }
 
-    fn retyped(&self, kind: ExprKind) -> Self {
+    pub(super) fn retyped(&self, kind: ExprKind) -> Self {
         match kind {
             ExprKind::Index(base, index) => base.index(index),
             ExprKind::AddressOf(object) => object.address(),

@@ -1,0 +1,309 @@
+//! Statements and declarations as C. `print_expr.rs` has the expressions.
+
+use super::print_expr::{ASSIGNMENT, COMMA};
+use super::{
+    Expr, For, Init, Kernel, Name, Origin, Qualifiers, Reserved, Spelling, Stmt, StmtKind, Type,
+    Var, VarId, While,
+};
+use std::fmt;
+
+/// Writes C, giving each declared variable a name that captures no other.
+#[derive(Clone)]
+pub struct Printer {
+    reserved: Reserved,
+    /// The variables in scope, innermost last, with their printed names.
+    scope: Vec<(VarId, Name)>,
+    /// Names that stand for something else than a variable.
+    other_names: Vec<Name>,
+    /// Whether constants and types are written as the user wrote them: `N`, `size_t`.
+    pub spelled: bool,
+    /// One level of indentation.
+    pub indent: String,
+}
+
+impl Default for Printer {
+    fn default() -> Self {
+        Self::new(Reserved::default())
+    }
+}
+
+impl Printer {
+    /// A printer whose new names are not among `reserved`.
+    pub fn new(reserved: Reserved) -> Self {
+        Self {
+            reserved,
+            scope: Vec::new(),
+            other_names: Vec::new(),
+            spelled: true,
+            indent: "    ".to_owned(),
+        }
+    }
+
+    /// The lines of `body`, which may use variables that are declared outside it. What it declares
+    /// stays in scope for later calls.
+    pub fn lines(&mut self, body: &[Stmt]) -> Vec<String> {
+        self.note_outer_names(body);
+        body.iter().flat_map(|stmt| self.stmt(stmt)).collect()
+    }
+
+    /// The lines of `body` in braces.
+    pub fn block(&mut self, head: &str, body: &[Stmt]) -> Vec<String> {
+        let outer = self.scope.len();
+        let inner = self.lines(body);
+        self.scope.truncate(outer);
+        self.braced(head, inner)
+    }
+
+    /// `lines`, indented and in braces.
+    pub fn braced(&self, head: &str, lines: Vec<String>) -> Vec<String> {
+        let inner = lines
+            .into_iter()
+            .map(|line| format!("{}{line}", self.indent));
+        [format!("{head}{{")]
+            .into_iter()
+            .chain(inner)
+            .chain(["}".to_owned()])
+            .collect()
+    }
+
+    /// Keeps later declarations from taking `name`.
+    pub fn avoid(&mut self, name: &Name) {
+        if !self.other_names.contains(name) {
+            self.other_names.push(name.clone());
+        }
+    }
+
+    /// The name that `var` is printed with.
+    pub fn name<'a>(&'a self, var: &'a Var) -> &'a str {
+        self.scope
+            .iter()
+            .rfind(|(id, _)| *id == var.id)
+            .map_or(&var.name, |(_, name)| name)
+    }
+
+    fn note_outer_names(&mut self, body: &[Stmt]) {
+        let mut free = Vec::new();
+        super::check::free_variables(body, &mut Vec::new(), &mut |var| free.push(var));
+        for var in free {
+            if !self.scope.iter().any(|(id, _)| *id == var.id) {
+                self.scope.push((var.id, var.name.clone()));
+            }
+        }
+        for stmt in body {
+            stmt.walk(&mut |stmt| {
+                stmt.declared()
+                    .into_iter()
+                    .for_each(|var| self.avoid_spelling(&var.origin))
+            });
+            stmt.walk_exprs(&mut |expr| match expr.kind() {
+                super::ExprKind::Call(callee, _) => self.avoid(&callee.name().into()),
+                super::ExprKind::Var(_) => {}
+                _ => self.avoid_spelling(expr.origin()),
+            });
+        }
+    }
+
+    fn avoid_spelling(&mut self, origin: &Origin) {
+        let words = origin
+            .spelling()
+            .unwrap_or_default()
+            .split(|c: char| !c.is_alphanumeric() && c != '_');
+        words
+            .filter(|word| !word.is_empty())
+            .for_each(|word| self.avoid(&word.into()));
+    }
+
+    fn bind(&mut self, var: &Var) {
+        let taken = |name: &str| {
+            self.scope
+                .iter()
+                .map(|(_, other)| other)
+                .chain(&self.other_names)
+                .any(|other| **other == *name)
+        };
+        let name = if taken(&var.name) {
+            self.reserved.unused(&var.name, taken)
+        } else {
+            var.name.clone()
+        };
+        self.scope.push((var.id, name));
+    }
+
+    fn nested(&mut self, head: &str, body: &[Stmt]) -> Vec<String> {
+        let outer = self.scope.len();
+        let inner = body.iter().flat_map(|stmt| self.stmt(stmt)).collect();
+        self.scope.truncate(outer);
+        self.braced(head, inner)
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> Vec<String> {
+        vec![match stmt.kind() {
+            StmtKind::Block(body) => return self.nested("", body),
+            StmtKind::If(test, then, otherwise) => return self.branch(test, then, otherwise),
+            StmtKind::For(counted) => return with_pragmas(&counted.pragmas, self.counted(counted)),
+            StmtKind::While(other) => return with_pragmas(&other.pragmas, self.uncounted(other)),
+            StmtKind::Expr(expr) => format!("{};", self.effect(expr)),
+            StmtKind::Decl(var, init) => format!("{};", self.define(var, init.as_ref())),
+            StmtKind::Break => "break;".to_owned(),
+            StmtKind::Continue => "continue;".to_owned(),
+            StmtKind::Return(None) => "return;".to_owned(),
+            StmtKind::Return(Some(value)) => format!("return {};", self.converted(value, COMMA)),
+            StmtKind::Opaque { why, .. } => format!("/* {why} */;"),
+        }]
+    }
+
+    fn branch(&mut self, test: &Expr, then: &[Stmt], otherwise: &[Stmt]) -> Vec<String> {
+        let mut lines = self.nested(&format!("if ({}) ", self.test(test)), then);
+        let mut rest = match otherwise {
+            [] => return lines,
+            [chained] if matches!(chained.kind(), StmtKind::If(..)) => self.stmt(chained),
+            _ => self.nested("", otherwise),
+        };
+        lines.pop();
+        rest[0].insert_str(0, "} else ");
+        [lines, rest].concat()
+    }
+
+    fn counted(&mut self, counted: &For) -> Vec<String> {
+        let outer = self.scope.len();
+        let first = match (&counted.init, counted.declares) {
+            (init, true) => self.define(&counted.var, init.clone().map(Init::Value).as_ref()),
+            (Some(init), false) => self.effect(&Expr::assign(counted.var.expr(), init.clone())),
+            (None, false) => String::new(),
+        };
+        let head = format!(
+            "for ({first}; {}; {}) ",
+            self.test(&counted.cond),
+            self.effect(&counted.advance())
+        );
+        let lines = self.nested(&head, &counted.body);
+        self.scope.truncate(outer);
+        lines
+    }
+
+    fn uncounted(&mut self, other: &While) -> Vec<String> {
+        let test = self.test(&other.cond);
+        let step = other.step.as_ref().map(|step| self.effect(step));
+        match (step, other.tests_first) {
+            (Some(step), true) => self.nested(&format!("for (; {test}; {step}) "), &other.body),
+            (None, true) => self.nested(&format!("while ({test}) "), &other.body),
+            (step, false) => {
+                let step = step.map(|step| step + ", ").unwrap_or_default();
+                let mut lines = self.nested("do ", &other.body);
+                lines.pop();
+                lines.push(format!("}} while ({step}{test});"));
+                lines
+            }
+        }
+    }
+
+    fn define(&mut self, var: &Var, init: Option<&Init>) -> String {
+        self.bind(var);
+        let declaration = self.declaration(&var.ty, var.qualifiers, self.name(var), &var.origin);
+        match init {
+            Some(init) => format!("{declaration} = {}", self.init(init)),
+            None => declaration,
+        }
+    }
+
+    fn init(&self, init: &Init) -> String {
+        match init {
+            Init::Value(value) => self.converted(value, ASSIGNMENT),
+            Init::List(items) if items.is_empty() => "{0}".to_owned(),
+            Init::List(items) => format!(
+                "{{{}}}",
+                items
+                    .iter()
+                    .map(|item| self.init(item))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
+        }
+    }
+
+    /// `ty name`, inside out as C has it, with the spelling that `origin` has for a part of the type.
+    pub fn declaration(
+        &self,
+        ty: &Type,
+        qualifiers: Qualifiers,
+        name: &str,
+        origin: &Origin,
+    ) -> String {
+        let words = [
+            (qualifiers.is_const, "const "),
+            (qualifiers.is_volatile, "volatile "),
+            (qualifiers.is_restrict, "restrict "),
+        ];
+        let words: String = words
+            .iter()
+            .filter(|(present, _)| *present)
+            .map(|(_, word)| *word)
+            .collect();
+        let base: &str = match (ty, origin.place().and_then(|place| place.spelling.as_ref())) {
+            (_, Some(Spelling::Type(text, meant))) if self.spelled && meant == ty => text,
+            (Type::Void, _) => "void",
+            (Type::Int(int), _) => int.name(),
+            (Type::Float(float), _) => float.name(),
+            (Type::Struct(record), _) => &record.name,
+            (Type::Array(element, extent), _) => {
+                let name = format!("{name}[{}]", self.expr(extent, ASSIGNMENT));
+                return self.declaration(element, qualifiers, &name, origin);
+            }
+            (Type::Pointer(target, inner), _) => {
+                let name = if target.is_array() {
+                    format!("(*{words}{name})")
+                } else {
+                    format!("*{words}{name}")
+                };
+                return self.declaration(target, *inner, &name, origin);
+            }
+        };
+        format!("{words}{base} {name}").trim_end().to_owned()
+    }
+}
+
+fn with_pragmas(pragmas: &[Name], lines: Vec<String>) -> Vec<String> {
+    pragmas
+        .iter()
+        .map(|pragma| format!("#pragma {pragma}"))
+        .chain(lines)
+        .collect()
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&Printer::default().declaration(
+            self,
+            Qualifiers::default(),
+            "",
+            &Origin::default(),
+        ))
+    }
+}
+
+impl fmt::Display for Expr {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&Printer::default().converted(self, COMMA))
+    }
+}
+
+impl fmt::Display for Stmt {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(
+            &Printer::default()
+                .lines(std::slice::from_ref(self))
+                .join("\n"),
+        )
+    }
+}
+
+/// The body, for reading after each step of a rewrite.
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(
+            &Printer::new(self.reserved.clone())
+                .lines(&self.body)
+                .join("\n"),
+        )
+    }
+}
