@@ -64,9 +64,9 @@ impl Counts {
         self.access(Unit::WindowStorage, ready(0) + ready(1));
     }
 
-    pub(super) fn issue(&mut self, from_window: bool) {
+    pub(super) fn issue(&mut self) {
         self.access(Unit::WindowSelection, 1);
-        self.access(Unit::WindowStorage, 2 * u16::from(from_window));
+        self.access(Unit::WindowStorage, 2);
     }
 
     pub(super) fn write_back(&mut self, shape: Shape) {
@@ -82,7 +82,7 @@ impl Counts {
         self.stores += u16::from(shape.kind == Kind::Store);
         self.access(
             Unit::Regfile,
-            u16::from(!matches!(shape.kind, Kind::Store | Kind::Branch)),
+            u16::from(shape.kind != Kind::Branch),
         );
     }
 }

@@ -6,9 +6,10 @@ use crate::sim::program::Unit;
 use crate::sim::shape::Kind;
 
 pub struct Scheduler {
-    /// Ready memory accesses and branches, by age. They issue before the rest.
+    /// Ready memory accesses and branches. They issue before the rest and, as Wattch's pipeline
+/// traces show, the youngest first.
     urgent: Vec<Serial>,
-    /// The other ready instructions, by age.
+    /// The other ready instructions, the oldest first.
     ready: Vec<Serial>,
     /// Issued instructions, with the cycle of their writeback.
     pub running: Vec<(u64, Serial)>,
@@ -66,10 +67,10 @@ impl Scheduler {
 }
 
 #[inline]
-fn insert_by_age(list: &mut Vec<Serial>, serial: Serial) {
+fn insert_in_order(list: &mut Vec<Serial>, serial: Serial, precedes: impl Fn(&Serial, &Serial) -> bool) {
     list.push(serial);
     let mut place = list.len() - 1;
-    while place > 0 && list[place - 1] > serial {
+    while place > 0 && precedes(&serial, &list[place - 1]) {
         list.swap(place - 1, place);
         place -= 1;
     }
@@ -137,15 +138,7 @@ impl Pipeline {
         } = self.entries[serial];
         let for_address = shape.kind == Kind::Store && stage == Stage::Waiting;
         if !missing[0] && (for_address || !missing[1]) {
-            let urgent = stage == Stage::Addressed || shape.kind == Kind::Branch;
-            insert_by_age(
-                if urgent {
-                    &mut self.scheduler.urgent
-                } else {
-                    &mut self.scheduler.ready
-                },
-                serial,
-            );
+            if stage == Stage::Addressed || shape.kind == Kind::Branch { insert_in_order(&mut self.scheduler.urgent, serial, Serial::gt); } else { insert_in_order(&mut self.scheduler.ready, serial, Serial::lt); }
         }
     }
 
@@ -190,7 +183,7 @@ impl Pipeline {
             };
         if issued {
             free.slots -= 1;
-            self.counts.issue(stage == Stage::Waiting);
+            self.counts.issue();
         }
         issued
     }
@@ -280,7 +273,7 @@ impl Pipeline {
         let mut next_writeback = u64::MAX;
         self.scheduler.running.retain(|&(cycle, serial)| {
             if cycle == self.now {
-                insert_by_age(&mut finishing, serial);
+                finishing.push(serial);
             } else {
                 next_writeback = next_writeback.min(cycle);
             }
