@@ -31,7 +31,11 @@ pub fn decode(word: u32, index: usize) -> Instruction {
         0x13 => multiply(word).map(|op| word.operate(op)),
         0x14 | 0x16 => floating(word),
         0x17 => float_move(word),
-        // Barriers and hints.
+        // trapb and excb, then the other barriers and hints.
+        0x18 if matches!(word.0 & 0xffff, 0x0000 | 0x0400) => Some(Instruction {
+            op: Op::Barrier,
+            ..Instruction::nop(Unit::IntAlu)
+        }),
         0x18 => Some(Instruction::nop(Unit::IntAlu)),
         0x1a => Some(jump(word)),
         0x1c => extension(word),

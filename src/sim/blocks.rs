@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::program::{Instruction, Op, Program, Reg};
+use super::program::{Instruction, IntOp, Op, Program, Reg};
 use super::shape::Shapes;
 use super::slice::Slice;
 
@@ -46,6 +46,8 @@ pub struct Block {
     pub loop_end: Option<u32>,
     /// The hierarchy's instruction epoch when all of the block was last found in the cache.
     pub resident_in: u64,
+    /// The count of instructions from which the warp wants to hear that the program is here.
+    pub wake_at: u64,
 }
 
 impl Block {
@@ -156,6 +158,11 @@ impl<'a> Blocks<'a> {
             last: instructions[instructions.len() - 1],
             loop_end: self.loop_ends[start],
             resident_in: u64::MAX,
+            wake_at: if self.loop_ends[start].is_some() {
+                0
+            } else {
+                u64::MAX
+            },
         });
     }
 }
@@ -176,6 +183,8 @@ fn task(instruction: &Instruction, index: usize, needed: bool) -> Option<Task> {
         Op::Load(_) | Op::Store(_) => TaskKind::Transfer,
         _ if !has_result || op.is_control() => return None,
         Op::ADD => TaskKind::Add,
+        // A move, as some instruction sets write it.
+        Op::Int(IntOp::Or) if a == Reg::ZERO || (b, immediate) == (Reg::ZERO, 0) => TaskKind::Add,
         _ => TaskKind::Compute,
     };
     Some(Task {

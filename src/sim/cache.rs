@@ -46,6 +46,8 @@ pub struct Tags {
     set_mask: usize,
     offset_mask: u64,
     line_shift: u32,
+    /// How to undo each [`Self::visit`] since [`Self::keep`]: the set's start, a way, and what was there.
+    journal: Vec<(u32, u32, Line)>,
 }
 
 impl Tags {
@@ -56,7 +58,17 @@ impl Tags {
             set_mask: sets as usize - 1,
             offset_mask: u64::from(line_bytes) - 1,
             line_shift: line_bytes.ilog2(),
+            journal: Vec::new(),
         }
+    }
+
+    /// The lines that it can hold.
+    pub fn capacity(&self) -> u64 {
+        self.lines.len() as u64
+    }
+
+    pub fn sets(&self) -> u64 {
+        self.set_mask as u64 + 1
     }
 
     pub fn line_bytes(&self) -> u64 {
@@ -95,5 +107,58 @@ impl Tags {
         }
         *first = Line { tag, state: 0 };
         (first, Some(moved))
+    }
+
+    /// As [`Self::touch`], but in no time, and so that it can be undone. Gives the victim of a miss.
+    #[inline(always)]
+    pub fn visit(&mut self, address: u64, write: bool) -> Option<Line> {
+        let (tag, start) = (address | self.offset_mask, self.set_start(address));
+        if self.lines[start].tag == tag {
+            self.lines[start].write_if(write);
+            return None;
+        }
+        let set = &mut self.lines[start..start + self.ways];
+        let (mut moved, mut way) = (set[0], 0);
+        while moved.tag != tag && way + 1 < set.len() {
+            way += 1;
+            std::mem::swap(&mut set[way], &mut moved);
+        }
+        self.journal.push((start as u32, way as u32, moved));
+        let hit = moved.tag == tag;
+        set[0] = Line {
+            tag,
+            state: u64::from(write || hit && moved.is_dirty()),
+        };
+        (!hit).then_some(moved)
+    }
+
+    /// Visits every line from address `first` to `last`. Gives the misses, and their dirty victims.
+    #[inline]
+    pub fn sweep(&mut self, first: u64, last: u64, write: bool) -> (i64, i64) {
+        let (mut misses, mut writebacks) = (0, 0);
+        for number in first >> self.line_shift..(last >> self.line_shift) + 1 {
+            if let Some(victim) = self.visit(number << self.line_shift, write) {
+                misses += 1;
+                writebacks += i64::from(victim.is_dirty());
+            }
+        }
+        (misses, writebacks)
+    }
+
+    /// Makes the visits so far final.
+    pub fn keep(&mut self) {
+        self.journal.clear();
+    }
+
+    /// Takes back the visits that are not final.
+    pub fn undo(&mut self) {
+        for (start, way, mut moved) in self.journal.drain(..).rev() {
+            for line in self.lines[start as usize..=(start + way) as usize]
+                .iter_mut()
+                .rev()
+            {
+                std::mem::swap(line, &mut moved);
+            }
+        }
     }
 }

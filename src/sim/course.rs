@@ -64,12 +64,14 @@ pub struct Course<'a> {
     pub blocks: Blocks<'a>,
     pub executor: Executor<'a>,
     pub hierarchy: Hierarchy,
-    predictor: Predictor,
+    pub predictor: Predictor,
     /// The cycle in which the pipeline's step began.
     pub clock: u64,
     mispredictions: u64,
     /// Instructions run on the right path.
-    pub instructions: u64,
+    executed: u64,
+    /// The activity of all passes that were skipped.
+    pub skipped: Activity,
     /// For each load whose value matters, and each store whose value does not.
     pub spans: Vec<Span>,
     /// Whether a return went where the slice did not expect one.
@@ -95,7 +97,8 @@ impl<'a> Course<'a> {
             predictor: Predictor::new(&machine.predictor),
             clock: 0,
             mispredictions: 0,
-            instructions: 0,
+            executed: 0,
+            skipped: Activity::default(),
             spans: vec![Span::EMPTY; program.code.len()],
             strayed: false,
             current: None,
@@ -111,18 +114,39 @@ impl<'a> Course<'a> {
     /// Starts the program again, with the caches and the predictor as they are.
     pub fn restart(&mut self, image: &Image) {
         self.executor = Executor::new(self.blocks.program, image);
-        (self.current, self.instructions) = (None, 0);
+        self.current = None;
     }
 
-    /// The pipeline's activity, with all that has been counted around it.
+    /// The pipeline's activity, with all that has been counted around it. Ask on the right path only.
     pub fn counted(&self, mut activity: Activity) -> Activity {
         self.hierarchy.count_into(&mut activity);
+        activity += &self.skipped;
+        activity.instructions += self.executed;
+        activity.loads += self.loads.count as u64;
+        activity.stores += self.stores.count as u64;
+        activity.branches += self.branches.count as u64;
         activity.mispredictions += self.mispredictions;
         activity
     }
 
-    pub fn on_right_path(&self) -> bool {
-        self.fork.is_none()
+    /// Instructions on the right path so far, whether run or skipped.
+    #[inline]
+    pub fn instructions(&self) -> u64 {
+        self.executed + self.skipped.instructions
+    }
+
+    /// The block that the right path goes on with, if the warp is waiting for it.
+    #[inline(always)]
+    pub fn awaited(&mut self, shapes: &mut Shapes) -> Option<usize> {
+        let number = self.blocks.at(self.executor.next, shapes);
+        (self.instructions() >= self.blocks.all[number].wake_at && self.fork.is_none())
+            .then_some(number)
+    }
+
+    /// The index of the instruction that was run last, unless fetch has just started or recovered.
+    pub fn latest(&self) -> Option<usize> {
+        self.current
+            .map(|number| self.blocks.all[number].code.end as usize - 1)
     }
 
     /// Predicts the branch that fetch has reached. Gives the next block's number, and flags for [`Next`].
@@ -239,7 +263,7 @@ impl<'a> Course<'a> {
         }
         executor.next = block.code.end as usize;
         if RIGHT_PATH {
-            self.instructions += u64::from(block.code.end - block.code.start);
+            self.executed += u64::from(block.code.end - block.code.start);
             executor.next = block.successor(blocks.program, &mut executor.registers);
             if block.last.op == Op::Return {
                 self.strayed |= !blocks.slice.allows_return_to(blocks.program, executor.next);
@@ -284,9 +308,7 @@ impl<'a> Course<'a> {
     /// After the pipeline has finished: whether it was the halt that it reached.
     pub fn check_end(&self) -> Result<()> {
         let program = self.blocks.program;
-        let last = self.current.map_or(usize::MAX, |number| {
-            self.blocks.all[number].code.end as usize - 1
-        });
+        let last = self.latest().unwrap_or(usize::MAX);
         match program.code.get(last).map(|instruction| instruction.op) {
             Some(Op::Halt) => Ok(()),
             Some(_) => Err(unsupported(program, last)),

@@ -20,7 +20,7 @@ pub struct Side {
 
 pub struct Cache {
     pub tags: Tags,
-    hit_cycles: u64,
+    pub hit_cycles: u64,
     /// The first cycle in which another eviction can start.
     bus_free: u64,
     pub misses: u64,
@@ -29,14 +29,15 @@ pub struct Cache {
 
 pub struct Tlb {
     pub tags: Tags,
-    miss_cycles: u64,
+    pub miss_cycles: u64,
     pub misses: u64,
 }
 
 /// What the first-level caches share: L2, if there is one, and memory.
 pub struct Backing {
     pub l2: Option<Cache>,
-    memory: machine::Memory,
+    /// What a line of the last cache takes to arrive from memory.
+    pub memory_cycles: u64,
     accesses: u64,
     busy_cycles: u64,
     last_busy: u64,
@@ -53,7 +54,10 @@ impl Hierarchy {
             data: side(&machine.l1d, &machine.dtlb),
             backing: Backing {
                 l2: machine.l2.as_ref().map(Cache::new),
-                memory: machine.memory.clone(),
+                memory_cycles: machine
+                    .memory
+                    .line_cycles(machine.l2.as_ref().unwrap_or(&machine.l1d).line_bytes)
+                    .into(),
                 accesses: 0,
                 busy_cycles: 0,
                 last_busy: u64::MAX,
@@ -102,6 +106,31 @@ impl Hierarchy {
         self.instructions.cache.misses + self.instructions.tlb.as_ref().map_or(0, |tlb| tlb.misses)
     }
 
+    /// Makes the sweeps of the data side final.
+    pub fn keep(&mut self) {
+        self.swept().for_each(Tags::keep);
+    }
+
+    /// Takes back the sweeps of the data side that are not final.
+    pub fn undo(&mut self) {
+        self.swept().for_each(Tags::undo);
+    }
+
+    fn swept(&mut self) -> impl Iterator<Item = &mut Tags> {
+        let Self {
+            data: Side { cache, tlb },
+            backing,
+            ..
+        } = self;
+        [
+            Some(&mut cache.tags),
+            tlb.as_mut().map(|tlb| &mut tlb.tags),
+            backing.l2.as_mut().map(|l2| &mut l2.tags),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
     /// Adds all that it has counted.
     pub fn count_into(&self, activity: &mut Activity) {
         activity.l1i_misses += self.instructions.cache.misses;
@@ -121,13 +150,19 @@ impl Side {
     /// The cycle in which the access ends.
     #[inline(always)]
     fn access(&mut self, address: u64, write: bool, now: u64, backing: &mut Backing) -> u64 {
-        let translated = self
-            .tlb
-            .as_mut()
-            .map_or(0, |tlb| tlb.translate(address, now));
-        let line_bytes = self.cache.tags.line_bytes();
-        let fill = |victim, start| backing.fill(address, line_bytes, victim, start, now);
-        self.cache.access(address, write, now, fill).max(translated)
+        let translated = match &mut self.tlb {
+            Some(tlb) => tlb.translate(address, now),
+            None => 0,
+        };
+        self.cache
+            .access(
+                address,
+                write,
+                now,
+                #[inline(always)]
+                |victim, start| backing.fill(address, victim, start, now),
+            )
+            .max(translated)
     }
 }
 
@@ -194,24 +229,17 @@ impl Tlb {
 impl Backing {
     /// Takes a first-level victim, and gives the cycle in which the line in its place arrives.
     #[inline(always)]
-    fn fill(&mut self, address: u64, line_bytes: u64, victim: Line, start: u64, now: u64) -> u64 {
-        let memory = &self.memory;
-        let from_memory =
-            |line_bytes: u64, start: u64| start + u64::from(memory.line_cycles(line_bytes as u32));
+    fn fill(&mut self, address: u64, victim: Line, start: u64, now: u64) -> u64 {
+        let from_memory = |_, start| start + self.memory_cycles;
         let Some(l2) = &mut self.l2 else {
-            return from_memory(line_bytes, start);
+            return start + self.memory_cycles;
         };
         self.accesses += 1 + u64::from(victim.is_dirty());
         self.busy_cycles += u64::from(self.last_busy != now);
         self.last_busy = now;
-        let line_bytes = l2.tags.line_bytes();
         if victim.is_dirty() {
-            l2.access(victim.address(), true, start, |_, start| {
-                from_memory(line_bytes, start)
-            });
+            l2.access(victim.address(), true, start, from_memory);
         }
-        l2.access(address, false, start, |_, start| {
-            from_memory(line_bytes, start)
-        })
+        l2.access(address, false, start, from_memory)
     }
 }

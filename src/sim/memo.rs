@@ -269,6 +269,11 @@ impl Memo {
         (self.live, counts.cycles)
     }
 
+    /// A hash of the state that, unlike its number, does not depend on what the memo has seen or forgotten.
+    pub fn fingerprint(&self, state: State) -> u64 {
+        FxBuildHasher.hash_one(self.words_of(state))
+    }
+
     fn words_of(&self, state: State) -> &[u32] {
         let words = &self.states[state as usize].words;
         &self.words[words.start as usize..words.end as usize]

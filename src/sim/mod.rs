@@ -14,6 +14,7 @@ mod run;
 mod shape;
 mod slice;
 mod values;
+mod warp;
 
 pub use execute::execute;
 pub use memory::Image;

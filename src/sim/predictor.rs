@@ -1,5 +1,9 @@
 //! The branch predictor: looked up at fetch, and trained at commit.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::program::Op;
 use crate::machine::{self, PredictorKind};
 
@@ -34,30 +38,42 @@ pub struct Guess {
 }
 
 /// Two-bit counters.
-struct Counters(Vec<u8>);
+struct Counters {
+    values: Vec<u8>,
+    /// Changes with any of them, and comes back when they do.
+    fingerprint: u64,
+}
 
 impl Counters {
     /// Undecided: weakly against and weakly in favour, in turn.
     fn new(entries: u32) -> Self {
         let mut counters = [1, 2].repeat(entries.div_ceil(2) as usize);
         counters.truncate(entries as usize);
-        Self(counters)
+        Self {
+            values: counters,
+            fingerprint: 0,
+        }
     }
 
     #[inline(always)]
     fn says(&self, index: u32) -> bool {
-        self.0[index as usize & (self.0.len() - 1)] >= 2
+        self.values[index as usize & (self.values.len() - 1)] >= 2
     }
 
     #[inline(always)]
     fn train(&mut self, index: u32, outcome: bool) {
-        let index = index as usize & (self.0.len() - 1);
-        let counter = &mut self.0[index];
-        *counter = if outcome {
-            (*counter + 1).min(3)
-        } else {
-            counter.saturating_sub(1)
-        };
+        let index = index as usize & (self.values.len() - 1);
+        let counter = &mut self.values[index];
+        if *counter != if outcome { 3 } else { 0 } {
+            let change = if outcome { 1 } else { -1 };
+            *counter = counter.wrapping_add_signed(change);
+            let weight = (index as u64 + 1)
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                .swap_bytes();
+            self.fingerprint = self
+                .fingerprint
+                .wrapping_add(weight.wrapping_mul(change as u64));
+        }
     }
 }
 
@@ -118,6 +134,15 @@ impl Predictor {
             guess.next = target;
         }
         guess
+    }
+
+    /// A hash of all that decides directions.
+    pub fn fingerprint(&self) -> u64 {
+        let combined = self
+            .combined
+            .as_ref()
+            .map(|(global, chooser)| (global.fingerprint, chooser.fingerprint));
+        FxBuildHasher.hash_one((self.bimodal.fingerprint, combined, self.history))
     }
 
     /// Pushes for a call, and pops for a return.

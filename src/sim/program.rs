@@ -172,10 +172,13 @@ pub enum Op {
     CallIndirect,
     /// An indirect jump that is predicted from the return stack.
     Return,
+
     /// Ends the run, once all before it has committed.
     Halt,
     /// Fails the run if it is reached. The message shows `immediate`, such as an undecoded word.
     Unsupported,
+    /// Computes nothing, and is not dispatched until all before it has committed.
+    Barrier,
 }
 
 impl Op {

@@ -8,6 +8,7 @@ use super::memo::{FINISHED, Memo};
 use super::pipeline::{Pipeline, Timing};
 use super::shape::Shapes;
 use super::slice::Slice;
+use super::warp::{Progress, Warp};
 use super::{Image, Options, Program};
 use crate::error::Result;
 use crate::machine::{Activity, Machine, Start};
@@ -80,13 +81,16 @@ fn plain(
     options: &Options,
 ) -> Result<Activity> {
     let (mut pipeline, mut activity) = (Pipeline::new(timing.clone()), Activity::default());
+    let limit = course
+        .instructions()
+        .saturating_add(options.max_instructions);
     while !pipeline.finished() {
         let (block, flags) = course.predict(shapes);
         let next = course.enter(block, flags);
         pipeline.step(next, &shapes.all, course);
         pipeline.counts.add_into(&mut activity, 1);
         course.clock += u64::from(pipeline.counts.cycles);
-        if course.instructions > options.max_instructions {
+        if course.instructions() > limit {
             return Err(too_long(options.max_instructions));
         }
     }
@@ -95,11 +99,26 @@ fn plain(
 
 fn memoised(course: &mut Course, memo: &mut Memo, options: &Options) -> Result<Activity> {
     let (mut state, mut activity) = (Memo::START, Activity::default());
+    let limit = course
+        .instructions()
+        .saturating_add(options.max_instructions);
+    let mut warp = Warp::new(limit);
     while state != FINISHED && !course.slice_failed() {
         if memo.bytes() > MEMO_BYTES / rayon::current_num_threads() {
             state = memo.forget_all_but(state);
         }
         for _ in 0..STEPS_PER_CHECK {
+            if let Some(header) = course.awaited(&mut memo.shapes) {
+                warp.arrive(
+                    header,
+                    course,
+                    Progress {
+                        memo,
+                        state,
+                        activity: &mut activity,
+                    },
+                );
+            }
             let (block, flags) = course.predict(&mut memo.shapes);
             let next = course.enter(block, flags);
             let cycles;
@@ -110,7 +129,7 @@ fn memoised(course: &mut Course, memo: &mut Memo, options: &Options) -> Result<A
             }
         }
         memo.collect(&mut activity);
-        if course.instructions > options.max_instructions {
+        if course.instructions() > limit || warp.foresees_excess() {
             return Err(too_long(options.max_instructions));
         }
     }

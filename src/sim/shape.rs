@@ -10,6 +10,7 @@ pub enum Kind {
     Load,
     Store,
     Branch,
+    Barrier,
     /// Fetch stops here: for good, or until it recovers from a wrong path.
     Halt,
 }
@@ -28,6 +29,7 @@ impl Shape {
         let kind = match instruction.op {
             Op::Load(_) => Kind::Load,
             Op::Store(_) => Kind::Store,
+            Op::Barrier => Kind::Barrier,
             Op::Halt | Op::Unsupported => Kind::Halt,
             op if op.is_control() => Kind::Branch,
             _ => Kind::Compute,

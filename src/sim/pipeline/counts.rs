@@ -9,9 +9,7 @@ use crate::sim::shape::{Kind, Shape};
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Counts {
     pub cycles: u32,
-    instructions: u16,
-    loads: u16,
-    stores: u16,
+
     accesses: [u16; Unit::COUNT],
     busy_cycles: [u16; Unit::COUNT],
     /// A bit for each unit that this cycle has used, and one more for a commit.
@@ -23,10 +21,7 @@ impl Counts {
     #[inline]
     pub fn add_into(&self, activity: &mut Activity, times: u64) {
         activity.cycles += u64::from(self.cycles) * times;
-        activity.instructions += u64::from(self.instructions) * times;
-        activity.loads += u64::from(self.loads) * times;
-        activity.stores += u64::from(self.stores) * times;
-        activity.branches += u64::from(self.accesses[Unit::Predictor as usize]) * times;
+
         for (unit, usage) in activity.units.iter_mut().enumerate() {
             usage.accesses += u64::from(self.accesses[unit]) * times;
             usage.busy_cycles += u64::from(self.busy_cycles[unit]) * times;
@@ -61,12 +56,17 @@ impl Counts {
         };
         self.access(Unit::Rename, 1);
         self.access(Unit::Regfile, ready(0) + ready(1));
-        self.access(Unit::WindowStorage, ready(0) + ready(1));
+        let missing = if entry.shape.kind == Kind::Store {
+            0
+        } else {
+            u16::from(entry.missing[0]) + u16::from(entry.missing[1])
+        };
+        self.access(Unit::WindowStorage, 2 - missing);
     }
 
-    pub(super) fn issue(&mut self) {
+    pub(super) fn issue(&mut self, reads_window: bool) {
         self.access(Unit::WindowSelection, 1);
-        self.access(Unit::WindowStorage, 2);
+        self.access(Unit::WindowStorage, 2 * u16::from(reads_window));
     }
 
     pub(super) fn write_back(&mut self, shape: Shape) {
@@ -77,12 +77,7 @@ impl Counts {
 
     pub(super) fn commit(&mut self, shape: Shape) {
         self.busy |= 1 << Unit::COUNT;
-        self.instructions += 1;
-        self.loads += u16::from(shape.kind == Kind::Load);
-        self.stores += u16::from(shape.kind == Kind::Store);
-        self.access(
-            Unit::Regfile,
-            u16::from(shape.kind != Kind::Branch),
-        );
+
+        self.access(Unit::Regfile, u16::from(shape.kind != Kind::Branch));
     }
 }

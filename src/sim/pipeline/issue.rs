@@ -7,7 +7,7 @@ use crate::sim::shape::Kind;
 
 pub struct Scheduler {
     /// Ready memory accesses and branches. They issue before the rest and, as Wattch's pipeline
-/// traces show, the youngest first.
+    /// traces show, the youngest first.
     urgent: Vec<Serial>,
     /// The other ready instructions, the oldest first.
     ready: Vec<Serial>,
@@ -67,7 +67,11 @@ impl Scheduler {
 }
 
 #[inline]
-fn insert_in_order(list: &mut Vec<Serial>, serial: Serial, precedes: impl Fn(&Serial, &Serial) -> bool) {
+fn insert_in_order(
+    list: &mut Vec<Serial>,
+    serial: Serial,
+    precedes: impl Fn(&Serial, &Serial) -> bool,
+) {
     list.push(serial);
     let mut place = list.len() - 1;
     while place > 0 && precedes(&serial, &list[place - 1]) {
@@ -138,7 +142,11 @@ impl Pipeline {
         } = self.entries[serial];
         let for_address = shape.kind == Kind::Store && stage == Stage::Waiting;
         if !missing[0] && (for_address || !missing[1]) {
-            if stage == Stage::Addressed || shape.kind == Kind::Branch { insert_in_order(&mut self.scheduler.urgent, serial, Serial::gt); } else { insert_in_order(&mut self.scheduler.ready, serial, Serial::lt); }
+            if stage == Stage::Addressed || shape.kind == Kind::Branch {
+                insert_in_order(&mut self.scheduler.urgent, serial, Serial::gt);
+            } else {
+                insert_in_order(&mut self.scheduler.ready, serial, Serial::lt);
+            }
         }
     }
 
@@ -183,7 +191,8 @@ impl Pipeline {
             };
         if issued {
             free.slots -= 1;
-            self.counts.issue();
+            self.counts
+                .issue(stage == Stage::Waiting || shape.kind == Kind::Load);
         }
         issued
     }

@@ -366,6 +366,7 @@ impl Pipeline {
         self.undispatched < self.unfetched
             && in_window < core.window_entries.into()
             && u32::from(queued) < core.load_store_queue_entries
+            && (in_window == 0 || self.entries[self.undispatched].shape.kind != Kind::Barrier)
             && (core.wrong_path || !self.on_wrong_path)
             && (!core.in_order
                 || in_window == 0
@@ -417,7 +418,7 @@ impl Pipeline {
                     self.counts.access(Unit::Predictor, 1);
                 }
                 Kind::Halt => self.finished = true,
-                Kind::Compute | Kind::Load => {}
+                Kind::Compute | Kind::Load | Kind::Barrier => {}
             }
             self.counts.commit(shape);
             self.committed.add(shape.kind);

@@ -1,0 +1,197 @@
+//! The memory that a period of passes touches, without regard to order.
+
+use super::nest::Misses;
+use super::patterns::{Access, Patterns};
+use crate::sim::cache::Tags;
+use crate::sim::hierarchy::Hierarchy;
+use crate::sim::program::{Instruction, Op};
+
+const MOST_EXTENTS: usize = 1 << 16;
+
+/// Bytes of which no line is left out, in the first period.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Extent {
+    /// From one period to the next.
+    shift: i64,
+    first: u64,
+    last: u64,
+    write: bool,
+}
+
+/// The accesses that move alike, seen from the first-level cache.
+pub struct Group {
+    /// From one period to the next.
+    pub shift: i64,
+    pub lines: u64,
+    /// The sets that those lines fall in.
+    pub sets: u64,
+}
+
+pub struct Footprint {
+    /// By shift, and then by address.
+    extents: Vec<Extent>,
+}
+
+impl Footprint {
+    /// Of `passes` passes, the first of which is `start` passes after the one that made the accesses.
+    pub fn of(
+        accesses: &[(Access, i64)],
+        patterns: &Patterns,
+        code: &[Instruction],
+        start: u64,
+        passes: u64,
+        line_bytes: u64,
+    ) -> Option<Self> {
+        let (mut extents, mut loops) = (Vec::new(), Vec::new());
+        for &(access, step) in accesses {
+            loops.clear();
+            loops.extend(
+                patterns
+                    .loops(access.pattern)
+                    .map(|repeat| (repeat.step, repeat.times))
+                    .chain([(step, passes)]),
+            );
+            let first = access
+                .start
+                .checked_add_signed(step.checked_mul(start as i64)?)?;
+            let write = matches!(code[access.index as usize].op, Op::Store(_));
+            let extent = Extent {
+                shift: step.checked_mul(passes as i64)?,
+                first,
+                last: first,
+                write,
+            };
+            spread(extent, &mut loops, line_bytes, &mut extents)?;
+        }
+        extents.sort_unstable();
+        extents.dedup_by(|next, extent| extent.absorb(next, line_bytes));
+        Some(Self { extents })
+    }
+
+    pub fn groups(&self, cache: &Tags) -> Vec<Group> {
+        let (sets, line_shift) = (cache.sets(), cache.line_bytes().ilog2());
+        let group = |extents: &[Extent]| {
+            let mut group = Group {
+                shift: extents[0].shift,
+                lines: 0,
+                sets: 0,
+            };
+            let mut seen = vec![false; sets as usize];
+            for extent in extents {
+                let lines = extent.first >> line_shift..(extent.last >> line_shift) + 1;
+                group.lines += lines.end - lines.start;
+                for line in lines.take((sets * u64::from(group.sets < sets)) as usize) {
+                    group.sets += u64::from(!std::mem::replace(
+                        &mut seen[(line & (sets - 1)) as usize],
+                        true,
+                    ));
+                }
+            }
+            group
+        };
+        self.extents
+            .chunk_by(|a, b| a.shift == b.shift)
+            .map(group)
+            .collect()
+    }
+
+    /// Replays a period on L2 and the TLB alone. Lines that do not move are taken to stay in L2.
+    pub fn replay(&self, period: u64, hierarchy: &mut Hierarchy) -> Misses {
+        let mut misses = Misses::default();
+        for extent in &self.extents {
+            let shift = (extent.shift as u64).wrapping_mul(period);
+            let (first, last) = (
+                extent.first.wrapping_add(shift),
+                extent.last.wrapping_add(shift),
+            );
+            if let Some(l2) = &mut hierarchy.backing.l2
+                && extent.shift != 0
+            {
+                let (lines, writebacks) = l2.tags.sweep(first, last, extent.write);
+                (misses.l2, misses.l2_writebacks) =
+                    (misses.l2 + lines, misses.l2_writebacks + writebacks);
+            }
+            if let Some(tlb) = &mut hierarchy.data.tlb {
+                misses.tlb += tlb.tags.sweep(first, last, false).0;
+            }
+        }
+        misses
+    }
+
+    /// Brings back the lines that do not move, which a replay may have pushed out.
+    pub fn restore_fixed(&self, l2: &mut Tags) {
+        for extent in self.extents.iter().filter(|extent| extent.shift == 0) {
+            l2.sweep(extent.first, extent.last, extent.write);
+        }
+    }
+
+    /// The pages of a period, some perhaps twice.
+    pub fn pages(&self, tlb: &Tags) -> u64 {
+        let shift = tlb.line_bytes().ilog2();
+        let mut pages: Vec<_> = self
+            .extents
+            .iter()
+            .map(|extent| (extent.first >> shift, extent.last >> shift))
+            .collect();
+        pages.dedup();
+        pages.iter().map(|(first, last)| last - first + 1).sum()
+    }
+}
+
+/// Adds the extents that loops make of one. Steps too short to pass over a line only lengthen it.
+fn spread(
+    mut extent: Extent,
+    loops: &mut Vec<(i64, u64)>,
+    line_bytes: u64,
+    extents: &mut Vec<Extent>,
+) -> Option<()> {
+    loops.retain(|&(step, times)| step != 0 && times > 1);
+    loops.sort_unstable_by_key(|(step, _)| step.unsigned_abs());
+    let from = extents.len();
+    let mut pieces = 1usize;
+    for &mut (step, times) in loops.iter_mut() {
+        let reach = step.unsigned_abs().checked_mul(times - 1)?;
+        if step < 0 {
+            (extent.first, extent.last) = (extent.first.checked_sub(reach)?, extent.last - reach);
+        }
+    }
+    extents.push(extent);
+    for &(step, times) in loops.iter() {
+        let step = step.unsigned_abs();
+        if step <= extents[from].last - extents[from].first + line_bytes {
+            for extent in &mut extents[from..] {
+                extent.last = extent.last.checked_add(step * (times - 1))?;
+            }
+            continue;
+        }
+        let all = pieces
+            .checked_mul(times as usize)
+            .filter(|all| from + all <= MOST_EXTENTS)?;
+        for place in from..from + all - pieces {
+            let Extent { first, last, .. } = extents[place];
+            extents.push(Extent {
+                first: first.wrapping_add(step),
+                last: last.checked_add(step)?,
+                ..extent
+            });
+        }
+        pieces = all;
+    }
+    Some(())
+}
+
+impl Extent {
+    /// Takes in the next extent if they overlap, or are alike and leave no line between them.
+    fn absorb(&mut self, next: &Self, line_bytes: u64) -> bool {
+        let slack = if self.write == next.write {
+            line_bytes
+        } else {
+            0
+        };
+        let joins = self.shift == next.shift && next.first <= self.last.saturating_add(slack);
+        if joins {
+            (self.last, self.write) = (self.last.max(next.last), self.write || next.write);
+        }
+        joins
+    }
+}

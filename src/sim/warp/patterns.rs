@@ -1,0 +1,68 @@
+//! The addresses that one instruction uses in nested loops: a start, and a step for each loop.
+
+use rustc_hash::FxHashMap;
+
+/// The number of a pattern. Equal patterns have equal numbers.
+pub type PatternId = u32;
+
+/// The pattern of one address.
+pub const SINGLE: PatternId = 0;
+
+/// `times` copies of an inner pattern, `step` bytes apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Repeat {
+    pub inner: PatternId,
+    pub step: i64,
+    pub times: u64,
+    /// The accesses that the loop repeats together, which lie side by side in a pass's list.
+    pub accesses: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Access {
+    pub start: u64,
+    pub pattern: PatternId,
+    /// Of its instruction in the code.
+    pub index: u32,
+}
+
+#[derive(Default)]
+pub struct Patterns {
+    /// Pattern `n` is at `n - 1`.
+    repeats: Vec<Repeat>,
+    numbers: FxHashMap<Repeat, PatternId>,
+    /// The latest answer, which an unrolled loop asks for again and again.
+    latest: Option<(Repeat, PatternId)>,
+}
+
+impl Patterns {
+    pub fn len(&self) -> usize {
+        self.repeats.len()
+    }
+
+    #[inline]
+    pub fn intern(&mut self, repeat: Repeat) -> PatternId {
+        if let Some((latest, number)) = self.latest
+            && latest == repeat
+        {
+            return number;
+        }
+        let number = *self.numbers.entry(repeat).or_insert_with(|| {
+            self.repeats.push(repeat);
+            self.repeats.len() as PatternId
+        });
+        self.latest = Some((repeat, number));
+        number
+    }
+
+    pub fn outermost(&self, pattern: PatternId) -> Option<Repeat> {
+        self.repeats
+            .get((pattern as usize).wrapping_sub(1))
+            .copied()
+    }
+
+    /// The pattern's loops, from the outermost.
+    pub fn loops(&self, pattern: PatternId) -> impl Iterator<Item = Repeat> {
+        std::iter::successors(self.outermost(pattern), |outer| self.outermost(outer.inner))
+    }
+}
