@@ -1,3 +1,32 @@
-//! Integer-exact dependence tests.
+//! Integer-exact dependence tests, and the view of a loop nest that they work on.
+//!
+//! In that view ([`Node`]) bounds are mathematical integers, which never overflow or wrap. Only
+//! `transform` converts between it and C's types.
 
+mod access;
+mod affine;
+mod condition;
+mod conflict;
+mod flow;
+mod linear;
+mod memory;
+mod nest;
 mod omega;
+mod question;
+mod ranges;
+mod reduction;
+mod scope;
+mod subscript;
+
+pub use access::{Access, Base, accesses, accesses_within, reads};
+pub use affine::{Affine, Atom, Bindings, Rounding, Value};
+pub use condition::Condition;
+pub use conflict::Conflict;
+pub use flow::Flow;
+pub use linear::{Reader, can_trap, can_wrap};
+pub use memory::{Memory, Overlap, Writes, is_shared};
+pub use nest::{Code, Context, Guard, Loop, Node, Pragma, Span};
+pub use ranges::{Interval, Ranges};
+pub use reduction::Reduction;
+pub use scope::{Proof, Scope, Site};
+pub use subscript::Subscript;

@@ -1,0 +1,27 @@
+//! `itercomp loops`
+
+use super::console;
+use super::options::KernelArgs;
+use crate::error::Result;
+use crate::frontend::Source;
+use crate::transform::Transformer;
+use std::path::PathBuf;
+
+/// List a C file's loops, their names, and what is legal on each
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  itercomp loops gemm.c -I utilities --no-alias")]
+pub struct Args {
+    /// The C file
+    #[arg(value_name = "FILE.c")]
+    file: PathBuf,
+    #[command(flatten)]
+    kernel: KernelArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let source = Source::load(&args.kernel.spec(&args.file))?;
+    let kernel = source.kernel();
+    let survey = Transformer::new(kernel).survey();
+    let nests = if survey.is_empty() { "has no `for` loop that steps one integer toward a bound.\n" } else { "has these loops:\n\n" };
+    console::write(format!("{}: `{}` {nests}{survey}", kernel.origin, kernel.name))
+}
