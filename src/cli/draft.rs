@@ -81,16 +81,3 @@ fn moved_to(folder: &Path, spec: KernelSpec) -> Result<KernelSpec> {
         ..spec
     })
 }
-
-// Until the planner lands; the inherent method then takes its place.
-struct Plan {
-    summary: String,
-    space: toml::Table,
-    steps: Vec<toml::Table>,
-}
-trait Planner {
-    fn plan(&self, _: &dyn Fn(&crate::ir::Var) -> Option<crate::ir::Constant>) -> Result<Plan> {
-        Err(Error::input("no planner yet"))
-    }
-}
-impl Planner for Transformer {}

@@ -22,6 +22,13 @@ pub fn run(args: Args) -> Result<()> {
     let source = Source::load(&args.kernel.spec(&args.file))?;
     let kernel = source.kernel();
     let survey = Transformer::new(kernel).survey();
-    let nests = if survey.is_empty() { "has no `for` loop that steps one integer toward a bound.\n" } else { "has these loops:\n\n" };
-    console::write(format!("{}: `{}` {nests}{survey}", kernel.origin, kernel.name))
+    let nests = if survey.is_empty() {
+        "has no `for` loop that steps one integer toward a bound.\n"
+    } else {
+        "has these loops:\n\n"
+    };
+    console::write(format!(
+        "{}: `{}` {nests}{survey}",
+        kernel.origin, kernel.name
+    ))
 }

@@ -14,6 +14,7 @@ mod doctor;
 mod draft;
 mod export;
 mod init;
+mod loops;
 mod merge;
 mod options;
 mod plot;
@@ -42,6 +43,7 @@ enum Command {
     Sweep(sweep::Args),
     Search(search::Args),
     Transform(transform::Args),
+    Loops(loops::Args),
     Merge(merge::Args),
     Schema(schema::Args),
     Plot(plot::Args),
@@ -67,6 +69,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Stats(args) => stats::run(args),
         Command::Export(args) => export::run(args),
         Command::Doctor(args) => doctor::run(args),
+        Command::Loops(args) => loops::run(args),
         Command::Completions(args) => completions::run(args),
     }
 }

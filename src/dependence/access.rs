@@ -40,7 +40,9 @@ type Place = (Base, Option<Vec<Selector>>);
 impl Access {
     /// The variable, if the access is to all of a scalar.
     pub fn scalar(&self) -> Option<&Var> {
-        self.expr.as_var().filter(|var| var.ty.is_scalar() && self.base != Base::World)
+        self.expr
+            .as_var()
+            .filter(|var| var.ty.is_scalar() && self.base != Base::World)
     }
 
     /// The array or pointer that the source names.
@@ -54,7 +56,10 @@ impl Access {
 
     /// As the user wrote it.
     pub fn text(&self) -> String {
-        self.expr.origin().text().map_or_else(|| self.expr.to_string(), str::to_owned)
+        self.expr
+            .origin()
+            .text()
+            .map_or_else(|| self.expr.to_string(), str::to_owned)
     }
 }
 
@@ -66,7 +71,10 @@ pub fn accesses(stmt: &Stmt) -> Vec<Access> {
         StmtKind::Opaque { .. } => found.world(&Expr::int(0).at(stmt.origin().clone()), true),
         _ => stmt.own_exprs(&mut |expr| found.value(expr, !stmt.is_loop())),
     }
-    if let Some(var) = stmt.declared().or(stmt.as_for().map(|counted| &counted.var)) {
+    if let Some(var) = stmt
+        .declared()
+        .or(stmt.as_for().map(|counted| &counted.var))
+    {
         found.object(&var.expr(), (stmt.declared().is_none(), true), true);
     }
     found.accesses
@@ -75,7 +83,9 @@ pub fn accesses(stmt: &Stmt) -> Vec<Access> {
 /// The accesses of the statements and of all within them.
 pub fn accesses_within(stmts: &[Stmt]) -> Vec<Access> {
     let mut found = Vec::new();
-    stmts.iter().for_each(|stmt| stmt.walk(&mut |inner| found.extend(accesses(inner))));
+    stmts
+        .iter()
+        .for_each(|stmt| stmt.walk(&mut |inner| found.extend(accesses(inner))));
     found
 }
 
@@ -93,8 +103,13 @@ struct Collector {
 
 impl Collector {
     fn statement(&mut self, expr: &Expr) {
-        let Some(reduction) = Reduction::of(expr) else { return self.value(expr, true) };
-        reduction.operands.iter().for_each(|(_, operand)| self.value(operand, true));
+        let Some(reduction) = Reduction::of(expr) else {
+            return self.value(expr, true);
+        };
+        reduction
+            .operands
+            .iter()
+            .for_each(|(_, operand)| self.value(operand, true));
         self.object(reduction.target, (true, true), true).reduction = Some(reduction.op);
     }
 
@@ -103,17 +118,23 @@ impl Collector {
             _ if expr.is_lvalue() && expr.ty().is_array() => self.address(expr, certain),
             _ if expr.is_lvalue() => drop(self.object(expr, (true, false), certain)),
             ExprKind::AddressOf(object) => self.address(object, certain),
-            ExprKind::Assign { op, target, value, .. } => {
+            ExprKind::Assign {
+                op, target, value, ..
+            } => {
                 self.value(value, certain);
                 self.object(target, (op.is_some(), true), certain);
             }
             ExprKind::Conditional(..) | ExprKind::Binary(BinOp::And | BinOp::Or, ..) => {
-                expr.children().enumerate().for_each(|(at, child)| self.value(child, certain && at == 0));
+                expr.children()
+                    .enumerate()
+                    .for_each(|(at, child)| self.value(child, certain && at == 0));
             }
             _ => expr.children().for_each(|child| self.value(child, certain)),
         }
         match expr.kind() {
-            ExprKind::Call(callee, _) if callee.effects() != Effects::None => self.world(expr, callee.effects() == Effects::Writes),
+            ExprKind::Call(callee, _) if callee.effects() != Effects::None => {
+                self.world(expr, callee.effects() == Effects::Writes)
+            }
             _ => {}
         }
     }
@@ -122,21 +143,44 @@ impl Collector {
     fn address(&mut self, object: &Expr, certain: bool) {
         match object.kind() {
             ExprKind::Field(record, _) => self.address(record, certain),
-            _ => object.children().for_each(|child| self.value(child, certain)),
+            _ => object
+                .children()
+                .for_each(|child| self.value(child, certain)),
         }
     }
 
-    fn object(&mut self, object: &Expr, (reads, writes): (bool, bool), certain: bool) -> &mut Access {
+    fn object(
+        &mut self,
+        object: &Expr,
+        (reads, writes): (bool, bool),
+        certain: bool,
+    ) -> &mut Access {
         self.address(object, certain);
         if object.qualifiers().is_volatile {
             self.world(object, true);
         }
         let (base, path) = locate(object);
-        self.accesses.push_mut(Access { expr: object.clone(), base, path, reads, writes, certain, reduction: None })
+        self.accesses.push_mut(Access {
+            expr: object.clone(),
+            base,
+            path,
+            reads,
+            writes,
+            certain,
+            reduction: None,
+        })
     }
 
     fn world(&mut self, expr: &Expr, writes: bool) {
-        self.accesses.push(Access { expr: expr.clone(), base: Base::World, path: None, reads: true, writes, certain: false, reduction: None });
+        self.accesses.push(Access {
+            expr: expr.clone(),
+            base: Base::World,
+            path: None,
+            reads: true,
+            writes,
+            certain: false,
+            reduction: None,
+        });
     }
 }
 

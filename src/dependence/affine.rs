@@ -47,13 +47,19 @@ impl PartialEq for Affine {
 
 impl From<i128> for Affine {
     fn from(constant: i128) -> Self {
-        Self { terms: Vec::new(), constant }
+        Self {
+            terms: Vec::new(),
+            constant,
+        }
     }
 }
 
 impl From<Atom> for Affine {
     fn from(atom: Atom) -> Self {
-        Self { terms: vec![(atom, 1)], constant: 0 }
+        Self {
+            terms: vec![(atom, 1)],
+            constant: 0,
+        }
     }
 }
 
@@ -63,7 +69,11 @@ impl Affine {
     }
 
     pub fn variable(var: &Var) -> Self {
-        Atom::Value(Arc::new(Value { expr: var.expr(), bindings: Vec::new() })).into()
+        Atom::Value(Arc::new(Value {
+            expr: var.expr(),
+            bindings: Vec::new(),
+        }))
+        .into()
     }
 
     pub fn as_constant(&self) -> Option<i128> {
@@ -72,15 +82,20 @@ impl Affine {
 
     /// `self - other`, if that is constant.
     pub fn distance_from(&self, other: &Self) -> Option<i128> {
-        self.has_terms_of(other).then(|| self.constant - other.constant)
+        self.has_terms_of(other)
+            .then(|| self.constant - other.constant)
     }
 
     fn has_terms_of(&self, other: &Self) -> bool {
-        self.terms.len() == other.terms.len() && self.terms.iter().all(|term| other.terms.contains(term))
+        self.terms.len() == other.terms.len()
+            && self.terms.iter().all(|term| other.terms.contains(term))
     }
 
     pub fn coefficient(&self, counter: VarId) -> i128 {
-        self.terms.iter().find(|(atom, _)| *atom == Atom::Counter(counter)).map_or(0, |(_, times)| *times)
+        self.terms
+            .iter()
+            .find(|(atom, _)| *atom == Atom::Counter(counter))
+            .map_or(0, |(_, times)| *times)
     }
 
     fn add_term(&mut self, atom: &Atom, times: i128) {
@@ -94,7 +109,10 @@ impl Affine {
 
     /// `self + times * other`
     pub fn plus_times(mut self, times: i128, other: &Self) -> Self {
-        other.terms.iter().for_each(|(atom, own)| self.add_term(atom, own * times));
+        other
+            .terms
+            .iter()
+            .for_each(|(atom, own)| self.add_term(atom, own * times));
         self.constant += times * other.constant;
         self
     }
@@ -112,7 +130,10 @@ impl Affine {
     }
 
     pub fn offset(&self, amount: i128) -> Self {
-        Self { terms: self.terms.clone(), constant: self.constant + amount }
+        Self {
+            terms: self.terms.clone(),
+            constant: self.constant + amount,
+        }
     }
 
     pub fn min(&self, other: &Self) -> Self {
@@ -132,9 +153,18 @@ impl Affine {
     /// `self / divisor`, for a positive divisor.
     pub fn divided(&self, divisor: i128, rounding: Rounding) -> Self {
         let divides = |value: i128| value % divisor == 0;
-        if self.terms.iter().all(|(_, times)| divides(*times)) && (rounding == Rounding::Down || divides(self.constant)) {
-            let terms = self.terms.iter().map(|(atom, times)| (atom.clone(), times / divisor)).collect();
-            return Self { terms, constant: self.constant.div_euclid(divisor) };
+        if self.terms.iter().all(|(_, times)| divides(*times))
+            && (rounding == Rounding::Down || divides(self.constant))
+        {
+            let terms = self
+                .terms
+                .iter()
+                .map(|(atom, times)| (atom.clone(), times / divisor))
+                .collect();
+            return Self {
+                terms,
+                constant: self.constant.div_euclid(divisor),
+            };
         }
         match self.as_constant() {
             Some(constant) => (constant / divisor).into(),
@@ -185,7 +215,11 @@ impl Affine {
 
     /// Replaces the counters and values, at any depth, for which `replacement` gives something.
     pub fn replace(&self, replacement: &impl Fn(&Atom) -> Option<Self>) -> Self {
-        self.terms.iter().fold(self.constant.into(), |sum: Self, (atom, times)| sum.plus_times(*times, &atom.replace(replacement)))
+        self.terms
+            .iter()
+            .fold(self.constant.into(), |sum: Self, (atom, times)| {
+                sum.plus_times(*times, &atom.replace(replacement))
+            })
     }
 
     pub fn substitute(&self, counter: VarId, value: &Self) -> Self {
@@ -197,7 +231,10 @@ impl Affine {
         for (atom, times) in &self.terms {
             if let (Atom::Min(pair), 1..) | (Atom::Max(pair), ..0) = (atom, times) {
                 let rest = self.clone().plus_times(-times, &atom.clone().into());
-                return pair.iter().flat_map(|part| rest.clone().plus_times(*times, part).pieces()).collect();
+                return pair
+                    .iter()
+                    .flat_map(|part| rest.clone().plus_times(*times, part).pieces())
+                    .collect();
             }
         }
         vec![self.clone()]
@@ -205,7 +242,10 @@ impl Affine {
 
     /// Sums, with as few minima and quotients as can be, that are all at least zero just when `self` is.
     pub fn conjuncts(&self) -> Vec<Self> {
-        self.pieces().into_iter().flat_map(Self::without_quotient).collect()
+        self.pieces()
+            .into_iter()
+            .flat_map(Self::without_quotient)
+            .collect()
     }
 
     fn without_quotient(self) -> Vec<Self> {
@@ -213,7 +253,11 @@ impl Affine {
             if let (Atom::Quotient(dividend, divisor, Rounding::Down), 1 | -1) = (atom, times) {
                 let rest = self.clone().plus_times(-times, &atom.clone().into());
                 let slack = if *times < 0 { divisor - 1 } else { 0 };
-                return rest.times(*divisor).plus_times(*times, dividend).offset(slack).conjuncts();
+                return rest
+                    .times(*divisor)
+                    .plus_times(*times, dividend)
+                    .offset(slack)
+                    .conjuncts();
             }
         }
         vec![self]
@@ -228,11 +272,20 @@ impl Affine {
             let of = |part: &Self| part.extreme(counter, [low, high], upward);
             let bound = match atom {
                 Atom::Counter(own) if *own == counter => if upward { high } else { low }.clone(),
-                Atom::Value(value) if value.bindings.iter().any(|(_, bound)| bound.mentions(counter)) => return None,
+                Atom::Value(value)
+                    if value
+                        .bindings
+                        .iter()
+                        .any(|(_, bound)| bound.mentions(counter)) =>
+                {
+                    return None;
+                }
                 Atom::Counter(_) | Atom::Value(_) => atom.clone().into(),
                 Atom::Min(pair) => of(&pair[0])?.min(&of(&pair[1])?),
                 Atom::Max(pair) => of(&pair[0])?.max(&of(&pair[1])?),
-                Atom::Quotient(dividend, divisor, rounding) => of(dividend)?.divided(*divisor, *rounding),
+                Atom::Quotient(dividend, divisor, rounding) => {
+                    of(dividend)?.divided(*divisor, *rounding)
+                }
             };
             sum = sum.plus_times(*times, &bound);
         }
@@ -245,13 +298,26 @@ impl Atom {
         let leaf = |atom: Self| replacement(&atom).unwrap_or_else(|| atom.into());
         match self {
             Self::Value(value) if !value.bindings.is_empty() => {
-                let bindings = value.bindings.iter().map(|(id, bound)| (*id, bound.replace(replacement))).collect();
-                leaf(Self::Value(Arc::new(Value { expr: value.expr.clone(), bindings })))
+                let bindings = value
+                    .bindings
+                    .iter()
+                    .map(|(id, bound)| (*id, bound.replace(replacement)))
+                    .collect();
+                leaf(Self::Value(Arc::new(Value {
+                    expr: value.expr.clone(),
+                    bindings,
+                })))
             }
             Self::Counter(_) | Self::Value(_) => leaf(self.clone()),
-            Self::Min(pair) => pair[0].replace(replacement).min(&pair[1].replace(replacement)),
-            Self::Max(pair) => pair[0].replace(replacement).max(&pair[1].replace(replacement)),
-            Self::Quotient(dividend, divisor, rounding) => dividend.replace(replacement).divided(*divisor, *rounding),
+            Self::Min(pair) => pair[0]
+                .replace(replacement)
+                .min(&pair[1].replace(replacement)),
+            Self::Max(pair) => pair[0]
+                .replace(replacement)
+                .max(&pair[1].replace(replacement)),
+            Self::Quotient(dividend, divisor, rounding) => {
+                dividend.replace(replacement).divided(*divisor, *rounding)
+            }
         }
     }
 }

@@ -30,14 +30,23 @@ impl Condition {
     pub fn leads_positive(differences: &[Affine]) -> Self {
         let at = |level: usize| {
             let equal = differences[..level].iter().cloned().map(Self::Zero);
-            Self::All(equal.chain([Self::NotNegative(differences[level].offset(-1))]).collect())
+            Self::All(
+                equal
+                    .chain([Self::NotNegative(differences[level].offset(-1))])
+                    .collect(),
+            )
         };
         Self::Any((0..differences.len()).map(at).collect())
     }
 
     /// That the first of `differences` that is not zero is negative.
     pub fn leads_negative(differences: &[Affine]) -> Self {
-        Self::leads_positive(&differences.iter().map(|difference| difference.times(-1)).collect::<Vec<_>>())
+        Self::leads_positive(
+            &differences
+                .iter()
+                .map(|difference| difference.times(-1))
+                .collect::<Vec<_>>(),
+        )
     }
 
     pub fn and(self, other: Self) -> Self {
@@ -46,7 +55,9 @@ impl Condition {
 
     pub fn negated(&self) -> Self {
         match self {
-            Self::Zero(sum) => Self::Any(vec![Self::less(sum, &0.into()), Self::less(&0.into(), sum)]),
+            Self::Zero(sum) => {
+                Self::Any(vec![Self::less(sum, &0.into()), Self::less(&0.into(), sum)])
+            }
             Self::NotNegative(sum) => Self::less(sum, &0.into()),
             Self::All(parts) => Self::Any(parts.iter().map(Self::negated).collect()),
             Self::Any(parts) => Self::All(parts.iter().map(Self::negated).collect()),

@@ -24,25 +24,50 @@ pub struct Conflict {
 impl Conflict {
     /// `meeting` is what holds when `a`, and later `b`, touch the same memory.
     pub fn new(scope: &Scope, a: &Site, b: &Site, meeting: &Condition) -> Self {
-        let mut lines = vec![format!("{}: {}", a.origin(), action(&a.access)), format!("{}: later {}", b.origin(), action(&b.access))];
+        let mut lines = vec![
+            format!("{}: {}", a.origin(), action(&a.access)),
+            format!("{}: later {}", b.origin(), action(&b.access)),
+        ];
         let (mut distances, mut shown) = (Vec::new(), Vec::new());
         for counted in a.shared_loops(b) {
             let distance = scope.distance(&counted.span);
-            let fixed = fixed_value(meeting, &distance).map(|value| value / counted.span.step.abs());
-            shown.push(fixed.map_or_else(|| direction(meeting, &distance).to_owned(), |value| value.to_string()));
+            let fixed =
+                fixed_value(meeting, &distance).map(|value| value / counted.span.step.abs());
+            shown.push(fixed.map_or_else(
+                || direction(meeting, &distance).to_owned(),
+                |value| value.to_string(),
+            ));
             distances.push((counted.name().to_owned(), fixed));
         }
         if !distances.is_empty() {
-            let kind = if distances.iter().all(|(_, fixed)| fixed.is_some()) { "distance" } else { "direction" };
+            let kind = if distances.iter().all(|(_, fixed)| fixed.is_some()) {
+                "distance"
+            } else {
+                "direction"
+            };
             let names: Vec<&str> = distances.iter().map(|(name, _)| name.as_str()).collect();
-            lines.push(format!("{kind} in ({}): ({})", names.join(", "), shown.join(", ")));
+            lines.push(format!(
+                "{kind} in ({}): ({})",
+                names.join(", "),
+                shown.join(", ")
+            ));
         }
-        Self { lines, distances, way_out: way_out(scope, &a.access, &b.access) }
+        Self {
+            lines,
+            distances,
+            way_out: way_out(scope, &a.access, &b.access),
+        }
     }
 
     pub fn too_large(limit: usize) -> Self {
-        let lines = vec![format!("the loop has more than {limit} pairs of accesses, too many to rule one out")];
-        Self { lines, distances: Vec::new(), way_out: Some("take this step before unrolling, or unroll less".to_owned()) }
+        let lines = vec![format!(
+            "the loop has more than {limit} pairs of accesses, too many to rule one out"
+        )];
+        Self {
+            lines,
+            distances: Vec::new(),
+            way_out: Some("take this step before unrolling, or unroll less".to_owned()),
+        }
     }
 
     /// Adds a line.
@@ -64,17 +89,33 @@ impl Conflict {
 
     /// Suggests the skew that makes a negative distance zero, if there is one.
     pub fn or_skew(self) -> Self {
-        let with = |sign: i128| self.distances.iter().find_map(|(name, fixed)| Some((name, fixed.filter(|value| value.signum() == sign)?)));
-        let skew = with(1).zip(with(-1)).map(|((outer, ahead), (inner, back))| {
-            format!("first skew `{inner}` by `{outer}` with factor {}", (ahead - back - 1) / ahead)
-        });
+        let with = |sign: i128| {
+            self.distances.iter().find_map(|(name, fixed)| {
+                Some((name, fixed.filter(|value| value.signum() == sign)?))
+            })
+        };
+        let skew = with(1)
+            .zip(with(-1))
+            .map(|((outer, ahead), (inner, back))| {
+                format!(
+                    "first skew `{inner}` by `{outer}` with factor {}",
+                    (ahead - back - 1) / ahead
+                )
+            });
         self.or_else(skew)
     }
 
     /// The refusal to do `what` to the loop at `origin`.
     pub fn refuse(self, origin: &Origin, what: impl Display) -> Error {
-        let lines: Vec<String> = self.lines.into_iter().chain(self.way_out.map(|way| format!("way out: {way}"))).collect();
-        Error::illegal(format!("{origin}: cannot {what}: that could break a dependence\n  {}", lines.join("\n  ")))
+        let lines: Vec<String> = self
+            .lines
+            .into_iter()
+            .chain(self.way_out.map(|way| format!("way out: {way}")))
+            .collect();
+        Error::illegal(format!(
+            "{origin}: cannot {what}: that could break a dependence\n  {}",
+            lines.join("\n  ")
+        ))
     }
 }
 
@@ -92,11 +133,15 @@ fn action(access: &Access) -> String {
 fn way_out(scope: &Scope, a: &Access, b: &Access) -> Option<String> {
     let is_argument = |access: &Access| matches!(&access.base, Base::Pointee(pointer) if pointer.as_var().is_some_and(|var| var.storage == Storage::Param));
     let text = match scope.context.memory.overlap(a, b) {
-        _ if a.base == Base::World || b.base == Base::World => "move the call or the volatile access out of the loop",
+        _ if a.base == Base::World || b.base == Base::World => {
+            "move the call or the volatile access out of the loop"
+        }
         Overlap::Perhaps if is_argument(a) || is_argument(b) => {
             "if they never overlap, declare the pointer `restrict`, or set `no_alias = true` in [kernel] (`--no-alias`)"
         }
-        Overlap::Perhaps => "if they never overlap, reach them through `restrict` pointers that are set before the loops",
+        Overlap::Perhaps => {
+            "if they never overlap, reach them through `restrict` pointers that are set before the loops"
+        }
         _ if a.reduction.is_some() && a.reduction == b.reduction && a.expr.ty().is_float() => {
             "set `reassociate = true` in [kernel], if the result may be rounded differently"
         }
@@ -114,7 +159,11 @@ fn fixed_value(meeting: &Condition, sum: &Affine) -> Option<i128> {
     }
     while least - below > 1 {
         let middle = below.midpoint(least);
-        *(if reaches(middle) { &mut least } else { &mut below }) = middle;
+        *(if reaches(middle) {
+            &mut least
+        } else {
+            &mut below
+        }) = middle;
     }
     (!possible([meeting, &Condition::less(&least.into(), sum)])).then_some(least)
 }
@@ -122,7 +171,11 @@ fn fixed_value(meeting: &Condition, sum: &Affine) -> Option<i128> {
 fn direction(meeting: &Condition, sum: &Affine) -> &'static str {
     let zero = Affine::default();
     let can = |condition: Condition| possible([meeting, &condition]);
-    match (can(Condition::less(sum, &zero)), can(Condition::Zero(sum.clone())), can(Condition::less(&zero, sum))) {
+    match (
+        can(Condition::less(sum, &zero)),
+        can(Condition::Zero(sum.clone())),
+        can(Condition::less(&zero, sum)),
+    ) {
         (false, false, _) => "+",
         (false, true, _) => "0 or +",
         (true, false, false) => "-",

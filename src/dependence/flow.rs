@@ -21,29 +21,49 @@ pub struct Flow {
 
 impl Flow {
     pub fn of_all(stmts: &[Stmt]) -> Self {
-        stmts.iter().fold(Self::default(), |flow, stmt| flow.then(&Self::of(stmt)))
+        stmts
+            .iter()
+            .fold(Self::default(), |flow, stmt| flow.then(&Self::of(stmt)))
     }
 
     pub fn of(stmt: &Stmt) -> Self {
         match stmt.kind() {
             StmtKind::Block(body) => Self::of_all(body),
-            StmtKind::If(_, then, otherwise) => Self::own(stmt).then(&Self::of_all(then).or(&Self::of_all(otherwise))),
+            StmtKind::If(_, then, otherwise) => {
+                Self::own(stmt).then(&Self::of_all(then).or(&Self::of_all(otherwise)))
+            }
             StmtKind::For(counted) => {
-                let start = counted.init.iter().map(|init| Stmt::assign(counted.var.expr(), init.clone()));
+                let start = counted
+                    .init
+                    .iter()
+                    .map(|init| Stmt::assign(counted.var.expr(), init.clone()));
                 Self::of_all(&start.collect::<Vec<_>>()).then(&Self::of_repeating(stmt))
             }
             StmtKind::While(_) => Self::of_repeating(stmt),
-            StmtKind::Break | StmtKind::Continue => Self { leaves: true, ..Self::default() },
-            StmtKind::Opaque { skippable, .. } => Self { jumps: !skippable, ..Self::default() },
+            StmtKind::Break | StmtKind::Continue => Self {
+                leaves: true,
+                ..Self::default()
+            },
+            StmtKind::Opaque { skippable, .. } => Self {
+                jumps: !skippable,
+                ..Self::default()
+            },
             _ => Self::own(stmt),
         }
     }
 
     /// The rest of a loop, from the end of an iteration.
     pub fn of_repeating(stmt: &Stmt) -> Self {
-        let mut flow = stmt.bodies().fold(Self::own(stmt), |flow, body| flow.or(&Self::of_all(body)));
-        flow.exposed.extend(stmt.as_for().map(|counted| counted.var.id));
-        Self { set: BTreeSet::new(), leaves: false, ..flow }
+        let mut flow = stmt
+            .bodies()
+            .fold(Self::own(stmt), |flow, body| flow.or(&Self::of_all(body)));
+        flow.exposed
+            .extend(stmt.as_for().map(|counted| counted.var.id));
+        Self {
+            set: BTreeSet::new(),
+            leaves: false,
+            ..flow
+        }
     }
 
     fn own(stmt: &Stmt) -> Self {
@@ -60,15 +80,29 @@ impl Flow {
     }
 
     pub fn then(mut self, next: &Self) -> Self {
-        self.exposed.extend(next.exposed.difference(&self.set).copied().collect::<Vec<_>>());
+        self.exposed.extend(
+            next.exposed
+                .difference(&self.set)
+                .copied()
+                .collect::<Vec<_>>(),
+        );
         if !self.leaves() {
             self.set.extend(&next.set);
         }
-        Self { leaves: self.leaves || next.leaves, jumps: self.jumps || next.jumps, ..self }
+        Self {
+            leaves: self.leaves || next.leaves,
+            jumps: self.jumps || next.jumps,
+            ..self
+        }
     }
 
     fn or(self, other: &Self) -> Self {
-        Self { exposed: &self.exposed | &other.exposed, set: &self.set & &other.set, leaves: self.leaves || other.leaves, jumps: self.jumps || other.jumps }
+        Self {
+            exposed: &self.exposed | &other.exposed,
+            set: &self.set & &other.set,
+            leaves: self.leaves || other.leaves,
+            jumps: self.jumps || other.jumps,
+        }
     }
 
     /// Whether the code itself may read the value that `var` had before.

@@ -20,14 +20,28 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(context: &'a Context, bindings: &'a [(VarId, Affine)]) -> Self {
-        Self { context, bindings, ranges: context.ranges() }
+        Self {
+            context,
+            bindings,
+            ranges: context.ranges(),
+        }
     }
 
     /// The exact value of an integer expression. What is not a sum becomes an atom.
     pub fn sum(&self, expr: &Expr) -> Affine {
-        let modest = |sum: &Affine| sum.terms.iter().all(|(_, times)| times.abs() <= LARGEST_COEFFICIENT) && sum.constant.abs() <= 1 << 66;
-        let exact = |sum: &Affine| !can_wrap(expr) || expr.ty().as_int().is_some_and(|ty| self.fits(sum, ty));
-        self.unwrapped(expr).filter(modest).filter(exact).unwrap_or_else(|| self.opaque(expr))
+        let modest = |sum: &Affine| {
+            sum.terms
+                .iter()
+                .all(|(_, times)| times.abs() <= LARGEST_COEFFICIENT)
+                && sum.constant.abs() <= 1 << 66
+        };
+        let exact = |sum: &Affine| {
+            !can_wrap(expr) || expr.ty().as_int().is_some_and(|ty| self.fits(sum, ty))
+        };
+        self.unwrapped(expr)
+            .filter(modest)
+            .filter(exact)
+            .unwrap_or_else(|| self.opaque(expr))
     }
 
     pub fn range(&self, sum: &Affine) -> Interval {
@@ -37,14 +51,24 @@ impl<'a> Reader<'a> {
     pub fn fits(&self, sum: &Affine, ty: IntType) -> bool {
         self.ranges.of(sum).fits(ty) || {
             let range = self.range(sum);
-            range.high <= ty.max() && (range.low >= ty.min() || self.context.implies(&sum.offset(-ty.min())))
+            range.high <= ty.max()
+                && (range.low >= ty.min() || self.context.implies(&sum.offset(-ty.min())))
         }
     }
 
     fn opaque(&self, expr: &Expr) -> Affine {
         let named = |id: VarId| expr.any(&mut |part| part.as_var().is_some_and(|var| var.id == id));
-        let bindings = self.bindings.iter().filter(|(id, _)| named(*id)).cloned().collect();
-        Atom::Value(Arc::new(Value { expr: expr.clone(), bindings })).into()
+        let bindings = self
+            .bindings
+            .iter()
+            .filter(|(id, _)| named(*id))
+            .cloned()
+            .collect();
+        Atom::Value(Arc::new(Value {
+            expr: expr.clone(),
+            bindings,
+        }))
+        .into()
     }
 
     /// The value if the outermost operation does not wrap.
@@ -59,15 +83,21 @@ impl<'a> Reader<'a> {
             },
             ExprKind::Cast(inner) if inner.ty().is_int() => Some(self.sum(inner)),
             ExprKind::Unary(UnOp::Neg, inner) => Some(self.sum(inner).times(-1)),
-            ExprKind::Binary(op, left, right) if left.ty().is_int() && right.ty().is_int() => arithmetic(*op, &self.sum(left), &self.sum(right)),
-            ExprKind::Conditional(test, then, otherwise) => self.extremum(test, &self.sum(then), &self.sum(otherwise)),
+            ExprKind::Binary(op, left, right) if left.ty().is_int() && right.ty().is_int() => {
+                arithmetic(*op, &self.sum(left), &self.sum(right))
+            }
+            ExprKind::Conditional(test, then, otherwise) => {
+                self.extremum(test, &self.sum(then), &self.sum(otherwise))
+            }
             _ => None,
         }
     }
 
     /// `a < b ? a : b` and its relatives.
     fn extremum(&self, test: &Expr, then: &Affine, otherwise: &Affine) -> Option<Affine> {
-        let Condition::NotNegative(margin) = self.comparison(test)? else { return None };
+        let Condition::NotNegative(margin) = self.comparison(test)? else {
+            return None;
+        };
         let near = |difference: Affine| matches!(difference.distance_from(&margin), Some(0 | 1));
         if near(otherwise.minus(then)) {
             Some(then.min(otherwise))
@@ -77,8 +107,11 @@ impl<'a> Reader<'a> {
     }
 
     fn comparison(&self, test: &Expr) -> Option<Condition> {
-        let ExprKind::Binary(op, left, right) = test.kind() else { return None };
-        let (left, right) = (op.is_comparison() && left.ty().is_int()).then(|| (self.sum(left), self.sum(right)))?;
+        let ExprKind::Binary(op, left, right) = test.kind() else {
+            return None;
+        };
+        let (left, right) = (op.is_comparison() && left.ty().is_int())
+            .then(|| (self.sum(left), self.sum(right)))?;
         Some(match op {
             BinOp::Lt => Condition::less(&left, &right),
             BinOp::Le => Condition::at_most(&left, &right),
@@ -97,7 +130,8 @@ impl<'a> Reader<'a> {
                 ([no, yes], whole)
             }
             ExprKind::Binary(op @ (BinOp::And | BinOp::Or), left, right) => {
-                let (([yes, no], whole), ([also_yes, also_no], also_whole)) = (self.facts(left, usable), self.facts(right, usable));
+                let (([yes, no], whole), ([also_yes, also_no], also_whole)) =
+                    (self.facts(left, usable), self.facts(right, usable));
                 let facts = match op {
                     BinOp::And => [yes.and(also_yes), Condition::Any(vec![no, also_no])],
                     _ => [Condition::Any(vec![yes, also_yes]), no.and(also_no)],
@@ -105,8 +139,16 @@ impl<'a> Reader<'a> {
                 (facts, whole && also_whole)
             }
             _ => {
-                let not_zero = || test.ty().is_int().then(|| Condition::Zero(self.sum(test)).negated());
-                match self.comparison(test).or_else(not_zero).filter(|condition| condition.every(usable)) {
+                let not_zero = || {
+                    test.ty()
+                        .is_int()
+                        .then(|| Condition::Zero(self.sum(test)).negated())
+                };
+                match self
+                    .comparison(test)
+                    .or_else(not_zero)
+                    .filter(|condition| condition.every(usable))
+                {
                     Some(yes) => ([yes.clone(), yes.negated()], true),
                     None => ([Condition::TRUE, Condition::TRUE], false),
                 }
@@ -116,8 +158,12 @@ impl<'a> Reader<'a> {
 }
 
 fn arithmetic(op: BinOp, left: &Affine, right: &Affine) -> Option<Affine> {
-    let small = |sum: &Affine| sum.as_constant().filter(|value| value.abs() <= LARGEST_COEFFICIENT);
-    let remainder = |divisor: i128, rounding| left.minus(&left.divided(divisor, rounding).times(divisor));
+    let small = |sum: &Affine| {
+        sum.as_constant()
+            .filter(|value| value.abs() <= LARGEST_COEFFICIENT)
+    };
+    let remainder =
+        |divisor: i128, rounding| left.minus(&left.divided(divisor, rounding).times(divisor));
     Some(match (op, small(right)) {
         (BinOp::Add, _) => left.plus(right),
         (BinOp::Sub, _) => left.minus(right),
@@ -127,7 +173,9 @@ fn arithmetic(op: BinOp, left: &Affine, right: &Affine) -> Option<Affine> {
         (BinOp::Shr, Some(bits @ 0..32)) => left.floor(1 << bits),
         (BinOp::Div, Some(divisor @ 1..)) => left.divided(divisor, Rounding::TowardZero),
         (BinOp::Rem, Some(divisor @ 1..)) => remainder(divisor, Rounding::TowardZero),
-        (BinOp::BitAnd, Some(mask @ 0..)) if mask & (mask + 1) == 0 => remainder(mask + 1, Rounding::Down),
+        (BinOp::BitAnd, Some(mask @ 0..)) if mask & (mask + 1) == 0 => {
+            remainder(mask + 1, Rounding::Down)
+        }
         _ => return None,
     })
 }
@@ -139,7 +187,8 @@ pub fn can_wrap(expr: &Expr) -> bool {
     match expr.kind() {
         ExprKind::Cast(_) => expr.unwidened().is(expr),
         ExprKind::Binary(BinOp::Shl, ..) => true,
-        ExprKind::Binary(BinOp::Add | BinOp::Sub | BinOp::Mul, ..) | ExprKind::Unary(UnOp::Neg, _) => is_unsigned,
+        ExprKind::Binary(BinOp::Add | BinOp::Sub | BinOp::Mul, ..)
+        | ExprKind::Unary(UnOp::Neg, _) => is_unsigned,
         _ => false,
     }
 }
@@ -152,9 +201,14 @@ pub fn can_trap(expr: &Expr) -> bool {
             ExprKind::Index(..) => true,
             ExprKind::Call(callee, _) => !matches!(callee, Callee::Math(_)) || is_signed,
             ExprKind::Cast(inner) => inner.ty().is_float() && part.ty().is_int(),
-            ExprKind::Binary(BinOp::Div | BinOp::Rem, _, by) => part.ty().is_int() && by.const_int().is_none_or(|by| by <= 0),
-            ExprKind::Binary(op @ (BinOp::Shl | BinOp::Shr), _, by) => by.const_int().is_none() || (is_signed && *op == BinOp::Shl),
-            ExprKind::Binary(BinOp::Add | BinOp::Sub | BinOp::Mul, ..) | ExprKind::Unary(UnOp::Neg, _) => is_signed,
+            ExprKind::Binary(BinOp::Div | BinOp::Rem, _, by) => {
+                part.ty().is_int() && by.const_int().is_none_or(|by| by <= 0)
+            }
+            ExprKind::Binary(op @ (BinOp::Shl | BinOp::Shr), _, by) => {
+                by.const_int().is_none() || (is_signed && *op == BinOp::Shl)
+            }
+            ExprKind::Binary(BinOp::Add | BinOp::Sub | BinOp::Mul, ..)
+            | ExprKind::Unary(UnOp::Neg, _) => is_signed,
             _ => false,
         };
         risky && part.const_value().is_none()

@@ -47,9 +47,14 @@ impl Memory {
         let mut assigned = FxHashSet::default();
         kernel.walk(&mut |stmt| {
             memory.note_declarations(stmt);
-            assigned.extend(accesses(stmt).iter().filter(|access| access.writes).filter_map(Access::scalar).map(|var| var.id).filter(|id| {
-                !matches!(stmt.kind(), StmtKind::Decl(own, _) if own.id == *id)
-            }));
+            assigned.extend(
+                accesses(stmt)
+                    .iter()
+                    .filter(|access| access.writes)
+                    .filter_map(Access::scalar)
+                    .map(|var| var.id)
+                    .filter(|id| !matches!(stmt.kind(), StmtKind::Decl(own, _) if own.id == *id)),
+            );
             stmt.own_exprs(&mut |expr| expr.walk(&mut |part| memory.note_assignment(part)));
         });
         memory.constants.retain(|id, _| !assigned.contains(id));
@@ -63,30 +68,52 @@ impl Memory {
         if stmt.is_loop() {
             stmt.walk(&mut |inner| self.in_loops.extend(inner.declared().map(|var| var.id)));
         }
-        let StmtKind::Decl(var, init @ Some(Init::Value(value))) = stmt.kind() else { return };
+        let StmtKind::Decl(var, init @ Some(Init::Value(value))) = stmt.kind() else {
+            return;
+        };
         if var.ty.is_pointer() {
-            self.sources.entry(var.id).or_default().push(pointee(value).0);
+            self.sources
+                .entry(var.id)
+                .or_default()
+                .push(pointee(value).0);
         } else if !is_shared(var) {
             self.note_constant(var, init.as_ref());
         }
     }
 
     fn note_assignment(&mut self, expr: &Expr) {
-        if let ExprKind::Assign { op: None, target, value, .. } = expr.kind()
+        if let ExprKind::Assign {
+            op: None,
+            target,
+            value,
+            ..
+        } = expr.kind()
             && let Some(var) = target.as_var().filter(|var| var.ty.is_pointer())
         {
-            self.sources.entry(var.id).or_default().push(pointee(value).0);
+            self.sources
+                .entry(var.id)
+                .or_default()
+                .push(pointee(value).0);
         }
     }
 
     /// A macro outside the nest is not pinned, so only plain numbers count.
     fn note_constant(&mut self, var: &Var, init: Option<&Init>) {
-        let is_macro = |part: &Expr| part.origin().spelling().is_some_and(|text| !text.starts_with(|c: char| c.is_ascii_digit()));
+        let is_macro = |part: &Expr| {
+            part.origin()
+                .spelling()
+                .is_some_and(|text| !text.starts_with(|c: char| c.is_ascii_digit()))
+        };
         if let Some(Init::Value(value)) = init
             && !var.qualifiers.is_volatile
             && !value.any(&mut |part| is_macro(part))
         {
-            self.constants.extend(value.const_value().and_then(|value| value.as_int()).map(|value| (var.id, value)));
+            self.constants.extend(
+                value
+                    .const_value()
+                    .and_then(|value| value.as_int())
+                    .map(|value| (var.id, value)),
+            );
         }
     }
 
@@ -97,25 +124,48 @@ impl Memory {
 
     pub fn overlap(&self, a: &Access, b: &Access) -> Overlap {
         let may = match (&a.base, &b.base) {
-            (Base::Object(x), Base::Object(y)) => return if x.id == y.id { Overlap::SameBase } else { Overlap::Never },
+            (Base::Object(x), Base::Object(y)) => {
+                return if x.id == y.id {
+                    Overlap::SameBase
+                } else {
+                    Overlap::Never
+                };
+            }
             (Base::Pointee(x), Base::Pointee(y)) if x == y => return Overlap::SameBase,
-            (Base::World, Base::Object(var)) | (Base::Object(var), Base::World) => is_reachable(var),
+            (Base::World, Base::Object(var)) | (Base::Object(var), Base::World) => {
+                is_reachable(var)
+            }
             (Base::World, _) | (_, Base::World) => true,
-            (x, y) => may_share_type(a.expr.ty(), b.expr.ty()) && self.may_meet(&self.source(x, 0), &self.source(y, 0)),
+            (x, y) => {
+                may_share_type(a.expr.ty(), b.expr.ty())
+                    && self.may_meet(&self.source(x, 0), &self.source(y, 0))
+            }
         };
-        if may { Overlap::Perhaps } else { Overlap::Never }
+        if may {
+            Overlap::Perhaps
+        } else {
+            Overlap::Never
+        }
     }
 
     fn may_meet(&self, a: &Source, b: &Source) -> bool {
-        let is_apart = |var: &Var| var.qualifiers.is_restrict || (self.no_alias && var.storage == Storage::Param);
+        let is_apart = |var: &Var| {
+            var.qualifiers.is_restrict || (self.no_alias && var.storage == Storage::Param)
+        };
         match (a, b) {
             (Source::Object(x), Source::Object(y)) => x.id == y.id,
-            (Source::Pointer(x), Source::Pointer(y)) => x.id == y.id || !(is_apart(x) || is_apart(y)),
-            (Source::Object(object), Source::Pointer(pointer)) | (Source::Pointer(pointer), Source::Object(object)) => {
-                // No argument can point to a local: it did not exist at the call.
-                is_reachable(object) && !is_apart(pointer) && (object.is_static() || pointer.storage != Storage::Param)
+            (Source::Pointer(x), Source::Pointer(y)) => {
+                x.id == y.id || !(is_apart(x) || is_apart(y))
             }
-            (Source::Object(object), Source::Unknown) | (Source::Unknown, Source::Object(object)) => is_reachable(object),
+            (Source::Object(object), Source::Pointer(pointer))
+            | (Source::Pointer(pointer), Source::Object(object)) => {
+                // No argument can point to a local: it did not exist at the call.
+                is_reachable(object)
+                    && !is_apart(pointer)
+                    && (object.is_static() || pointer.storage != Storage::Param)
+            }
+            (Source::Object(object), Source::Unknown)
+            | (Source::Unknown, Source::Object(object)) => is_reachable(object),
             _ => true,
         }
     }
@@ -126,13 +176,26 @@ impl Memory {
             Base::Pointee(pointer) => stepped_variable(pointer),
             Base::World => None,
         };
-        let Some(var) = pointer.filter(|var| depth < 8 && (var.is_static() || !is_shared(var))) else { return Source::Unknown };
+        let Some(var) = pointer.filter(|var| depth < 8 && (var.is_static() || !is_shared(var)))
+        else {
+            return Source::Unknown;
+        };
         let is_own = |base: &&Base| matches!(base, Base::Pointee(pointer) if stepped_variable(pointer) == Some(var));
-        let given: Vec<&Base> = self.sources.get(&var.id).into_iter().flatten().filter(|base| !is_own(base)).collect();
+        let given: Vec<&Base> = self
+            .sources
+            .get(&var.id)
+            .into_iter()
+            .flatten()
+            .filter(|base| !is_own(base))
+            .collect();
         match (&given[..], var.storage == Storage::Local) {
             ([], false) => Source::Pointer(var.clone()),
-            ([_], true) if var.qualifiers.is_restrict && !self.in_loops.contains(&var.id) => Source::Pointer(var.clone()),
-            ([first, rest @ ..], true) if rest.iter().all(|other| other == first) => self.source(first, depth + 1),
+            ([_], true) if var.qualifiers.is_restrict && !self.in_loops.contains(&var.id) => {
+                Source::Pointer(var.clone())
+            }
+            ([first, rest @ ..], true) if rest.iter().all(|other| other == first) => {
+                self.source(first, depth + 1)
+            }
             _ => Source::Unknown,
         }
     }
@@ -141,7 +204,11 @@ impl Memory {
 /// The `p` of `p` and of `p++`.
 fn stepped_variable(pointer: &Expr) -> Option<&Var> {
     match pointer.kind() {
-        ExprKind::Assign { op: Some(_), target, .. } => target.as_var(),
+        ExprKind::Assign {
+            op: Some(_),
+            target,
+            ..
+        } => target.as_var(),
         _ => pointer.as_var(),
     }
 }
@@ -177,7 +244,13 @@ pub struct Writes<'a> {
 
 impl<'a> Writes<'a> {
     pub fn of_stmts(memory: &'a Memory, stmts: &[Stmt]) -> Self {
-        Self { memory, writes: accesses_within(stmts).into_iter().filter(|access| access.writes).collect() }
+        Self {
+            memory,
+            writes: accesses_within(stmts)
+                .into_iter()
+                .filter(|access| access.writes)
+                .collect(),
+        }
     }
 
     pub fn of_nodes(memory: &'a Memory, nodes: &[Node]) -> Self {
@@ -185,7 +258,11 @@ impl<'a> Writes<'a> {
         for node in nodes {
             node.walk(&mut |inner| {
                 if let Node::Code(code) = inner {
-                    writes.extend(accesses(&code.stmt).into_iter().filter(|access| access.writes));
+                    writes.extend(
+                        accesses(&code.stmt)
+                            .into_iter()
+                            .filter(|access| access.writes),
+                    );
                 }
             });
         }
@@ -195,7 +272,11 @@ impl<'a> Writes<'a> {
     /// A write that may change the value of `expr`.
     pub fn changing(&self, expr: &Expr) -> Option<&Access> {
         let reads = reads(expr);
-        self.writes.iter().find(|write| reads.iter().any(|read| self.memory.overlap(read, write) != Overlap::Never && !in_other_fields(read, write)))
+        self.writes.iter().find(|write| {
+            reads.iter().any(|read| {
+                self.memory.overlap(read, write) != Overlap::Never && !in_other_fields(read, write)
+            })
+        })
     }
 
     pub fn keeps(&self, expr: &Expr) -> bool {
@@ -211,6 +292,11 @@ impl<'a> Writes<'a> {
 /// Whether they are in different members of one `struct`, as `v->n` and `v->data[i]` are.
 fn in_other_fields(a: &Access, b: &Access) -> bool {
     use super::access::Selector::Field;
-    let (Some(x), Some(y)) = (&a.path, &b.path) else { return false };
-    a.base == b.base && x.iter().zip(y).any(|pair| matches!(pair, (Field(m), Field(n)) if m != n))
+    let (Some(x), Some(y)) = (&a.path, &b.path) else {
+        return false;
+    };
+    a.base == b.base
+        && x.iter()
+            .zip(y)
+            .any(|pair| matches!(pair, (Field(m), Field(n)) if m != n))
 }

@@ -92,12 +92,20 @@ impl Span {
 
     /// The lower bound, then the upper.
     pub fn ends(&self) -> [&Affine; 2] {
-        if self.step > 0 { [&self.first, &self.last] } else { [&self.last, &self.first] }
+        if self.step > 0 {
+            [&self.first, &self.last]
+        } else {
+            [&self.last, &self.first]
+        }
     }
 
     /// How far `to` lies beyond `from`, in the direction of travel.
     pub fn ahead(&self, from: &Affine, to: &Affine) -> Affine {
-        if self.step > 0 { to.minus(from) } else { from.minus(to) }
+        if self.step > 0 {
+            to.minus(from)
+        } else {
+            from.minus(to)
+        }
     }
 
     /// Negative just if the loop is empty.
@@ -106,7 +114,10 @@ impl Span {
     }
 
     pub fn trips(&self) -> Affine {
-        self.reach().offset(self.step.abs()).max(&0.into()).floor(self.step.abs())
+        self.reach()
+            .offset(self.step.abs())
+            .max(&0.into())
+            .floor(self.step.abs())
     }
 
     /// The counter's value when the loop has ended.
@@ -119,7 +130,9 @@ impl Span {
 
     /// The counter's value in the last iteration, if there is one.
     pub fn final_value(&self) -> Affine {
-        self.first.clone().plus_times(self.step, &self.reach().floor(self.step.abs()))
+        self.first
+            .clone()
+            .plus_times(self.step, &self.reach().floor(self.step.abs()))
     }
 
     pub fn earlier(&self, a: &Affine, b: &Affine) -> Affine {
@@ -134,14 +147,26 @@ impl Span {
     pub fn from(&self, position: &Affine) -> Self {
         let first = match self.step.abs() {
             1 => self.later(&self.first, position),
-            stride => self.first.clone().plus_times(self.step, &self.ahead(&self.first, position).max(&0.into()).ceiling(stride)),
+            stride => self.first.clone().plus_times(
+                self.step,
+                &self
+                    .ahead(&self.first, position)
+                    .max(&0.into())
+                    .ceiling(stride),
+            ),
         };
-        Self { first, ..self.clone() }
+        Self {
+            first,
+            ..self.clone()
+        }
     }
 
     /// The part of the span up to and with `position`.
     pub fn through(&self, position: &Affine) -> Self {
-        Self { last: self.earlier(&self.last, position), ..self.clone() }
+        Self {
+            last: self.earlier(&self.last, position),
+            ..self.clone()
+        }
     }
 
     pub fn depends_on(&self, counter: VarId) -> bool {
@@ -167,7 +192,15 @@ impl Span {
     pub fn condition(&self) -> Condition {
         let ([low, high], value) = (self.ends(), self.value());
         let aligned = (self.step.abs() > 1).then(|| Condition::Zero(self.misalignment()));
-        Condition::All([Condition::at_most(low, &value), Condition::at_most(&value, high)].into_iter().chain(aligned).collect())
+        Condition::All(
+            [
+                Condition::at_most(low, &value),
+                Condition::at_most(&value, high),
+            ]
+            .into_iter()
+            .chain(aligned)
+            .collect(),
+        )
     }
 }
 
@@ -207,7 +240,15 @@ impl Loop {
 impl Code {
     /// A statement without bodies.
     pub fn new(stmt: Stmt, bindings: Bindings) -> Self {
-        Self { stmt, bindings, bodies: Vec::new(), facts: None, decided: false, wraps: false, irregular: None }
+        Self {
+            stmt,
+            bindings,
+            bodies: Vec::new(),
+            facts: None,
+            decided: false,
+            wraps: false,
+            irregular: None,
+        }
     }
 
     pub fn is_if(&self) -> bool {
@@ -249,14 +290,18 @@ impl Node {
 
     pub fn bodies(&self) -> &[Vec<Self>] {
         match self {
-            Self::Loop(Loop { body, .. }) | Self::Guard(Guard { body, .. }) => std::slice::from_ref(body),
+            Self::Loop(Loop { body, .. }) | Self::Guard(Guard { body, .. }) => {
+                std::slice::from_ref(body)
+            }
             Self::Code(code) => &code.bodies,
         }
     }
 
     pub fn bodies_mut(&mut self) -> &mut [Vec<Self>] {
         match self {
-            Self::Loop(Loop { body, .. }) | Self::Guard(Guard { body, .. }) => std::slice::from_mut(body),
+            Self::Loop(Loop { body, .. }) | Self::Guard(Guard { body, .. }) => {
+                std::slice::from_mut(body)
+            }
             Self::Code(code) => &mut code.bodies,
         }
     }
@@ -265,12 +310,22 @@ impl Node {
     pub fn around(&self, arm: usize, body: Vec<Self>) -> Self {
         match self {
             Self::Loop(counted) => counted.around(body).into(),
-            Self::Guard(guard) => Self::Guard(Guard { tests: guard.tests.clone(), body }),
+            Self::Guard(guard) => Self::Guard(Guard {
+                tests: guard.tests.clone(),
+                body,
+            }),
             Self::Code(code) => {
                 let mut bodies = vec![Vec::new(); code.bodies.len()];
                 bodies[arm] = body;
                 let (stmt, bindings) = (code.stmt.clone(), code.bindings.clone());
-                Self::Code(Code { stmt, bindings, bodies, facts: code.facts.clone(), irregular: code.irregular.clone(), ..*code })
+                Self::Code(Code {
+                    stmt,
+                    bindings,
+                    bodies,
+                    facts: code.facts.clone(),
+                    irregular: code.irregular.clone(),
+                    ..*code
+                })
             }
         }
     }
@@ -279,20 +334,36 @@ impl Node {
     pub fn condition(&self, arm: usize) -> Condition {
         match self {
             Self::Loop(counted) => counted.span.condition(),
-            Self::Guard(guard) => Condition::All(guard.tests.iter().cloned().map(Condition::NotNegative).collect()),
-            Self::Code(code) => code.facts.as_ref().map_or(Condition::TRUE, |facts| facts[arm].clone()),
+            Self::Guard(guard) => Condition::All(
+                guard
+                    .tests
+                    .iter()
+                    .cloned()
+                    .map(Condition::NotNegative)
+                    .collect(),
+            ),
+            Self::Code(code) => code
+                .facts
+                .as_ref()
+                .map_or(Condition::TRUE, |facts| facts[arm].clone()),
         }
     }
 
     /// Visits it and all nodes within, in source order.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
-        self.bodies().iter().flatten().for_each(|inner| inner.walk(visit));
+        self.bodies()
+            .iter()
+            .flatten()
+            .for_each(|inner| inner.walk(visit));
     }
 
     pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Self)) {
         visit(self);
-        self.bodies_mut().iter_mut().flatten().for_each(|inner| inner.walk_mut(visit));
+        self.bodies_mut()
+            .iter_mut()
+            .flatten()
+            .for_each(|inner| inner.walk_mut(visit));
     }
 
     /// Whether it or a node within passes `test`.
@@ -302,7 +373,12 @@ impl Node {
 
     /// The number of nodes.
     pub fn size(&self) -> usize {
-        1 + self.bodies().iter().flatten().map(Self::size).sum::<usize>()
+        1 + self
+            .bodies()
+            .iter()
+            .flatten()
+            .map(Self::size)
+            .sum::<usize>()
     }
 
     /// The sums that it works out itself: bounds, tests, or the values of counters.
@@ -316,8 +392,13 @@ impl Node {
 
     /// Whether it or a node within names `var`.
     pub fn mentions(&self, var: &Var) -> bool {
-        let in_sum = |sum: &&Affine| sum.any(&mut |atom| matches!(atom, Atom::Value(value) if value.expr.mentions(var)));
-        self.any(&|node| node.sums().iter().any(in_sum) || matches!(node, Self::Code(code) if code.stmt.mentions(var)))
+        let in_sum = |sum: &&Affine| {
+            sum.any(&mut |atom| matches!(atom, Atom::Value(value) if value.expr.mentions(var)))
+        };
+        self.any(&|node| {
+            node.sums().iter().any(in_sum)
+                || matches!(node, Self::Code(code) if code.stmt.mentions(var))
+        })
     }
 
     /// Changes every sum in it and in the nodes within.
@@ -325,12 +406,20 @@ impl Node {
         let update = |sum: &mut Affine| *sum = change(sum);
         self.walk_mut(&mut |node| match node {
             Self::Loop(Loop { span, tile_end, .. }) => {
-                [&mut span.first, &mut span.last].into_iter().chain(tile_end.as_mut().map(|(end, _)| end)).for_each(update);
+                [&mut span.first, &mut span.last]
+                    .into_iter()
+                    .chain(tile_end.as_mut().map(|(end, _)| end))
+                    .for_each(update);
             }
             Self::Guard(guard) => guard.tests.iter_mut().for_each(update),
             Self::Code(code) => {
-                code.bindings.iter_mut().for_each(|(_, bound)| update(bound));
-                code.facts = code.facts.take().map(|facts| Arc::new([facts[0].map(change), facts[1].map(change)]));
+                code.bindings
+                    .iter_mut()
+                    .for_each(|(_, bound)| update(bound));
+                code.facts = code
+                    .facts
+                    .take()
+                    .map(|facts| Arc::new([facts[0].map(change), facts[1].map(change)]));
             }
         });
     }
@@ -341,12 +430,20 @@ impl Node {
 
     /// Puts another variable in place of `old`, in its declaration too.
     pub fn rename(&mut self, old: &Var, new: &Var) {
-        let rename = |expr: &Expr| expr.replace(&mut |part| (part.as_var()?.id == old.id).then(|| new.expr().at(part.origin().clone())));
+        let rename = |expr: &Expr| {
+            expr.replace(&mut |part| {
+                (part.as_var()?.id == old.id).then(|| new.expr().at(part.origin().clone()))
+            })
+        };
         self.map_sums(&|sum| {
             sum.replace(&|atom| match atom {
-                Atom::Value(value) if value.expr.mentions(old) => {
-                    Some(Atom::Value(Arc::new(Value { expr: rename(&value.expr), bindings: value.bindings.clone() })).into())
-                }
+                Atom::Value(value) if value.expr.mentions(old) => Some(
+                    Atom::Value(Arc::new(Value {
+                        expr: rename(&value.expr),
+                        bindings: value.bindings.clone(),
+                    }))
+                    .into(),
+                ),
                 _ => None,
             })
         });
@@ -370,7 +467,15 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// Outside all loops, given that none of `assumed` is negative.
     pub fn new(memory: &'a Memory, assumed: &[Affine]) -> Self {
-        Self { memory, spans: Vec::new(), facts: assumed.iter().cloned().map(Condition::NotNegative).collect() }
+        Self {
+            memory,
+            spans: Vec::new(),
+            facts: assumed
+                .iter()
+                .cloned()
+                .map(Condition::NotNegative)
+                .collect(),
+        }
     }
 
     /// Runs `work` in the body number `arm` of `node`.
@@ -397,7 +502,13 @@ impl<'a> Context<'a> {
     }
 
     pub fn condition(&self) -> Condition {
-        Condition::All(self.spans.iter().map(Span::condition).chain(self.facts.iter().cloned()).collect())
+        Condition::All(
+            self.spans
+                .iter()
+                .map(Span::condition)
+                .chain(self.facts.iter().cloned())
+                .collect(),
+        )
     }
 
     /// False only if `condition` never holds here.
@@ -407,7 +518,8 @@ impl<'a> Context<'a> {
 
     /// Whether `sum` is never negative here.
     pub fn implies(&self, sum: &Affine) -> bool {
-        sum.as_constant().is_some_and(|value| value >= 0) || !self.allows(&Condition::less(sum, &0.into()))
+        sum.as_constant().is_some_and(|value| value >= 0)
+            || !self.allows(&Condition::less(sum, &0.into()))
     }
 
     /// `sum` without the arms of its minima and maxima that never count here.
@@ -415,17 +527,27 @@ impl<'a> Context<'a> {
         let pick = |[a, b]: &[Affine; 2], sign: i128, join: fn(&Affine, &Affine) -> Affine| {
             let (a, b) = (self.simplify(a), self.simplify(b));
             let wins = |this: &Affine, that: &Affine| self.implies(&this.minus(that).times(sign));
-            if wins(&b, &a) { b } else if wins(&a, &b) { a } else { join(&a, &b) }
+            if wins(&b, &a) {
+                b
+            } else if wins(&a, &b) {
+                a
+            } else {
+                join(&a, &b)
+            }
         };
-        sum.terms.iter().fold(sum.constant.into(), |total: Affine, (atom, times)| {
-            let simple = match atom {
-                Atom::Min(pair) => pick(pair, -1, Affine::min),
-                Atom::Max(pair) => pick(pair, 1, Affine::max),
-                Atom::Quotient(dividend, divisor, rounding) => self.simplify(dividend).divided(*divisor, *rounding),
-                _ => atom.clone().into(),
-            };
-            total.plus_times(*times, &simple)
-        })
+        sum.terms
+            .iter()
+            .fold(sum.constant.into(), |total: Affine, (atom, times)| {
+                let simple = match atom {
+                    Atom::Min(pair) => pick(pair, -1, Affine::min),
+                    Atom::Max(pair) => pick(pair, 1, Affine::max),
+                    Atom::Quotient(dividend, divisor, rounding) => {
+                        self.simplify(dividend).divided(*divisor, *rounding)
+                    }
+                    _ => atom.clone().into(),
+                };
+                total.plus_times(*times, &simple)
+            })
     }
 
     pub fn ranges(&self) -> Ranges {

@@ -8,7 +8,12 @@ use super::ranges::Interval;
 /// False only if no values of the counters and variables meet all the conditions.
 pub fn possible<'a>(conditions: impl IntoIterator<Item = &'a Condition>) -> bool {
     let mut question = Question::default();
-    let asked = Formula::All(conditions.into_iter().map(|condition| question.formula(condition)).collect());
+    let asked = Formula::All(
+        conditions
+            .into_iter()
+            .map(|condition| question.formula(condition))
+            .collect(),
+    );
     satisfiable(&[&asked, &Formula::All(question.definitions)])
 }
 
@@ -23,11 +28,18 @@ impl Question {
     fn formula(&mut self, condition: &Condition) -> Formula {
         match condition {
             Condition::Zero(sum) => Formula::Zero(self.row(sum)),
-            Condition::NotNegative(sum) => {
-                Formula::All(sum.conjuncts().iter().map(|part| Formula::NotNegative(self.row(part))).collect())
+            Condition::NotNegative(sum) => Formula::All(
+                sum.conjuncts()
+                    .iter()
+                    .map(|part| Formula::NotNegative(self.row(part)))
+                    .collect(),
+            ),
+            Condition::All(parts) => {
+                Formula::All(parts.iter().map(|part| self.formula(part)).collect())
             }
-            Condition::All(parts) => Formula::All(parts.iter().map(|part| self.formula(part)).collect()),
-            Condition::Any(parts) => Formula::Any(parts.iter().map(|part| self.formula(part)).collect()),
+            Condition::Any(parts) => {
+                Formula::Any(parts.iter().map(|part| self.formula(part)).collect())
+            }
         }
     }
 
@@ -60,7 +72,10 @@ impl Question {
             Atom::Value(value) => {
                 // The ends of wide types rule nothing out, and huge constants slow the test.
                 let Interval { low, high } = Interval::of(&value.expr);
-                let ends = [(low >= -1 << 16).then(|| at_most(&low.into(), &own)), (high <= 1 << 16).then(|| at_most(&own, &high.into()))];
+                let ends = [
+                    (low >= -1 << 16).then(|| at_most(&low.into(), &own)),
+                    (high <= 1 << 16).then(|| at_most(&own, &high.into())),
+                ];
                 Formula::All(ends.into_iter().flatten().collect())
             }
             Atom::Min(pair) | Atom::Max(pair) => {
@@ -75,9 +90,15 @@ impl Question {
                 if *rounding == Rounding::Down {
                     return Formula::All(vec![at_most(&zero, &remainder), small]);
                 }
-                let positive = Formula::All(vec![at_most(&zero, dividend), at_most(&zero, &remainder)]);
-                let negative = Formula::All(vec![at_most(dividend, &zero), at_most(&remainder, &zero)]);
-                Formula::All(vec![small, at_most(&(1 - divisor).into(), &remainder), Formula::Any(vec![positive, negative])])
+                let positive =
+                    Formula::All(vec![at_most(&zero, dividend), at_most(&zero, &remainder)]);
+                let negative =
+                    Formula::All(vec![at_most(dividend, &zero), at_most(&remainder, &zero)]);
+                Formula::All(vec![
+                    small,
+                    at_most(&(1 - divisor).into(), &remainder),
+                    Formula::Any(vec![positive, negative]),
+                ])
             }
         }
     }

@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashMap;
 
 use crate::dependence::Memory;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Kernel;
 use state::State;
 
@@ -51,7 +51,11 @@ impl Transformer {
     pub fn new(kernel: &Kernel) -> Self {
         let memory = Memory::new(kernel);
         let original = Arc::new(lift::kernel(kernel, &memory));
-        Self { memory, original, prefixes: Mutex::default() }
+        Self {
+            memory,
+            original,
+            prefixes: Mutex::default(),
+        }
     }
 
     /// The kernel after the steps. A step that makes no sense, such as one on an unknown loop, is an
@@ -59,21 +63,39 @@ impl Transformer {
     pub fn apply(&self, steps: &[Step]) -> Result<Kernel> {
         if steps.len() > STEP_LIMIT {
             let origin = &self.original.kernel.origin;
-            return Err(Error::input(format!("{origin}: {} steps are more than the limit of {STEP_LIMIT}", steps.len())));
+            return Err(Error::input(format!(
+                "{origin}: {} steps are more than the limit of {STEP_LIMIT}",
+                steps.len()
+            )));
         }
         match steps.split_last() {
-            Some((last, earlier)) => self.state_after(earlier)?.then(last, &self.memory)?.finish(&self.memory),
+            Some((last, earlier)) => self
+                .state_after(earlier)?
+                .then(last, &self.memory)?
+                .finish(&self.memory),
             None => Ok(self.original.kernel.clone()),
         }
     }
 
     fn state_after(&self, steps: &[Step]) -> Result<Arc<State>> {
-        let Some((last, earlier)) = steps.split_last() else { return Ok(self.original.clone()) };
+        let Some((last, earlier)) = steps.split_last() else {
+            return Ok(self.original.clone());
+        };
         let prefixes = || self.prefixes.lock().unwrap_or_else(PoisonError::into_inner);
         let known = prefixes().states.get(steps).cloned();
-        let slot = known.unwrap_or_else(|| prefixes().states.entry(steps.to_vec()).or_default().clone());
+        let slot =
+            known.unwrap_or_else(|| prefixes().states.entry(steps.to_vec()).or_default().clone());
         let work = || {
-            let state = self.state_after(earlier).and_then(|state| state.then(last, &self.memory));
+            let state = self
+                .state_after(earlier)
+                .and_then(|state| state.then(last, &self.memory));
+            // A later step may yet make a pragma true, so only the verifier's word counts here.
+            let fault = state
+                .as_ref()
+                .ok()
+                .and_then(|state| state.finish(&self.memory).err())
+                .filter(|error| error.kind() != ErrorKind::Illegal);
+            let state = fault.map_or(state, Err);
             let mut prefixes = prefixes();
             prefixes.nodes += state.as_ref().map_or(1, State::size);
             if prefixes.nodes > MEMORY_LIMIT {

@@ -38,40 +38,99 @@ impl Transformer {
     pub fn plan(&self, values: &dyn Fn(&Var) -> Option<Constant>) -> Result<Plan> {
         let mut paths = paths(&self.original, values);
         paths.sort_by(|a, b| b.work.total_cmp(&a.work));
-        let Some(heaviest) = paths.first() else { return Err(nothing_to_plan(&self.original)) };
+        let Some(heaviest) = paths.first() else {
+            return Err(nothing_to_plan(&self.original));
+        };
         // A nest that does nearly as much and can be tiled is the better start.
-        let rivals = paths.iter().take_while(|path| path.work * 4.0 >= heaviest.work);
-        let tiled = rivals.into_iter().find_map(|path| Some((path, self.tiling(path)?)));
+        let rivals = paths
+            .iter()
+            .take_while(|path| path.work * 4.0 >= heaviest.work);
+        let tiled = rivals
+            .into_iter()
+            .find_map(|path| Some((path, self.tiling(path)?)));
         let (path, (mut steps, band)) = tiled.unwrap_or((heaviest, (Vec::new(), 0)));
         let (unrolling, trips) = self.unrolling(path, &steps)?;
         steps.push(unrolling);
-        let longest = path.loops.iter().rev().take(band).map(|(_, trips)| *trips).fold(0.0, f64::max);
+        let longest = path
+            .loops
+            .iter()
+            .rev()
+            .take(band)
+            .map(|(_, trips)| *trips)
+            .fold(0.0, f64::max);
         let mut space = toml::Table::new();
         space.extend((band > 0).then(|| ("tile".to_owned(), up_to(&TILE_SIZES, longest))));
         space.insert("unroll".to_owned(), up_to(&FACTORS, trips));
-        Ok(Plan { summary: steps.iter().map(describe).collect::<Vec<_>>().join("; "), space, steps: steps.iter().map(with_parameters).collect() })
+        Ok(Plan {
+            summary: steps.iter().map(describe).collect::<Vec<_>>().join("; "),
+            space,
+            steps: steps.iter().map(with_parameters).collect(),
+        })
     }
 
     /// Steps that end in tiling the most of the path's inner loops, and the number of those.
     fn tiling(&self, path: &Path) -> Option<(Vec<Step>, usize)> {
-        let names: Vec<String> = path.loops.iter().map(|(counted, _)| counted.name().to_owned()).collect();
-        let bands = (2..=names.len().min(BAND_LIMIT)).rev().map(|depth| &names[names.len() - depth..]);
+        let names: Vec<String> = path
+            .loops
+            .iter()
+            .map(|(counted, _)| counted.name().to_owned())
+            .collect();
+        let bands = (2..=names.len().min(BAND_LIMIT))
+            .rev()
+            .map(|depth| &names[names.len() - depth..]);
         bands.into_iter().find_map(|band| {
-            let tile = |size| Step::Tile { loops: band.to_vec(), size: OneOrEach::One(size), outside: None };
-            let is_legal = |first: &Vec<Step>| [3, 2, 32].iter().all(|size| self.apply(&[first.clone(), vec![tile(*size)]].concat()).is_ok());
-            Some(([preparations(band).into_iter().find(is_legal)?, vec![tile(3)]].concat(), band.len()))
+            let tile = |size| Step::Tile {
+                loops: band.to_vec(),
+                size: OneOrEach::One(size),
+                outside: None,
+            };
+            let is_legal = |first: &Vec<Step>| {
+                [3, 2, 32].iter().all(|size| {
+                    self.apply(&[first.clone(), vec![tile(*size)]].concat())
+                        .is_ok()
+                })
+            };
+            Some((
+                [
+                    preparations(band).into_iter().find(is_legal)?,
+                    vec![tile(3)],
+                ]
+                .concat(),
+                band.len(),
+            ))
         })
     }
 
     /// The step to end with and its loop's trips: a jam where the copies share data, else an unrolling.
     fn unrolling(&self, path: &Path, earlier: &[Step]) -> Result<(Step, f64)> {
-        let (innermost, outer) = (path.loops[path.loops.len() - 1], &path.loops[..path.loops.len() - 1]);
+        let (innermost, outer) = (
+            path.loops[path.loops.len() - 1],
+            &path.loops[..path.loops.len() - 1],
+        );
         let nodes = [innermost.0.clone().into()];
         let scope = Scope::new(&crate::dependence::Context::new(&self.memory, &[]), &nodes);
-        let mut jams: Vec<(usize, (&Loop, f64))> = outer.iter().map(|own| (jam_gain(&scope, own.0, innermost.0), *own)).filter(|(gain, _)| *gain > 0).collect();
+        let mut jams: Vec<(usize, (&Loop, f64))> = outer
+            .iter()
+            .map(|own| (jam_gain(&scope, own.0, innermost.0), *own))
+            .filter(|(gain, _)| *gain > 0)
+            .collect();
         jams.sort_by_key(|(gain, _)| std::cmp::Reverse(*gain));
-        let jams = jams.into_iter().map(|(_, (counted, trips))| (Step::UnrollAndJam { r#loop: counted.name().to_owned(), factor: 8 }, trips));
-        let plain = (Step::Unroll { r#loop: innermost.0.name().to_owned(), factor: Factor::Copies(8) }, innermost.1);
+        let jams = jams.into_iter().map(|(_, (counted, trips))| {
+            (
+                Step::UnrollAndJam {
+                    r#loop: counted.name().to_owned(),
+                    factor: 8,
+                },
+                trips,
+            )
+        });
+        let plain = (
+            Step::Unroll {
+                r#loop: innermost.0.name().to_owned(),
+                factor: Factor::Copies(8),
+            },
+            innermost.1,
+        );
         let attempt = |step: &Step| self.apply(&[earlier, std::slice::from_ref(step)].concat());
         match jams.into_iter().find(|(step, _)| attempt(step).is_ok()) {
             Some(jam) => Ok(jam),
@@ -83,30 +142,80 @@ impl Transformer {
 /// What to try before tiling a band: nothing, a distribution, and then skews, the least first.
 fn preparations(band: &[String]) -> Vec<Vec<Step>> {
     let mut skews: Vec<Vec<(usize, usize, i32)>> = vec![Vec::new()];
-    for (outer, inner) in (1..band.len()).flat_map(|inner| (0..inner).map(move |outer| (outer, inner))).filter(|_| band.len() <= 3) {
-        skews = skews.iter().flat_map(|own| (0..3).map(move |factor| [own.clone(), vec![(outer, inner, factor)]].concat())).collect();
+    for (outer, inner) in (1..band.len())
+        .flat_map(|inner| (0..inner).map(move |outer| (outer, inner)))
+        .filter(|_| band.len() <= 3)
+    {
+        skews = skews
+            .iter()
+            .flat_map(|own| {
+                (0..3).map(move |factor| [own.clone(), vec![(outer, inner, factor)]].concat())
+            })
+            .collect();
     }
     skews.sort_by_key(|own| own.iter().map(|(.., factor)| factor).sum::<i32>());
-    let step = |(outer, inner, factor): (usize, usize, i32)| (factor > 0).then(|| Step::Skew { r#loop: band[inner].clone(), by: band[outer].clone(), factor });
-    let mut all: Vec<Vec<Step>> = skews.into_iter().map(|own| own.into_iter().filter_map(step).collect()).collect();
-    all.insert(1, vec![Step::Distribute { r#loop: band[0].clone() }]);
+    let step = |(outer, inner, factor): (usize, usize, i32)| {
+        (factor > 0).then(|| Step::Skew {
+            r#loop: band[inner].clone(),
+            by: band[outer].clone(),
+            factor,
+        })
+    };
+    let mut all: Vec<Vec<Step>> = skews
+        .into_iter()
+        .map(|own| own.into_iter().filter_map(step).collect())
+        .collect();
+    all.insert(
+        1,
+        vec![Step::Distribute {
+            r#loop: band[0].clone(),
+        }],
+    );
     all
 }
 
 /// Counts the accesses of the innermost loop that jamming `outer` lets copies share, and the
 /// accumulators whose chains it makes run side by side.
 fn jam_gain(scope: &Scope, outer: &Loop, innermost: &Loop) -> usize {
-    let varies = |site: &crate::dependence::Site, counted: &Loop| site.subscripts.iter().flatten().flat_map(|own| own.sums()).any(|sum| sum.mentions(counted.span.counter));
-    let sites = || scope.sites.iter().filter(|site| site.access.scalar().is_none());
-    let has_data_bounds = innermost.span.values().iter().any(|value| !value.bindings.is_empty());
-    let shared = sites().filter(|site| varies(site, innermost) && !varies(site, outer)).count();
-    let chains = sites().filter(|site| site.access.writes && varies(site, outer) && !varies(site, innermost)).count();
-    if has_data_bounds || !sites().any(|site| varies(site, outer)) { 0 } else { shared + chains }
+    let varies = |site: &crate::dependence::Site, counted: &Loop| {
+        site.subscripts
+            .iter()
+            .flatten()
+            .flat_map(|own| own.sums())
+            .any(|sum| sum.mentions(counted.span.counter))
+    };
+    let sites = || {
+        scope
+            .sites
+            .iter()
+            .filter(|site| site.access.scalar().is_none())
+    };
+    let has_data_bounds = innermost
+        .span
+        .values()
+        .iter()
+        .any(|value| !value.bindings.is_empty());
+    let shared = sites()
+        .filter(|site| varies(site, innermost) && !varies(site, outer))
+        .count();
+    let chains = sites()
+        .filter(|site| site.access.writes && varies(site, outer) && !varies(site, innermost))
+        .count();
+    if has_data_bounds || !sites().any(|site| varies(site, outer)) {
+        0
+    } else {
+        shared + chains
+    }
 }
 
 /// Every loop that can be transformed, with those around it as far as they can be too.
 fn paths<'a>(state: &'a State, values: &dyn Fn(&Var) -> Option<Constant>) -> Vec<Path<'a>> {
-    let mut weigher = Weigher { values, middles: Vec::new(), loops: Vec::new(), paths: Vec::new() };
+    let mut weigher = Weigher {
+        values,
+        middles: Vec::new(),
+        loops: Vec::new(),
+        paths: Vec::new(),
+    };
     for nest in &state.nests {
         weigher.list(&nest.nodes, 1.0);
     }
@@ -135,7 +244,14 @@ impl<'a> Weigher<'a, '_> {
                 self.list(&code.bodies[0], runs * UNKNOWN_TRIPS);
                 self.loops = around;
             }
-            Node::Code(code) => return runs * accesses(&code.stmt).len() as f64 + code.bodies.iter().map(|body| self.list(body, runs)).sum::<f64>(),
+            Node::Code(code) => {
+                return runs * accesses(&code.stmt).len() as f64
+                    + code
+                        .bodies
+                        .iter()
+                        .map(|body| self.list(body, runs))
+                        .sum::<f64>();
+            }
             _ => {}
         }
         0.0
@@ -143,42 +259,72 @@ impl<'a> Weigher<'a, '_> {
 
     fn counted(&mut self, counted: &'a Loop, runs: f64) {
         let span = &counted.span;
-        let trips = self.number(&span.trips()).map_or(UNKNOWN_TRIPS, |trips| trips.max(1) as f64);
+        let trips = self
+            .number(&span.trips())
+            .map_or(UNKNOWN_TRIPS, |trips| trips.max(1) as f64);
         let known = self.middles.len();
-        self.middles.extend(self.number(&span.first.plus(&span.last).floor(2)).map(|middle| (span.counter, middle)));
+        self.middles.extend(
+            self.number(&span.first.plus(&span.last).floor(2))
+                .map(|middle| (span.counter, middle)),
+        );
         self.loops.push((counted, trips));
         let work = self.list(&counted.body, runs * trips);
-        self.paths.push(Path { loops: self.loops.clone(), work });
+        self.paths.push(Path {
+            loops: self.loops.clone(),
+            work,
+        });
         self.loops.pop();
         self.middles.truncate(known);
     }
 
     fn number(&self, sum: &Affine) -> Option<i128> {
         let known = |atom: &Atom| match atom {
-            Atom::Counter(id) => self.middles.iter().find(|(own, _)| own == id).map(|(_, middle)| *middle),
+            Atom::Counter(id) => self
+                .middles
+                .iter()
+                .find(|(own, _)| own == id)
+                .map(|(_, middle)| *middle),
             Atom::Value(value) => value.expr.eval(self.values)?.as_int(),
             _ => None,
         };
-        sum.replace(&|atom| known(atom).map(Affine::from)).as_constant()
+        sum.replace(&|atom| known(atom).map(Affine::from))
+            .as_constant()
     }
 }
 
 fn nothing_to_plan(state: &State) -> Error {
     let catalogue = Catalogue::new(state);
-    let why = catalogue.loops.iter().find_map(|named| Some(format!("{}: cannot transform `{}`: {}", named.origin, named.names[0], named.irregular?)));
-    Error::input(why.unwrap_or_else(|| format!("{}: `{}` has no `for` loop that steps one integer toward a bound", state.kernel.origin, state.kernel.name)))
+    let why = catalogue.loops.iter().find_map(|named| {
+        Some(format!(
+            "{}: cannot transform `{}`: {}",
+            named.origin, named.names[0], named.irregular?
+        ))
+    });
+    Error::input(why.unwrap_or_else(|| {
+        format!(
+            "{}: `{}` has no `for` loop that steps one integer toward a bound",
+            state.kernel.origin, state.kernel.name
+        )
+    }))
 }
 
 /// The values up to the first that covers `trips`, and at least four.
 fn up_to(values: &[u32], trips: f64) -> toml::Value {
-    let count = values.iter().position(|value| f64::from(*value) >= trips).map_or(values.len(), |at| at + 1);
+    let count = values
+        .iter()
+        .position(|value| f64::from(*value) >= trips)
+        .map_or(values.len(), |at| at + 1);
     values[..count.max(4)].to_vec().into()
 }
 
 fn describe(step: &Step) -> String {
     match step {
         Step::Tile { loops, .. } => format!("tile {}", loops.join(", ")),
-        Step::Skew { r#loop, by, factor: 1 } => format!("skew {loop} by {by}"),
+        Step::Skew {
+            r#loop,
+            by,
+            factor: 1,
+        } => format!("skew {loop} by {by}"),
         Step::Skew { r#loop, by, factor } => format!("skew {loop} by {factor} {by}"),
         Step::Distribute { r#loop } => format!("distribute {loop}"),
         Step::UnrollAndJam { r#loop, .. } => format!("unroll and jam {loop}"),
@@ -191,7 +337,9 @@ fn with_parameters(step: &Step) -> toml::Table {
     let mut table = toml::Table::try_from(step).unwrap_or_default();
     match step {
         Step::Tile { .. } => table.insert("size".to_owned(), "$tile".into()),
-        Step::Unroll { .. } | Step::UnrollAndJam { .. } => table.insert("factor".to_owned(), "$unroll".into()),
+        Step::Unroll { .. } | Step::UnrollAndJam { .. } => {
+            table.insert("factor".to_owned(), "$unroll".into())
+        }
         _ => None,
     };
     table

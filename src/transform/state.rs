@@ -60,15 +60,28 @@ impl Nest {
 
 impl State {
     pub fn new(kernel: Kernel, nests: Vec<Arc<Nest>>) -> Self {
-        Self { kernel, nests, padded: Vec::new(), jam_proofs: JamProofs::default() }
+        Self {
+            kernel,
+            nests,
+            padded: Vec::new(),
+            jam_proofs: JamProofs::default(),
+        }
     }
 
     pub fn size(&self) -> usize {
-        1 + self.nests.iter().filter(|nest| nest.changed).map(|nest| nest.size()).sum::<usize>()
+        1 + self
+            .nests
+            .iter()
+            .filter(|nest| nest.changed)
+            .map(|nest| nest.size())
+            .sum::<usize>()
     }
 
     fn copy(&self) -> Self {
-        Self { padded: self.padded.clone(), ..Self::new(self.kernel.clone(), self.nests.clone()) }
+        Self {
+            padded: self.padded.clone(),
+            ..Self::new(self.kernel.clone(), self.nests.clone())
+        }
     }
 
     /// The state after one more step.
@@ -80,7 +93,10 @@ impl State {
             Err(error) => return Err(error),
         };
         for nests in assume::helpful(&self.nests, memory) {
-            let mut next = Self { nests, ..self.copy() };
+            let mut next = Self {
+                nests,
+                ..self.copy()
+            };
             if steps::apply(step, &mut next, memory, &JamProofs::default()).is_ok() {
                 return Ok(next);
             }
@@ -95,9 +111,17 @@ impl State {
         (memory, jam_proofs): (&Memory, &JamProofs),
         mut change: impl FnMut(&mut Work, Vec<Node>) -> Result<Vec<Node>>,
     ) -> Result<()> {
-        for nest in self.nests.iter_mut().filter(|nest| nest.nodes.iter().any(|node| holds(node, name))) {
+        for nest in self
+            .nests
+            .iter_mut()
+            .filter(|nest| nest.nodes.iter().any(|node| holds(node, name)))
+        {
             let nest = Arc::make_mut(nest);
-            let mut work = Work { kernel: &mut self.kernel, context: Context::new(memory, &nest.assumed), jam_proofs };
+            let mut work = Work {
+                kernel: &mut self.kernel,
+                context: Context::new(memory, &nest.assumed),
+                jam_proofs,
+            };
             nest.nodes = change(&mut work, std::mem::take(&mut nest.nodes))?;
             nest.changed = true;
             check_size(nest.size(), nest.origin())?;
@@ -105,18 +129,24 @@ impl State {
         Ok(())
     }
 
-    /// The kernel with its changed nests in place.
-    pub fn finish(mut self, memory: &Memory) -> Result<Kernel> {
-        let mut replacements = Vec::new();
+    /// The kernel with its changed nests in place, passed by the IR's verifier.
+    pub fn finish(&self, memory: &Memory) -> Result<Kernel> {
+        let (mut kernel, mut replacements) = (self.kernel.clone(), Vec::new());
         for nest in self.nests.iter().filter(|nest| nest.changed) {
-            replacements.push((&nest.original[0], emit::nest(nest, &mut self.kernel, memory)?));
-            replacements.extend(nest.original[1..].iter().chain(&nest.lead).map(|stmt| (stmt, Vec::new())));
+            replacements.push((&nest.original[0], emit::nest(nest, &mut kernel, memory)?));
+            replacements.extend(
+                nest.original[1..]
+                    .iter()
+                    .chain(&nest.lead)
+                    .map(|stmt| (stmt, Vec::new())),
+            );
         }
-        self.kernel.body = splice(&self.kernel.body, &replacements);
-        for (var, ty) in self.padded {
-            self.kernel.retype(&var, ty);
+        kernel.body = splice(&self.kernel.body, &replacements);
+        for (var, ty) in &self.padded {
+            kernel.retype(var, ty.clone());
         }
-        Ok(self.kernel)
+        crate::ir::check(&kernel)?;
+        Ok(kernel)
     }
 }
 
@@ -124,12 +154,26 @@ fn splice(stmts: &[Stmt], replacements: &[(&Stmt, Vec<Stmt>)]) -> Vec<Stmt> {
     let find = |stmt: &Stmt| replacements.iter().find(|(old, _)| old.is(stmt));
     let replace = |stmt: &Stmt| match find(stmt) {
         // A block keeps new declarations apart from those of the user that follow.
-        Some((_, new)) if new.len() > 1 && new.iter().any(|own| own.as_for().is_none() && own.declared().is_some() && find(own).is_none()) => {
-            let lead = new.iter().take_while(|own| find(own).is_some_and(|(old, _)| !old.is(stmt))).count();
-            new[..lead].iter().cloned().chain([stmt.with_kind(StmtKind::Block(new[lead..].to_vec()))]).collect()
+        Some((_, new))
+            if new.len() > 1
+                && new.iter().any(|own| {
+                    own.as_for().is_none() && own.declared().is_some() && find(own).is_none()
+                }) =>
+        {
+            let lead = new
+                .iter()
+                .take_while(|own| find(own).is_some_and(|(old, _)| !old.is(stmt)))
+                .count();
+            new[..lead]
+                .iter()
+                .cloned()
+                .chain([stmt.with_kind(StmtKind::Block(new[lead..].to_vec()))])
+                .collect()
         }
         Some((_, new)) => new.clone(),
-        None if stmt.any(&mut |inner| find(inner).is_some()) => vec![stmt.map_bodies(&mut |body| splice(body, replacements))],
+        None if stmt.any(&mut |inner| find(inner).is_some()) => {
+            vec![stmt.map_bodies(&mut |body| splice(body, replacements))]
+        }
         None => vec![stmt.clone()],
     };
     stmts.iter().flat_map(replace).collect()
@@ -137,7 +181,9 @@ fn splice(stmts: &[Stmt], replacements: &[(&Stmt, Vec<Stmt>)]) -> Vec<Stmt> {
 
 pub fn check_size(size: usize, origin: &Origin) -> Result<()> {
     match size > SIZE_LIMIT {
-        true => Err(Error::input(format!("{origin}: the unrolled nest would have {size} statements, and the limit is {SIZE_LIMIT}: unroll less"))),
+        true => Err(Error::input(format!(
+            "{origin}: the unrolled nest would have {size} statements, and the limit is {SIZE_LIMIT}: unroll less"
+        ))),
         false => Ok(()),
     }
 }
@@ -161,7 +207,11 @@ impl Work<'_> {
     }
 
     /// Changes each body of `node`.
-    pub fn map_bodies(&mut self, mut node: Node, change: &mut impl FnMut(&mut Self, Vec<Node>) -> Result<Vec<Node>>) -> Result<Node> {
+    pub fn map_bodies(
+        &mut self,
+        mut node: Node,
+        change: &mut impl FnMut(&mut Self, Vec<Node>) -> Result<Vec<Node>>,
+    ) -> Result<Node> {
         for arm in 0..node.bodies().len() {
             let body = std::mem::take(&mut node.bodies_mut()[arm]);
             node.bodies_mut()[arm] = self.inside(&node, arm, |work| change(work, body))?;
@@ -170,12 +220,21 @@ impl Work<'_> {
     }
 
     /// Puts what `change` makes of each loop of that name in its place.
-    pub fn each_loop(&mut self, nodes: Vec<Node>, name: &str, change: &mut impl FnMut(&mut Self, Loop) -> Result<Vec<Node>>) -> Result<Vec<Node>> {
+    pub fn each_loop(
+        &mut self,
+        nodes: Vec<Node>,
+        name: &str,
+        change: &mut impl FnMut(&mut Self, Loop) -> Result<Vec<Node>>,
+    ) -> Result<Vec<Node>> {
         let mut changed = Vec::with_capacity(nodes.len() + 1);
         for node in nodes {
             match node {
-                Node::Loop(counted) if counted.is_named(name) => changed.extend(change(self, counted)?),
-                _ if holds(&node, name) => changed.push(self.map_bodies(node, &mut |work, body| work.each_loop(body, name, change))?),
+                Node::Loop(counted) if counted.is_named(name) => {
+                    changed.extend(change(self, counted)?)
+                }
+                _ if holds(&node, name) => changed.push(
+                    self.map_bodies(node, &mut |work, body| work.each_loop(body, name, change))?,
+                ),
                 _ => changed.push(node),
             }
         }
@@ -186,7 +245,11 @@ impl Work<'_> {
 /// A plain local variable with the name and type of `var`.
 pub fn twin(kernel: &mut Kernel, var: &Var) -> Var {
     kernel.var_count += 1;
-    let mut data = crate::ir::VarData::local(crate::ir::VarId(kernel.var_count - 1), var.name.clone(), var.ty.clone());
+    let mut data = crate::ir::VarData::local(
+        crate::ir::VarId(kernel.var_count - 1),
+        var.name.clone(),
+        var.ty.clone(),
+    );
     data.origin = var.origin.clone();
     data.into()
 }

@@ -9,7 +9,10 @@ const WIDER: [IntType; 3] = [IntType::Int, IntType::LongLong, IntType::ULongLong
 
 /// The first of `preferred` and the wider types that holds `range`.
 pub fn holding(range: Interval, preferred: IntType) -> Option<IntType> {
-    [preferred].into_iter().chain(WIDER).find(|ty| range.fits(*ty))
+    [preferred]
+        .into_iter()
+        .chain(WIDER)
+        .find(|ty| range.fits(*ty))
 }
 
 /// Its methods give `None` where no type is wide enough.
@@ -17,7 +20,10 @@ impl Emitter<'_> {
     /// The value of `sum`, in `preferred` if that is safe.
     pub(super) fn exact(&mut self, sum: &Affine, preferred: IntType) -> Option<Expr> {
         let range = self.ranges.of(sum);
-        let ty = [preferred.promoted()].into_iter().chain(WIDER).find(|ty| range.fits(*ty) && self.is_safe(sum, *ty))?;
+        let ty = [preferred.promoted()]
+            .into_iter()
+            .chain(WIDER)
+            .find(|ty| range.fits(*ty) && self.is_safe(sum, *ty))?;
         self.written_in(sum, ty)
     }
 
@@ -27,8 +33,13 @@ impl Emitter<'_> {
             return Some(literal(ty.wrap(constant)).cast(&Type::Int(ty)));
         }
         // Unsigned arithmetic is always safe, as it is exact but for multiples of its range.
-        let work = [ty.promoted(), IntType::LongLong].into_iter().find(|work| work.bytes() >= ty.bytes() && self.is_safe(sum, *work));
-        Some(self.written_in(sum, work.unwrap_or(IntType::ULongLong))?.cast(&Type::Int(ty)))
+        let work = [ty.promoted(), IntType::LongLong]
+            .into_iter()
+            .find(|work| work.bytes() >= ty.bytes() && self.is_safe(sum, *work));
+        Some(
+            self.written_in(sum, work.unwrap_or(IntType::ULongLong))?
+                .cast(&Type::Int(ty)),
+        )
     }
 
     /// Whether no term, and no total before the last, overflows `ty`.
@@ -50,7 +61,13 @@ impl Emitter<'_> {
     }
 
     fn written_in(&mut self, sum: &Affine, ty: IntType) -> Option<Expr> {
-        let number = |value: i128| if IntType::Int.holds(value) && (value >= 0 || ty.is_signed()) { literal(value) } else { Expr::int_of(value, ty) };
+        let number = |value: i128| {
+            if IntType::Int.holds(value) && (value >= 0 || ty.is_signed()) {
+                literal(value)
+            } else {
+                Expr::int_of(value, ty)
+            }
+        };
         let (terms, leads) = ordered(sum);
         let mut total = (leads || sum.terms.is_empty()).then(|| number(sum.constant));
         for (atom, times) in terms {
@@ -59,7 +76,11 @@ impl Emitter<'_> {
                 term = Expr::binary(BinOp::Mul, number(times.abs()), term);
             }
             total = Some(match total {
-                Some(total) => Expr::binary(if *times > 0 { BinOp::Add } else { BinOp::Sub }, total, term),
+                Some(total) => Expr::binary(
+                    if *times > 0 { BinOp::Add } else { BinOp::Sub },
+                    total,
+                    term,
+                ),
                 None if *times > 0 => term,
                 None => Expr::unary(UnOp::Neg, term),
             });
@@ -67,42 +88,105 @@ impl Emitter<'_> {
         if leads || sum.terms.is_empty() || sum.constant == 0 {
             return total;
         }
-        Some(Expr::binary(if sum.constant > 0 { BinOp::Add } else { BinOp::Sub }, total?, number(sum.constant.abs())))
+        Some(Expr::binary(
+            if sum.constant > 0 {
+                BinOp::Add
+            } else {
+                BinOp::Sub
+            },
+            total?,
+            number(sum.constant.abs()),
+        ))
     }
 
     fn atom(&mut self, atom: &Atom, preferred: IntType) -> Option<Expr> {
-        if let Some(named) = self.named.iter_mut().rev().find(|named| named.atom == *atom) {
+        if let Some(named) = self
+            .named
+            .iter_mut()
+            .rev()
+            .find(|named| named.atom == *atom)
+        {
             named.is_used = true;
             return Some(named.value.clone());
         }
         match atom {
             Atom::Counter(_) => None,
             Atom::Value(value) => {
-                let values = self.bound(&value.bindings, &mut |mut visit| value.expr.walk(&mut visit))?;
-                Some(value.expr.replace(&mut |part| lookup(&values, part)).unwidened().clone())
+                let values = self.bound(&value.bindings, &mut |mut visit| {
+                    value.expr.walk(&mut visit)
+                })?;
+                Some(
+                    value
+                        .expr
+                        .replace(&mut |part| lookup(&values, part))
+                        .unwidened()
+                        .clone(),
+                )
             }
             Atom::Min(pair) => self.both(BinOp::Min, &pair[0], &pair[1], preferred),
             Atom::Max(pair) => self.both(BinOp::Max, &pair[0], &pair[1], preferred),
             Atom::Quotient(dividend, divisor, rounding) => {
                 let range = self.ranges.of(dividend);
-                let op = if *rounding == Rounding::TowardZero || range.low >= 0 { BinOp::Div } else { BinOp::FloorDiv };
+                let op = if *rounding == Rounding::TowardZero || range.low >= 0 {
+                    BinOp::Div
+                } else {
+                    BinOp::FloorDiv
+                };
                 // C spells a division that rounds down with a dividend moved by the divisor.
-                let room = if op == BinOp::Div { Interval::point(0) } else { Interval { low: -divisor, high: *divisor } };
-                let ty = holding(range.plus(room).hull(Interval::point(*divisor)), preferred.promoted())?;
-                Some(Expr::binary(op, self.exact(dividend, ty)?.cast(&Type::Int(ty)), literal(*divisor).cast(&Type::Int(ty))))
+                let room = if op == BinOp::Div {
+                    Interval::point(0)
+                } else {
+                    Interval {
+                        low: -divisor,
+                        high: *divisor,
+                    }
+                };
+                let ty = holding(
+                    range.plus(room).hull(Interval::point(*divisor)),
+                    preferred.promoted(),
+                )?;
+                Some(Expr::binary(
+                    op,
+                    self.exact(dividend, ty)?.cast(&Type::Int(ty)),
+                    literal(*divisor).cast(&Type::Int(ty)),
+                ))
             }
         }
     }
 
     /// `a op b`, in a type that holds both.
-    pub(super) fn both(&mut self, op: BinOp, a: &Affine, b: &Affine, preferred: IntType) -> Option<Expr> {
-        let ty = holding(self.ranges.of(a).hull(self.ranges.of(b)), preferred.promoted())?;
-        Some(Expr::binary(op, self.exact(a, ty)?.cast(&Type::Int(ty)), self.exact(b, ty)?.cast(&Type::Int(ty))))
+    pub(super) fn both(
+        &mut self,
+        op: BinOp,
+        a: &Affine,
+        b: &Affine,
+        preferred: IntType,
+    ) -> Option<Expr> {
+        let ty = holding(
+            self.ranges.of(a).hull(self.ranges.of(b)),
+            preferred.promoted(),
+        )?;
+        Some(Expr::binary(
+            op,
+            self.exact(a, ty)?.cast(&Type::Int(ty)),
+            self.exact(b, ty)?.cast(&Type::Int(ty)),
+        ))
     }
 
     /// That `sum` is not negative, as a comparison of its positive and negative parts.
     pub(super) fn not_negative(&mut self, sum: &Affine) -> Option<Expr> {
-        let side = |sign: i128| Affine { terms: sum.terms.iter().filter(|term| term.1.signum() == sign).cloned().collect(), constant: 0 }.times(sign);
+        let side = |sign: i128| {
+            Affine {
+                terms: sum
+                    .terms
+                    .iter()
+                    .filter(|term| term.1.signum() == sign)
+                    .cloned()
+                    .collect(),
+                constant: 0,
+            }
+            .times(sign)
+        };
         let (more, less, constant) = (side(1), side(-1), sum.constant);
         let preferred = match &sum.terms[..] {
             [(Atom::Value(value), _)] => value.expr.unwidened().ty().as_int()?,
@@ -111,7 +195,9 @@ impl Emitter<'_> {
         match constant {
             _ if more.terms.is_empty() => self.both(BinOp::Le, &less, &constant.into(), preferred),
             ..0 => self.both(BinOp::Gt, &more, &less.offset(-constant - 1), preferred),
-            _ => self.both(BinOp::Ge, &more, &less.offset(-constant), preferred).or_else(|| self.both(BinOp::Ge, &more.offset(constant), &less, preferred)),
+            _ => self
+                .both(BinOp::Ge, &more, &less.offset(-constant), preferred)
+                .or_else(|| self.both(BinOp::Ge, &more.offset(constant), &less, preferred)),
         }
     }
 
@@ -123,17 +209,30 @@ impl Emitter<'_> {
     ) -> Option<Vec<(VarId, Expr)>> {
         let mut vars: Vec<(&Var, &Affine)> = Vec::with_capacity(bindings.len());
         walk(&mut |part| {
-            if let Some(var) = part.as_var().filter(|var| vars.iter().all(|(known, _)| known.id != var.id)) {
-                vars.extend(bindings.iter().find(|(id, _)| *id == var.id).map(|(_, sum)| (var, sum)));
+            if let Some(var) = part
+                .as_var()
+                .filter(|var| vars.iter().all(|(known, _)| known.id != var.id))
+            {
+                vars.extend(
+                    bindings
+                        .iter()
+                        .find(|(id, _)| *id == var.id)
+                        .map(|(_, sum)| (var, sum)),
+                );
             }
         });
-        vars.into_iter().map(|(var, sum)| Some((var.id, self.fitting(sum, var.ty.as_int()?)?))).collect()
+        vars.into_iter()
+            .map(|(var, sum)| Some((var.id, self.fitting(sum, var.ty.as_int()?)?)))
+            .collect()
     }
 }
 
 pub fn lookup(values: &[(VarId, Expr)], part: &Expr) -> Option<Expr> {
     let var = part.as_var()?;
-    values.iter().find(|(id, _)| *id == var.id).map(|(_, value)| value.clone())
+    values
+        .iter()
+        .find(|(id, _)| *id == var.id)
+        .map(|(_, value)| value.clone())
 }
 
 fn literal(value: i128) -> Expr {
@@ -142,6 +241,13 @@ fn literal(value: i128) -> Expr {
 
 /// The terms with those that are added first, and whether the constant goes before them all.
 fn ordered(sum: &Affine) -> (impl Iterator<Item = &(Atom, i128)>, bool) {
-    let with = |sign: i128| sum.terms.iter().filter(move |(_, times)| times.signum() == sign);
-    (with(1).chain(with(-1)), sum.constant != 0 && with(1).next().is_none())
+    let with = |sign: i128| {
+        sum.terms
+            .iter()
+            .filter(move |(_, times)| times.signum() == sign)
+    };
+    (
+        with(1).chain(with(-1)),
+        sum.constant != 0 && with(1).next().is_none(),
+    )
 }

@@ -13,18 +13,30 @@ impl Emitter<'_> {
         let chain = chain(nodes);
         let (head, lowest) = (chain[0], &chain[0].span.first);
         let own = head.var.ty.as_int()?;
-        let values = chain.iter().fold(self.ranges.of(lowest), |range, counted| range.hull(self.exits(&counted.span, lowest)));
-        let ty = if chain.iter().all(|counted| counted.fits_var) { own } else { holding(values, own)? };
-        let is_shared = self.in_parallel || is_parallel(head) || self.borrowed.contains(&head.var.id);
+        let values = chain.iter().fold(self.ranges.of(lowest), |range, counted| {
+            range.hull(self.exits(&counted.span, lowest))
+        });
+        let ty = if chain.iter().all(|counted| counted.fits_var) {
+            own
+        } else {
+            holding(values, own)?
+        };
+        let is_shared =
+            self.in_parallel || is_parallel(head) || self.borrowed.contains(&head.var.id);
         let borrows = head.borrows_var && ty == own && !is_shared;
-        let var = if borrows { head.var.clone() } else { self.variable(&head.var, ty) };
+        let var = if borrows {
+            head.var.clone()
+        } else {
+            self.variable(&head.var, ty)
+        };
         let mut init = Some(self.fitting(lowest, ty)?);
         if chain.len() > 1 && !borrows {
             stmts.push(Stmt::declare(&var, init.take()));
         }
         self.borrowed.push(var.id);
         for counted in &chain {
-            let mut written = self.counted(counted, &var, lowest, values.meet(Interval::of_type(ty)))?;
+            let mut written =
+                self.counted(counted, &var, lowest, values.meet(Interval::of_type(ty)))?;
             (written.declares, written.init) = (init.is_some() && !borrows, init.take());
             stmts.push(Stmt::new(StmtKind::For(written), counted.origin.clone()));
         }
@@ -34,23 +46,53 @@ impl Emitter<'_> {
 
     /// The values that may end a loop that starts at `lowest` or later, unless it is empty.
     fn exits(&self, span: &Span, lowest: &Affine) -> Interval {
-        let (start, past) = (self.ranges.of(lowest), self.ranges.of(&span.last).plus(Interval::point(span.step)));
-        if span.step > 0 { Interval { high: past.high.max(start.high), ..start } } else { Interval { low: past.low.min(start.low), ..start } }
+        let (start, past) = (
+            self.ranges.of(lowest),
+            self.ranges.of(&span.last).plus(Interval::point(span.step)),
+        );
+        if span.step > 0 {
+            Interval {
+                high: past.high.max(start.high),
+                ..start
+            }
+        } else {
+            Interval {
+                low: past.low.min(start.low),
+                ..start
+            }
+        }
     }
 
     fn variable(&mut self, model: &Var, ty: IntType) -> Var {
         let var = twin(self.kernel, model);
-        if var.ty == Type::Int(ty) { var } else { var.with(|var| (var.ty, var.origin) = (Type::Int(ty), Origin::default())) }
+        if var.ty == Type::Int(ty) {
+            var
+        } else {
+            var.with(|var| (var.ty, var.origin) = (Type::Int(ty), Origin::default()))
+        }
     }
 
     /// The loop but for its first clause. `values` holds all that `var` takes.
-    fn counted(&mut self, counted: &Loop, var: &Var, lowest: &Affine, values: Interval) -> Option<For> {
-        let span = Span { first: lowest.clone(), ..counted.span.clone() };
+    fn counted(
+        &mut self,
+        counted: &Loop,
+        var: &Var,
+        lowest: &Affine,
+        values: Interval,
+    ) -> Option<For> {
+        let span = Span {
+            first: lowest.clone(),
+            ..counted.span.clone()
+        };
         let (mark, named, in_parallel) = (self.ranges.mark(), self.named.len(), self.in_parallel);
         let cond = self.test(&span, var, values)?;
         self.ranges.enter(&span);
         self.ranges.limit(Atom::Counter(span.counter), values);
-        self.named.push(Named { atom: Atom::Counter(span.counter), value: var.expr(), is_used: true });
+        self.named.push(Named {
+            atom: Atom::Counter(span.counter),
+            value: var.expr(),
+            is_used: true,
+        });
         self.in_parallel |= is_parallel(counted);
         let body = self.body(counted, var.ty.as_int()?)?;
         self.ranges.forget(mark);
@@ -60,19 +102,40 @@ impl Emitter<'_> {
             Pragma::Text { text, .. } => Some(text.clone()),
             Pragma::Parallel { .. } => None,
         });
-        let written = For::new(var.clone(), var.expr(), cond, i64::try_from(span.step).ok()?, body);
-        Some(For { name: counted.names.first().cloned(), pragmas: texts.collect(), ..written })
+        let written = For::new(
+            var.clone(),
+            var.expr(),
+            cond,
+            i64::try_from(span.step).ok()?,
+            body,
+        );
+        Some(For {
+            name: counted.names.first().cloned(),
+            pragmas: texts.collect(),
+            ..written
+        })
     }
 
     /// The body, after the end of the tile if the loop is over tiles.
     fn body(&mut self, counted: &Loop, ty: IntType) -> Option<Vec<Stmt>> {
-        let Some((end @ Affine { terms, constant: 0 }, name)) = &counted.tile_end else { return self.list(&counted.body) };
-        let [(atom @ (Atom::Min(_) | Atom::Max(_)), 1)] = &terms[..] else { return self.list(&counted.body) };
+        let Some((end @ Affine { terms, constant: 0 }, name)) = &counted.tile_end else {
+            return self.list(&counted.body);
+        };
+        let [(atom @ (Atom::Min(_) | Atom::Max(_)), 1)] = &terms[..] else {
+            return self.list(&counted.body);
+        };
         let value = self.exact(end, ty)?;
-        let model = self.variable(&counted.var, holding(self.ranges.of(end), counted.var.ty.as_int()?)?);
+        let model = self.variable(
+            &counted.var,
+            holding(self.ranges.of(end), counted.var.ty.as_int()?)?,
+        );
         let var = model.with(|var| (var.name, var.qualifiers) = (name.clone(), Qualifiers::CONST));
         let at = self.named.len();
-        self.named.push(Named { atom: atom.clone(), value: var.expr(), is_used: false });
+        self.named.push(Named {
+            atom: atom.clone(),
+            value: var.expr(),
+            is_used: false,
+        });
         let mut body = self.list(&counted.body)?;
         if self.named[at].is_used {
             body.insert(0, Stmt::declare(&var, Some(value)));
@@ -81,22 +144,52 @@ impl Emitter<'_> {
     }
 
     fn test(&mut self, span: &Span, var: &Var, values: Interval) -> Option<Expr> {
-        let (strict, inclusive) = if span.step > 0 { (BinOp::Lt, BinOp::Le) } else { (BinOp::Gt, BinOp::Ge) };
+        let (strict, inclusive) = if span.step > 0 {
+            (BinOp::Lt, BinOp::Le)
+        } else {
+            (BinOp::Gt, BinOp::Ge)
+        };
         let past = span.last.offset(span.sign());
-        let reads_strict = if span.step > 0 { span.last.constant < 0 || span.last.terms.is_empty() } else { span.last.constant > 0 };
-        let forms = if reads_strict { [(strict, &past), (inclusive, &span.last)] } else { [(inclusive, &span.last), (strict, &past)] };
+        let reads_strict = if span.step > 0 {
+            span.last.constant < 0 || span.last.terms.is_empty()
+        } else {
+            span.last.constant > 0
+        };
+        let forms = if reads_strict {
+            [(strict, &past), (inclusive, &span.last)]
+        } else {
+            [(inclusive, &span.last), (strict, &past)]
+        };
         let own = var.ty.as_int()?.promoted();
         let mut compare = |op: BinOp, limit: &Affine| {
             let ty = holding(self.ranges.of(limit).hull(values), own)?;
             let limit = self.exact(limit, ty)?.cast(&Type::Int(ty));
-            let counter = if own.common(ty) == ty { var.expr() } else { var.expr().cast(&Type::Int(ty)) };
+            let counter = if own.common(ty) == ty {
+                var.expr()
+            } else {
+                var.expr().cast(&Type::Int(ty))
+            };
             Some(Expr::binary(op, counter, limit))
         };
-        forms.into_iter().find_map(|(op, limit)| compare(op, limit)).or_else(|| {
-            // `n - 3` can leave the widest type, but only where the loop is empty: stop it at the counter's start.
-            let start = Affine::from(if span.step > 0 { values.low } else { values.high } - past.constant);
-            compare(strict, &span.later(&past.offset(-past.constant), &start).offset(past.constant))
-        })
+        forms
+            .into_iter()
+            .find_map(|(op, limit)| compare(op, limit))
+            .or_else(|| {
+                // `n - 3` can leave the widest type, but only where the loop is empty: stop it at the counter's start.
+                let start = Affine::from(
+                    if span.step > 0 {
+                        values.low
+                    } else {
+                        values.high
+                    } - past.constant,
+                );
+                compare(
+                    strict,
+                    &span
+                        .later(&past.offset(-past.constant), &start)
+                        .offset(past.constant),
+                )
+            })
     }
 }
 
@@ -105,8 +198,13 @@ fn chain(nodes: &[Node]) -> Vec<&Loop> {
     let mut chain: Vec<&Loop> = Vec::new();
     for next in nodes.iter().map_while(Node::as_loop) {
         let resumes = |previous: &&Loop| {
-            let is_plain = !is_parallel(previous) && !is_parallel(next) && previous.span.step.abs() > 1 && previous.span.sign() == next.span.sign();
-            is_plain && previous.span.counter == next.span.counter && previous.span.exit() == next.span.first
+            let is_plain = !is_parallel(previous)
+                && !is_parallel(next)
+                && previous.span.step.abs() > 1
+                && previous.span.sign() == next.span.sign();
+            is_plain
+                && previous.span.counter == next.span.counter
+                && previous.span.exit() == next.span.first
         };
         if !chain.last().is_none_or(resumes) {
             break;
@@ -117,5 +215,8 @@ fn chain(nodes: &[Node]) -> Vec<&Loop> {
 }
 
 fn is_parallel(counted: &Loop) -> bool {
-    counted.pragmas.iter().any(|pragma| !matches!(pragma, Pragma::Text { text, .. } if !claims_independence(text)))
+    counted
+        .pragmas
+        .iter()
+        .any(|pragma| !matches!(pragma, Pragma::Text { text, .. } if !claims_independence(text)))
 }

@@ -11,19 +11,35 @@ use crate::error::{Error, Result};
 use crate::ir::{BinOp, Expr, Kernel, Stmt, StmtKind, VarId};
 
 /// Where 64-bit sizes leave no room for a tile's end, the new nest is for those up to this.
-const MODERATE: Interval = Interval { low: -1 << 56, high: 1 << 56 };
+const MODERATE: Interval = Interval {
+    low: -1 << 56,
+    high: 1 << 56,
+};
 
 /// The statements that take the nest's place.
 pub fn nest(nest: &Nest, kernel: &mut Kernel, memory: &Memory) -> Result<Vec<Stmt>> {
     let settled = parallel::settle(nest, kernel, memory)?;
     let nest = settled.as_ref().unwrap_or(nest);
     let mut attempt = |assumed: &[Affine]| {
-        let mut emitter = Emitter { kernel, ranges: Ranges::default(), named: Vec::new(), borrowed: Vec::new(), in_parallel: false };
+        let mut emitter = Emitter {
+            kernel,
+            ranges: Ranges::default(),
+            named: Vec::new(),
+            borrowed: Vec::new(),
+            in_parallel: false,
+        };
         emitter.versions(nest, assumed)
     };
-    let stmts = attempt(&nest.assumed).or_else(|| attempt(&[assume::within(nest, memory, MODERATE), nest.assumed.clone()].concat()));
+    let stmts = attempt(&nest.assumed).or_else(|| {
+        attempt(&[assume::within(nest, memory, MODERATE), nest.assumed.clone()].concat())
+    });
     let too_wide = "the new loops' bounds could overflow 64 bits; keep bounds that are read from memory in `int` variables";
-    let stmts = stmts.ok_or_else(|| Error::illegal(format!("{}: cannot transform this nest: {too_wide}", nest.origin())))?;
+    let stmts = stmts.ok_or_else(|| {
+        Error::illegal(format!(
+            "{}: cannot transform this nest: {too_wide}",
+            nest.origin()
+        ))
+    })?;
     Ok([nest.lead.clone(), stmts].concat())
 }
 
@@ -47,10 +63,16 @@ struct Named {
 impl Emitter<'_> {
     /// The new nest, beside the original if something was assumed.
     fn versions(&mut self, nest: &Nest, assumed: &[Affine]) -> Option<Vec<Stmt>> {
-        let tests = self.tests(assumed)?.into_iter().chain(nest.tests.iter().cloned());
+        let tests = self
+            .tests(assumed)?
+            .into_iter()
+            .chain(nest.tests.iter().cloned());
         let new = self.list(&nest.nodes)?;
         Some(match all_of(tests) {
-            Some(test) => vec![Stmt::new(StmtKind::If(test, new, nest.original.clone()), nest.origin().clone())],
+            Some(test) => vec![Stmt::new(
+                StmtKind::If(test, new, nest.original.clone()),
+                nest.origin().clone(),
+            )],
             None => new,
         })
     }
@@ -72,7 +94,10 @@ impl Emitter<'_> {
         while let Some(node) = nodes.first() {
             let taken = match node {
                 Node::Loop(_) => self.loops(nodes, &mut stmts)?,
-                Node::Guard(guard) => self.guard(guard).map(|own| stmts.extend(own)).and(Some(1))?,
+                Node::Guard(guard) => self
+                    .guard(guard)
+                    .map(|own| stmts.extend(own))
+                    .and(Some(1))?,
                 Node::Code(code) => self.code(code).map(|own| stmts.push(own)).and(Some(1))?,
             };
             nodes = &nodes[taken..];
@@ -89,27 +114,40 @@ impl Emitter<'_> {
         self.ranges.forget(mark);
         Some(match all_of(tests) {
             Some(test) => vec![StmtKind::If(test, body, Vec::new()).into()],
-            None if guard.body.iter().any(|node| node.declared().is_some()) => vec![StmtKind::Block(body).into()],
+            None if guard.body.iter().any(|node| node.declared().is_some()) => {
+                vec![StmtKind::Block(body).into()]
+            }
             None => body,
         })
     }
 
     fn code(&mut self, code: &Code) -> Option<Stmt> {
         let wrapping = match code.stmt.kind() {
-            StmtKind::Expr(expr) if code.wraps => Reduction::of(expr).map(|own| code.stmt.with_kind(StmtKind::Expr(own.wrapping()))),
+            StmtKind::Expr(expr) if code.wraps => {
+                Reduction::of(expr).map(|own| code.stmt.with_kind(StmtKind::Expr(own.wrapping())))
+            }
             _ => None,
         };
         let source = wrapping.as_ref().unwrap_or(&code.stmt);
-        let values = self.bound(&code.bindings, &mut |mut visit| source.walk_exprs(&mut visit))?;
+        let values = self.bound(&code.bindings, &mut |mut visit| {
+            source.walk_exprs(&mut visit)
+        })?;
         let stmt = source.replace(&mut |part| integers::lookup(&values, part));
         if code.bodies.is_empty() {
             return Some(stmt);
         }
-        let mut bodies = code.bodies.iter().map(|body| self.list(body)).collect::<Option<Vec<_>>>()?.into_iter();
+        let mut bodies = code
+            .bodies
+            .iter()
+            .map(|body| self.list(body))
+            .collect::<Option<Vec<_>>>()?
+            .into_iter();
         Some(stmt.map_bodies(&mut |_| bodies.next().unwrap_or_default()))
     }
 }
 
 fn all_of(tests: impl IntoIterator<Item = Expr>) -> Option<Expr> {
-    tests.into_iter().reduce(|all, test| Expr::binary(BinOp::And, all, test))
+    tests
+        .into_iter()
+        .reduce(|all, test| Expr::binary(BinOp::And, all, test))
 }

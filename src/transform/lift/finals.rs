@@ -20,7 +20,10 @@ use crate::transform::state::twin;
 pub fn assignment(counted: &Loop, kernel: &mut Kernel) -> Node {
     let exit = twin(kernel, &counted.var).with(|var| var.name = "".into());
     let stmt = Stmt::assign(counted.var.expr(), exit.expr());
-    Node::Code(Code::new(Stmt::new(stmt.kind().clone(), counted.origin.clone()), vec![(exit.id, counted.span.exit())]))
+    Node::Code(Code::new(
+        Stmt::new(stmt.kind().clone(), counted.origin.clone()),
+        vec![(exit.id, counted.span.exit())],
+    ))
 }
 
 /// The counter's variable, if the node does nothing but set it to a final value.
@@ -28,7 +31,9 @@ fn target(node: &Node) -> Option<&Var> {
     match node {
         Node::Code(code) => match code.stmt.kind() {
             StmtKind::Expr(expr) => match expr.kind() {
-                ExprKind::Assign { target, value, .. } if value.as_var()?.name.is_empty() => target.as_var(),
+                ExprKind::Assign { target, value, .. } if value.as_var()?.name.is_empty() => {
+                    target.as_var()
+                }
                 _ => None,
             },
             _ => None,
@@ -43,17 +48,34 @@ fn target(node: &Node) -> Option<&Var> {
 pub fn hoist(counted: &mut Loop, memory: &Memory) -> Vec<Node> {
     let writes = Writes::of_nodes(memory, &counted.body);
     let is_movable = |node: &Node| {
-        let Some(var) = target(node) else { return false };
-        let is_stable = |own: &Node| !own.any(&|inner| !inner.sums().iter().all(|sum| writes.keeps_sum(sum)));
-        counted.body.iter().all(|other| if target(other) == Some(var) { is_stable(other) } else { !touches(other, var, memory) })
+        let Some(var) = target(node) else {
+            return false;
+        };
+        let is_stable =
+            |own: &Node| !own.any(&|inner| !inner.sums().iter().all(|sum| writes.keeps_sum(sum)));
+        counted.body.iter().all(|other| {
+            if target(other) == Some(var) {
+                is_stable(other)
+            } else {
+                !touches(other, var, memory)
+            }
+        })
     };
     let movable: Vec<bool> = counted.body.iter().map(is_movable).collect();
-    let (moved, kept): (Vec<_>, Vec<_>) = std::mem::take(&mut counted.body).into_iter().zip(movable).partition(|(_, movable)| *movable);
+    let (moved, kept): (Vec<_>, Vec<_>) = std::mem::take(&mut counted.body)
+        .into_iter()
+        .zip(movable)
+        .partition(|(_, movable)| *movable);
     counted.body = kept.into_iter().map(|(node, _)| node).collect();
     let mut moved: Vec<Node> = moved.into_iter().map(|(node, _)| node).collect();
     let mut after = Vec::new();
     while let Some(var) = moved.first().and_then(target).cloned() {
-        after.extend(last_run(counted, moved.extract_if(.., |node| target(node) == Some(&var)).collect()));
+        after.extend(last_run(
+            counted,
+            moved
+                .extract_if(.., |node| target(node) == Some(&var))
+                .collect(),
+        ));
     }
     after
 }
@@ -61,11 +83,22 @@ pub fn hoist(counted: &mut Loop, memory: &Memory) -> Vec<Node> {
 /// What running `finals` in each iteration of the loop comes to.
 fn last_run(counted: &Loop, mut finals: Vec<Node>) -> Vec<Node> {
     let span = &counted.span;
-    let varies = |node: &Node| !matches!(node, Node::Code(_)) && node.sums().iter().any(|sum| sum.mentions(span.counter));
+    let varies = |node: &Node| {
+        !matches!(node, Node::Code(_)) && node.sums().iter().any(|sum| sum.mentions(span.counter))
+    };
     if finals.iter().any(|node| node.any(&varies)) {
-        return vec![Loop { names: Arc::default(), pragmas: Vec::new(), ..counted.around(finals) }.into()];
+        return vec![
+            Loop {
+                names: Arc::default(),
+                pragmas: Vec::new(),
+                ..counted.around(finals)
+            }
+            .into(),
+        ];
     }
-    finals.iter_mut().for_each(|node| node.substitute(span.counter, &span.final_value()));
+    finals
+        .iter_mut()
+        .for_each(|node| node.substitute(span.counter, &span.final_value()));
     Node::guarded(vec![span.reach()], finals)
 }
 
@@ -77,10 +110,17 @@ pub fn touches(node: &Node, var: &Var, memory: &Memory) -> bool {
 pub fn touches_by_other_name(node: &Node, var: &Var, memory: &Memory) -> bool {
     let own = reads(&var.expr());
     node.any(&|inner| {
-        let mut found: Vec<_> = inner.sums().iter().flat_map(|sum| sum.values()).flat_map(|value| reads(&value.expr)).collect();
+        let mut found: Vec<_> = inner
+            .sums()
+            .iter()
+            .flat_map(|sum| sum.values())
+            .flat_map(|value| reads(&value.expr))
+            .collect();
         if let Node::Code(code) = inner {
             found.extend(accesses(&code.stmt));
         }
-        found.iter().any(|access| memory.overlap(&own[0], access) == Overlap::Perhaps)
+        found
+            .iter()
+            .any(|access| memory.overlap(&own[0], access) == Overlap::Perhaps)
     })
 }

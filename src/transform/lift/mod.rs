@@ -9,13 +9,17 @@ use std::sync::Arc;
 
 use super::names;
 use super::state::{Nest, State, twin};
-use crate::dependence::{Affine, Bindings, Code, Context, Flow, Loop, Memory, Node, Pragma, Reader, Writes};
+use crate::dependence::{
+    Affine, Bindings, Code, Context, Flow, Loop, Memory, Node, Pragma, Reader, Writes,
+};
 use crate::ir::{For, Kernel, Stmt, StmtKind, Var};
 
 /// The kernel before any step.
 pub fn kernel(original: &Kernel, memory: &Memory) -> State {
     let (mut kernel, mut nests) = (original.clone(), Vec::new());
-    find_nests(&original.body, &Flow::default(), &mut |stmt, gap, after| nests.push(Arc::new(nest(stmt, gap, after, &mut kernel, memory))));
+    find_nests(&original.body, &Flow::default(), &mut |stmt, gap, after| {
+        nests.push(Arc::new(nest(stmt, gap, after, &mut kernel, memory)))
+    });
     State::new(kernel, nests)
 }
 
@@ -30,34 +34,62 @@ fn flows_after(stmts: &[Stmt], after: &Flow) -> Vec<Flow> {
 
 /// What follows a body of `stmt`.
 fn flow_after_body(stmt: &Stmt, after: &Flow) -> Flow {
-    if stmt.is_loop() { Flow::of_repeating(stmt).then(after) } else { after.clone() }
+    if stmt.is_loop() {
+        Flow::of_repeating(stmt).then(after)
+    } else {
+        after.clone()
+    }
 }
 
-fn find_nests(stmts: &[Stmt], after: &Flow, found: &mut impl FnMut(&Stmt, Option<Vec<Stmt>>, &Flow)) {
+fn find_nests(
+    stmts: &[Stmt],
+    after: &Flow,
+    found: &mut impl FnMut(&Stmt, Option<Vec<Stmt>>, &Flow),
+) {
     let mut gap: Option<Vec<Stmt>> = None;
     for (stmt, after) in stmts.iter().zip(flows_after(stmts, after)) {
         match stmt.kind() {
             _ if !names::of_stmt(stmt).is_empty() => found(stmt, gap.replace(Vec::new()), &after),
-            StmtKind::Expr(_) | StmtKind::Decl(..) => gap.iter_mut().for_each(|gap| gap.push(stmt.clone())),
+            StmtKind::Expr(_) | StmtKind::Decl(..) => {
+                gap.iter_mut().for_each(|gap| gap.push(stmt.clone()))
+            }
             _ => {
                 gap = None;
-                stmt.bodies().for_each(|body| find_nests(body, &flow_after_body(stmt, &after), found));
+                stmt.bodies()
+                    .for_each(|body| find_nests(body, &flow_after_body(stmt, &after), found));
             }
         }
     }
 }
 
-fn nest(stmt: &Stmt, gap: Option<Vec<Stmt>>, after: &Flow, kernel: &mut Kernel, memory: &Memory) -> Nest {
+fn nest(
+    stmt: &Stmt,
+    gap: Option<Vec<Stmt>>,
+    after: &Flow,
+    kernel: &mut Kernel,
+    memory: &Memory,
+) -> Nest {
     let original = vec![stmt.clone()];
     let writes = Writes::of_stmts(memory, &original);
     let first_new = kernel.var_count;
-    let mut lifter = Lifter { first_new, kernel, context: Context::new(memory, &[]), counters: Vec::new(), writes, assumed: Vec::new(), depth: 0 };
+    let mut lifter = Lifter {
+        first_new,
+        kernel,
+        context: Context::new(memory, &[]),
+        counters: Vec::new(),
+        writes,
+        assumed: Vec::new(),
+        depth: 0,
+    };
     let mut nodes = lifter.statement(stmt, after);
     let mut borrowed = Vec::new();
     stmt.walk(&mut |inner| borrowed.extend(inner.as_for().map(|counted| &counted.var)));
     borrowed.retain(|var| {
         let is_inside = stmt.any(&mut |inner| inner.declared() == Some(var));
-        !is_inside && !after.needs(var) && !Flow::of(stmt).exposes(var) && !nodes.iter().any(|node| node.mentions(var))
+        !is_inside
+            && !after.needs(var)
+            && !Flow::of(stmt).exposes(var)
+            && !nodes.iter().any(|node| node.mentions(var))
     });
     for node in &mut nodes {
         node.walk_mut(&mut |inner| {
@@ -66,7 +98,15 @@ fn nest(stmt: &Stmt, gap: Option<Vec<Stmt>>, after: &Flow, kernel: &mut Kernel, 
             }
         });
     }
-    Nest { original, gap, lead: Vec::new(), nodes, assumed: lifter.assumed, tests: Vec::new(), changed: false }
+    Nest {
+        original,
+        gap,
+        lead: Vec::new(),
+        nodes,
+        assumed: lifter.assumed,
+        tests: Vec::new(),
+        changed: false,
+    }
 }
 
 struct Lifter<'a> {
@@ -87,7 +127,11 @@ impl Lifter<'_> {
     fn list(&mut self, stmts: &[Stmt], after: &Flow) -> Vec<Node> {
         let stmts = tidy::statements(stmts, after, self.context.memory);
         self.depth += 1;
-        let nodes = stmts.iter().zip(flows_after(&stmts, after)).flat_map(|(stmt, after)| self.statement(stmt, &after)).collect();
+        let nodes = stmts
+            .iter()
+            .zip(flows_after(&stmts, after))
+            .flat_map(|(stmt, after)| self.statement(stmt, &after))
+            .collect();
         self.depth -= 1;
         private::without_unused_declarations(nodes)
     }
@@ -98,14 +142,24 @@ impl Lifter<'_> {
                 Ok(nodes) => return nodes,
                 Err(why) => Some(why.into()),
             },
-            StmtKind::While(_) => Some("it is not a `for` loop that steps one integer toward a bound".into()),
+            StmtKind::While(_) => {
+                Some("it is not a `for` loop that steps one integer toward a bound".into())
+            }
             _ => None,
         };
-        let shell = if stmt.bodies().next().is_some() { stmt.map_bodies(&mut |_| Vec::new()) } else { stmt.clone() };
-        let mut code = Code { irregular, ..Code::new(shell.clone(), self.bindings(|var| shell.mentions(var))) };
+        let shell = if stmt.bodies().next().is_some() {
+            stmt.map_bodies(&mut |_| Vec::new())
+        } else {
+            stmt.clone()
+        };
+        let mut code = Code {
+            irregular,
+            ..Code::new(shell.clone(), self.bindings(|var| shell.mentions(var)))
+        };
         if let StmtKind::If(test, ..) = stmt.kind() {
             let writes = Writes::of_stmts(self.context.memory, std::slice::from_ref(stmt));
-            let (facts, decided) = Reader::new(&self.context, &code.bindings).facts(test, &|sum| writes.keeps_sum(sum));
+            let (facts, decided) = Reader::new(&self.context, &code.bindings)
+                .facts(test, &|sum| writes.keeps_sum(sum));
             (code.facts, code.decided) = (Some(Arc::new(facts)), decided);
         }
         let (header, after) = (Node::Code(code.clone()), flow_after_body(stmt, after));
@@ -118,17 +172,45 @@ impl Lifter<'_> {
     }
 
     fn bindings(&self, is_used: impl Fn(&Var) -> bool) -> Bindings {
-        self.counters.iter().filter(|var| is_used(var)).map(|var| (var.id, Affine::counter(var.id))).collect()
+        self.counters
+            .iter()
+            .filter(|var| is_used(var))
+            .map(|var| (var.id, Affine::counter(var.id)))
+            .collect()
     }
 
     /// The nodes for a loop that runs all of its span, or why it may not.
     fn counted(&mut self, stmt: &Stmt, source: &For, after: &Flow) -> Result<Vec<Node>, String> {
         let counter = twin(self.kernel, &source.var);
         let (start, span) = self.header(stmt, source, counter.id)?;
-        let pragmas = source.pragmas.iter().map(|text| Pragma::Text { text: text.clone(), vouched: self.survives_renaming(text) }).collect();
-        let (names, var, origin) = (names::of_stmt(stmt), source.var.clone(), stmt.origin().clone());
-        let header = Loop { span, names, var, borrows_var: false, fits_var: true, tile_end: None, pragmas, origin, body: Vec::new() };
-        let body: Vec<Stmt> = tidy::without_continue(&source.body, self.kernel).iter().map(|own| own.rename(&source.var, &counter)).collect();
+        let pragmas = source
+            .pragmas
+            .iter()
+            .map(|text| Pragma::Text {
+                text: text.clone(),
+                vouched: self.survives_renaming(text),
+            })
+            .collect();
+        let (names, var, origin) = (
+            names::of_stmt(stmt),
+            source.var.clone(),
+            stmt.origin().clone(),
+        );
+        let header = Loop {
+            span,
+            names,
+            var,
+            borrows_var: false,
+            fits_var: true,
+            tile_end: None,
+            pragmas,
+            origin,
+            body: Vec::new(),
+        };
+        let body: Vec<Stmt> = tidy::without_continue(&source.body, self.kernel)
+            .iter()
+            .map(|own| own.rename(&source.var, &counter))
+            .collect();
         let after_body = flow_after_body(stmt, after);
 
         self.counters.push(counter);
@@ -141,13 +223,24 @@ impl Lifter<'_> {
         if !source.declares && after.needs(&source.var) {
             finals.push(finals::assignment(&counted, self.kernel));
         }
-        private::localise(&mut counted.body, &Flow::of_all(&body), &after_body, self.kernel, self.context.memory);
-        Ok(start.into_iter().chain([header::away_from_limits(counted).into()]).chain(finals).collect())
+        private::localise(
+            &mut counted.body,
+            &Flow::of_all(&body),
+            &after_body,
+            self.kernel,
+            self.context.memory,
+        );
+        Ok(start
+            .into_iter()
+            .chain([header::away_from_limits(counted).into()])
+            .chain(finals)
+            .collect())
     }
 
     /// Whether a pragma's clauses stay true when loops are added and the nest's locals get other names.
     fn survives_renaming(&self, text: &str) -> bool {
         let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
-        !has(&["collapse", "default", "linear", "ordered"]) && (self.depth == 0 || !has(&["reduction", "firstprivate", "lastprivate"]))
+        !has(&["collapse", "default", "linear", "ordered"])
+            && (self.depth == 0 || !has(&["reduction", "firstprivate", "lastprivate"]))
     }
 }

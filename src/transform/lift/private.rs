@@ -12,25 +12,42 @@ use crate::ir::{ExprKind, Kernel, Stmt, StmtKind, Var};
 use crate::transform::state::twin;
 
 /// `flow` is that of the body, and `after` that of what follows it.
-pub fn localise(body: &mut Vec<Node>, flow: &Flow, after: &Flow, kernel: &mut Kernel, memory: &Memory) {
+pub fn localise(
+    body: &mut Vec<Node>,
+    flow: &Flow,
+    after: &Flow,
+    kernel: &mut Kernel,
+    memory: &Memory,
+) {
     for var in assigned_and_read(body) {
         let is_needed = after.needs(&var);
-        let is_apart = !body.iter().any(|node| touches_by_other_name(node, &var, memory));
-        if flow.exposes(&var) || (is_needed && !flow.sets(&var)) || !is_apart || var.address_taken || var.qualifiers.is_volatile {
+        let is_apart = !body
+            .iter()
+            .any(|node| touches_by_other_name(node, &var, memory));
+        if flow.exposes(&var)
+            || (is_needed && !flow.sets(&var))
+            || !is_apart
+            || var.address_taken
+            || var.qualifiers.is_volatile
+        {
             continue;
         }
         let own = twin(kernel, &var);
         body.iter_mut().for_each(|node| node.rename(&var, &own));
         declare(body, &own);
         if is_needed {
-            body.push(Node::Code(Code::new(Stmt::assign(var.expr(), own.expr()), Vec::new())));
+            body.push(Node::Code(Code::new(
+                Stmt::assign(var.expr(), own.expr()),
+                Vec::new(),
+            )));
         }
     }
 }
 
 /// The scalars from outside the body that it both writes and reads.
 fn assigned_and_read(body: &[Node]) -> Vec<Var> {
-    let (mut found, mut declared, mut in_bounds): (Vec<Access>, Vec<Var>, Vec<_>) = Default::default();
+    let (mut found, mut declared, mut in_bounds): (Vec<Access>, Vec<Var>, Vec<_>) =
+        Default::default();
     for node in body {
         node.walk(&mut |inner| {
             in_bounds.extend(inner.sums().into_iter().flat_map(|sum| sum.values()));
@@ -40,8 +57,18 @@ fn assigned_and_read(body: &[Node]) -> Vec<Var> {
             }
         });
     }
-    let is_read = |var: &Var| found.iter().any(|own| own.reads && own.scalar() == Some(var)) || in_bounds.iter().any(|value| value.expr.mentions(var));
-    let mut vars: Vec<Var> = found.iter().filter(|access| access.writes).filter_map(Access::scalar).cloned().collect();
+    let is_read = |var: &Var| {
+        found
+            .iter()
+            .any(|own| own.reads && own.scalar() == Some(var))
+            || in_bounds.iter().any(|value| value.expr.mentions(var))
+    };
+    let mut vars: Vec<Var> = found
+        .iter()
+        .filter(|access| access.writes)
+        .filter_map(Access::scalar)
+        .cloned()
+        .collect();
     vars.sort_by_key(|var| var.id);
     vars.dedup();
     vars.retain(|var| !declared.contains(var) && is_read(var));
@@ -53,20 +80,33 @@ fn declare(body: &mut Vec<Node>, var: &Var) {
     let at = body.iter().position(|node| node.mentions(var)).unwrap_or(0);
     if let Node::Code(code) = &mut body[at]
         && let StmtKind::Expr(expr) = code.stmt.kind()
-        && let ExprKind::Assign { op: None, target, value, .. } = expr.kind()
+        && let ExprKind::Assign {
+            op: None,
+            target,
+            value,
+            ..
+        } = expr.kind()
         && target.as_var() == Some(var)
     {
-        code.stmt = code.stmt.with_kind(Stmt::declare(var, Some(value.clone())).kind().clone());
+        code.stmt = code
+            .stmt
+            .with_kind(Stmt::declare(var, Some(value.clone())).kind().clone());
     } else {
-        body.insert(at, Node::Code(Code::new(Stmt::declare(var, None), Vec::new())));
+        body.insert(
+            at,
+            Node::Code(Code::new(Stmt::declare(var, None), Vec::new())),
+        );
     }
 }
 
 pub fn without_unused_declarations(mut nodes: Vec<Node>) -> Vec<Node> {
     for at in (0..nodes.len()).rev() {
-        let (Node::Code(code), Some(var)) = (&nodes[at], nodes[at].declared()) else { continue };
+        let (Node::Code(code), Some(var)) = (&nodes[at], nodes[at].declared()) else {
+            continue;
+        };
         let mut is_pure = true;
-        code.stmt.own_exprs(&mut |expr| is_pure &= !expr.has_side_effects());
+        code.stmt
+            .own_exprs(&mut |expr| is_pure &= !expr.has_side_effects());
         if is_pure && !nodes[at + 1..].iter().any(|node| node.mentions(var)) {
             nodes.remove(at);
         }

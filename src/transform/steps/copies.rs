@@ -8,13 +8,16 @@ use crate::transform::state::twin;
 /// The loop's body for one value of its counter, with local variables of its own.
 pub fn body_at(counted: &Loop, value: &Affine, kernel: &mut Kernel) -> Vec<Node> {
     let mut body = counted.body.clone();
-    body.iter_mut().for_each(|node| node.substitute(counted.span.counter, value));
+    body.iter_mut()
+        .for_each(|node| node.substitute(counted.span.counter, value));
     with_new_locals(body, kernel)
 }
 
 pub fn with_new_locals(mut nodes: Vec<Node>, kernel: &mut Kernel) -> Vec<Node> {
     let mut locals = Vec::new();
-    nodes.iter().for_each(|node| node.walk(&mut |inner| locals.extend(inner.declared().cloned())));
+    nodes
+        .iter()
+        .for_each(|node| node.walk(&mut |inner| locals.extend(inner.declared().cloned())));
     for old in locals {
         let id = twin(kernel, &old).id;
         let new = old.with(|var| var.id = id);
@@ -25,7 +28,12 @@ pub fn with_new_locals(mut nodes: Vec<Node>, kernel: &mut Kernel) -> Vec<Node> {
 
 /// A loop over what a transformation leaves over, named `i.rest`.
 pub fn rest_of(counted: &Loop, span: Span, body: Vec<Node>) -> Loop {
-    Loop { span, names: suffixed(&counted.names, "rest"), pragmas: Vec::new(), ..counted.around(body) }
+    Loop {
+        span,
+        names: suffixed(&counted.names, "rest"),
+        pragmas: Vec::new(),
+        ..counted.around(body)
+    }
 }
 
 /// The loop's iterations before `common`, which has the same step and starts on one of its values.
@@ -36,29 +44,52 @@ pub fn before(counted: &Loop, common: &Span) -> Option<Loop> {
 
 /// The loop's iterations that are neither before `common` nor in it.
 pub fn after(counted: &Loop, common: &Span) -> Option<Loop> {
-    let span = Span { first: common.exit(), ..counted.span.clone() };
-    let is_longer = counted.span.ahead(&common.last, &span.last).as_constant().is_none_or(|more| more > 0);
-    (is_longer && may_run(&span)).then(|| Loop { fits_var: false, ..rest_of(counted, span, counted.body.clone()) })
+    let span = Span {
+        first: common.exit(),
+        ..counted.span.clone()
+    };
+    let is_longer = counted
+        .span
+        .ahead(&common.last, &span.last)
+        .as_constant()
+        .is_none_or(|more| more > 0);
+    (is_longer && may_run(&span)).then(|| Loop {
+        fits_var: false,
+        ..rest_of(counted, span, counted.body.clone())
+    })
 }
 
 fn may_run(span: &Span) -> bool {
-    span.reach().pieces().iter().all(|piece| piece.as_constant().is_none_or(|reach| reach >= 0))
+    span.reach()
+        .pieces()
+        .iter()
+        .all(|piece| piece.as_constant().is_none_or(|reach| reach >= 0))
 }
 
 /// The nodes without the branches, loops and tests that can make no difference here.
 pub fn pruned(context: &mut Context, nodes: Vec<Node>) -> Vec<Node> {
     let mut kept = Vec::new();
     for mut node in nodes {
-        let is_possible = |context: &Context, node: &Node, arm| context.allows(&node.condition(arm));
+        let is_possible =
+            |context: &Context, node: &Node, arm| context.allows(&node.condition(arm));
         let only_arm = match &mut node {
-            Node::Code(code) if code.decided => (0..2).find(|arm| !is_possible(context, &node, 1 - arm)),
+            Node::Code(code) if code.decided => {
+                (0..2).find(|arm| !is_possible(context, &node, 1 - arm))
+            }
             Node::Code(_) => None,
             Node::Guard(guard) => {
                 guard.tests.retain(|test| !context.implies(test));
                 guard.tests.is_empty().then_some(0)
             }
-            Node::Loop(Loop { span, tile_end: None, .. }) => {
-                (span.first, span.last) = (simplified(context, &span.first), simplified(context, &span.last));
+            Node::Loop(Loop {
+                span,
+                tile_end: None,
+                ..
+            }) => {
+                (span.first, span.last) = (
+                    simplified(context, &span.first),
+                    simplified(context, &span.last),
+                );
                 None
             }
             Node::Loop(_) => None,
@@ -68,7 +99,8 @@ pub fn pruned(context: &mut Context, nodes: Vec<Node>) -> Vec<Node> {
         } else if matches!(node, Node::Code(_)) || is_possible(context, &node, 0) {
             for arm in 0..node.bodies().len() {
                 let body = std::mem::take(&mut node.bodies_mut()[arm]);
-                node.bodies_mut()[arm] = context.inside(&node, arm, |context| pruned(context, body));
+                node.bodies_mut()[arm] =
+                    context.inside(&node, arm, |context| pruned(context, body));
             }
             kept.push(node);
         }
@@ -79,7 +111,11 @@ pub fn pruned(context: &mut Context, nodes: Vec<Node>) -> Vec<Node> {
 /// A quotient stays as it is, since that is how a remainder loop is known to follow its main loop.
 fn simplified(context: &Context, bound: &Affine) -> Affine {
     let has_quotient = bound.any(&mut |atom| matches!(atom, crate::dependence::Atom::Quotient(..)));
-    if has_quotient { bound.clone() } else { context.simplify(bound) }
+    if has_quotient {
+        bound.clone()
+    } else {
+        context.simplify(bound)
+    }
 }
 
 /// Whether the loop can have an iteration here.

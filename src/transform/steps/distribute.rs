@@ -18,26 +18,55 @@ const STATEMENT_LIMIT: usize = 200;
 pub fn distribute(work: &mut Work, counted: Loop) -> Result<Vec<Node>> {
     let (origin, name) = (counted.origin.clone(), counted.name().to_owned());
     let what = || format!("distribute `{name}`");
-    let mut pieces = pieces(work, counted, Purpose { origin: &origin, what: &what })?;
-    let loops = pieces.iter_mut().filter_map(|node| if let Node::Loop(piece) = node { Some(piece) } else { None });
-    loops.enumerate().for_each(|(at, piece)| piece.names = of_piece(&piece.names, at + 1));
+    let mut pieces = pieces(
+        work,
+        counted,
+        Purpose {
+            origin: &origin,
+            what: &what,
+        },
+    )?;
+    let loops = pieces.iter_mut().filter_map(|node| {
+        if let Node::Loop(piece) = node {
+            Some(piece)
+        } else {
+            None
+        }
+    });
+    loops
+        .enumerate()
+        .for_each(|(at, piece)| piece.names = of_piece(&piece.names, at + 1));
     Ok(pieces)
 }
 
 fn pieces(work: &mut Work, mut counted: Loop, purpose: Purpose) -> Result<Vec<Node>> {
     if let [Node::Loop(inner)] = &counted.body[..] {
-        counted.body = work.inside(&counted.around(Vec::new()).into(), 0, |work| pieces(work, inner.clone(), purpose))?;
+        counted.body = work.inside(&counted.around(Vec::new()).into(), 0, |work| {
+            pieces(work, inner.clone(), purpose)
+        })?;
     }
     let count = counted.body.len();
     if !(2..=STATEMENT_LIMIT).contains(&count) {
-        return Err(Error::input(format!("{}: cannot {}: that takes from 2 to {STATEMENT_LIMIT} statements, and it has {count}", purpose.origin, (purpose.what)())));
+        return Err(Error::input(format!(
+            "{}: cannot {}: that takes from 2 to {STATEMENT_LIMIT} statements, and it has {count}",
+            purpose.origin,
+            (purpose.what)()
+        )));
     }
     let mut before = must_precede(work, &counted);
     let with_arrays = groups(before.clone());
     tie_locals(&counted, &mut before);
     // Arrays in place of locals are the last resort. If nothing helps, the plain split tells why.
-    let candidates = [groups(before), with_arrays].into_iter().find(|groups| groups.contains(&1));
-    separate(work, counted.into(), 0, &candidates.unwrap_or_else(|| (0..count).collect()), purpose)
+    let candidates = [groups(before), with_arrays]
+        .into_iter()
+        .find(|groups| groups.contains(&1));
+    separate(
+        work,
+        counted.into(),
+        0,
+        &candidates.unwrap_or_else(|| (0..count).collect()),
+        purpose,
+    )
 }
 
 /// For each two statements, whether an instance of the first must run before one of the second.
@@ -46,9 +75,18 @@ fn must_precede(work: &Work, counted: &Loop) -> Vec<Vec<bool>> {
     let scope = Scope::new(&work.context, &nodes);
     let mut before = vec![vec![false; counted.body.len()]; counted.body.len()];
     // With too many pairs there is no edge, and `separate` then refuses.
-    for (a, b) in scope.pairs().unwrap_or_default().into_iter().filter(|(a, b)| a.route.len() > 1 && b.route.len() > 1) {
+    for (a, b) in scope
+        .pairs()
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|(a, b)| a.route.len() > 1 && b.route.len() > 1)
+    {
         let (from, to) = (a.route[1].index, b.route[1].index);
-        let later = |_: &Site, _: &Site| Some(Condition::NotNegative(scope.distance(&counted.span).offset(-i128::from(from > to))));
+        let later = |_: &Site, _: &Site| {
+            Some(Condition::NotNegative(
+                scope.distance(&counted.span).offset(-i128::from(from > to)),
+            ))
+        };
         if from != to && !before[from][to] && !scope.commute(a, b) {
             before[from][to] = scope.meeting(a, b, later).is_some();
         }
@@ -58,7 +96,12 @@ fn must_precede(work: &Work, counted: &Loop) -> Vec<Vec<bool>> {
 
 /// Keeps the statements that use a local variable with its declaration.
 fn tie_locals(counted: &Loop, before: &mut [Vec<bool>]) {
-    for (at, var) in counted.body.iter().enumerate().filter_map(|(at, node)| Some((at, node.declared()?))) {
+    for (at, var) in counted
+        .body
+        .iter()
+        .enumerate()
+        .filter_map(|(at, node)| Some((at, node.declared()?)))
+    {
         for user in (0..counted.body.len()).filter(|user| counted.body[*user].mentions(var)) {
             (before[at][user], before[user][at]) = (true, true);
         }
@@ -71,14 +114,23 @@ fn groups(mut before: Vec<Vec<bool>>) -> Vec<usize> {
     for via in 0..count {
         let onward = before[via].clone();
         for row in before.iter_mut().filter(|row| row[via]) {
-            row.iter_mut().zip(&onward).for_each(|(own, more)| *own |= more);
+            row.iter_mut()
+                .zip(&onward)
+                .for_each(|(own, more)| *own |= more);
         }
     }
     let mut groups = vec![usize::MAX; count];
     for number in 0..count {
         let open: Vec<usize> = (0..count).filter(|at| groups[*at] == usize::MAX).collect();
-        let Some(&next) = open.iter().find(|&&at| open.iter().all(|&other| !before[other][at] || before[at][other])) else { break };
-        open.into_iter().filter(|&at| at == next || before[at][next]).for_each(|at| groups[at] = number);
+        let Some(&next) = open.iter().find(|&&at| {
+            open.iter()
+                .all(|&other| !before[other][at] || before[at][other])
+        }) else {
+            break;
+        };
+        open.into_iter()
+            .filter(|&at| at == next || before[at][next])
+            .for_each(|at| groups[at] = number);
     }
     groups
 }

@@ -12,7 +12,9 @@ use std::sync::Arc;
 use super::Given;
 use super::copies::{after, before, can_run, with_new_locals};
 use super::separate::Purpose;
-use crate::dependence::{Condition, Loop, Memory, Node, Overlap, Scope, Site, Span, Writes, accesses_within};
+use crate::dependence::{
+    Condition, Loop, Memory, Node, Overlap, Scope, Site, Span, Writes, accesses_within,
+};
 use crate::error::{Error, Result};
 use crate::ir::{Stmt, VarId};
 use crate::transform::assume::is_testable;
@@ -21,17 +23,38 @@ use crate::transform::state::{State, Work, holds, is_named, twin};
 
 pub fn fuse(state: &mut State, given: Given, loops: &[String]) -> Result<()> {
     let catalogue = Catalogue::new(state);
-    let mut names: Vec<_> = loops.iter().map(|name| catalogue.one(name)).collect::<Result<_>>()?;
+    let mut names: Vec<_> = loops
+        .iter()
+        .map(|name| catalogue.one(name))
+        .collect::<Result<_>>()?;
     catalogue.check_distinct(&names)?;
-    names.sort_by_key(|name| catalogue.loops.iter().position(|named| named.names.contains(name)));
-    let origins: Vec<_> = names.iter().map(|name| catalogue.origin_of(name).clone()).collect();
+    names.sort_by_key(|name| {
+        catalogue
+            .loops
+            .iter()
+            .position(|named| named.names.contains(name))
+    });
+    let origins: Vec<_> = names
+        .iter()
+        .map(|name| catalogue.origin_of(name).clone())
+        .collect();
     for (second, origin) in names.iter().zip(&origins).skip(1) {
         let what = || format!("fuse `{}` and `{second}`", names[0]);
-        let mut fusion = Fusion { names: [&names[0], second], purpose: Purpose { origin, what: &what }, is_done: false };
+        let mut fusion = Fusion {
+            names: [&names[0], second],
+            purpose: Purpose {
+                origin,
+                what: &what,
+            },
+            is_done: false,
+        };
         fusion.join_nests(state, given.0)?;
         state.rewrite(second, given, |work, nodes| fusion.everywhere(work, nodes))?;
         if !fusion.is_done {
-            return Err(Error::input(format!("{origin}: cannot {}: they do not follow one another in one block; fuse the loops around them first", what())));
+            return Err(Error::input(format!(
+                "{origin}: cannot {}: they do not follow one another in one block; fuse the loops around them first",
+                what()
+            )));
         }
     }
     Ok(())
@@ -46,19 +69,41 @@ struct Fusion<'a> {
 impl Fusion<'_> {
     /// Makes one nest of those from the first loop's to the second's, if the loops are outermost.
     fn join_nests(&self, state: &mut State, memory: &Memory) -> Result<()> {
-        let find = |name: &str| state.nests.iter().position(|nest| nest.nodes.iter().any(|node| is_named(node, name)));
-        let (Some(start), Some(end)) = (find(self.names[0]), find(self.names[1])) else { return Ok(()) };
+        let find = |name: &str| {
+            state
+                .nests
+                .iter()
+                .position(|nest| nest.nodes.iter().any(|node| is_named(node, name)))
+        };
+        let (Some(start), Some(end)) = (find(self.names[0]), find(self.names[1])) else {
+            return Ok(());
+        };
         for _ in start..end {
-            let Some(gap) = state.nests[start + 1].gap.clone() else { return Ok(()) };
+            let Some(gap) = state.nests[start + 1].gap.clone() else {
+                return Ok(());
+            };
             let next = Arc::unwrap_or_clone(state.nests.remove(start + 1));
             let nest = Arc::make_mut(&mut state.nests[start]);
             let lead = [gap, next.lead].concat();
-            if let Some(stmt) = lead.iter().find(|stmt| interferes(stmt, &nest.original, memory)) {
-                return Err(self.purpose.refuse(format_args!("the statement at {} between them must stay after the first", stmt.origin())));
+            if let Some(stmt) = lead
+                .iter()
+                .find(|stmt| interferes(stmt, &nest.original, memory))
+            {
+                return Err(self.purpose.refuse(format_args!(
+                    "the statement at {} between them must stay after the first",
+                    stmt.origin()
+                )));
             }
             let writes = Writes::of_nodes(memory, &nest.nodes);
-            if !next.assumed.iter().all(|test| is_testable(test, &next.nodes, &writes)) || !next.tests.iter().all(|test| writes.keeps(test)) {
-                return Err(self.purpose.refuse("the first changes what the second's bounds depend on"));
+            if !next
+                .assumed
+                .iter()
+                .all(|test| is_testable(test, &next.nodes, &writes))
+                || !next.tests.iter().all(|test| writes.keeps(test))
+            {
+                return Err(self
+                    .purpose
+                    .refuse("the first changes what the second's bounds depend on"));
             }
             nest.lead.extend(lead);
             nest.original.extend(next.original);
@@ -70,7 +115,8 @@ impl Fusion<'_> {
             nest.nodes.iter_mut().for_each(|node| {
                 node.walk_mut(&mut |inner| {
                     if let Node::Loop(counted) = inner {
-                        counted.borrows_var &= !nodes.iter().any(|other| other.mentions(&counted.var));
+                        counted.borrows_var &=
+                            !nodes.iter().any(|other| other.mentions(&counted.var));
                     }
                 });
             });
@@ -81,12 +127,17 @@ impl Fusion<'_> {
     fn everywhere(&mut self, work: &mut Work, nodes: Vec<Node>) -> Result<Vec<Node>> {
         let mut done: Vec<Node> = Vec::new();
         for node in nodes {
-            match done.iter().rposition(|earlier| is_named(earlier, self.names[0])) {
+            match done
+                .iter()
+                .rposition(|earlier| is_named(earlier, self.names[0]))
+            {
                 Some(start) if is_named(&node, self.names[1]) => {
                     let run = done.drain(start..).chain([node]).collect();
                     done.extend(self.run(work, run)?);
                 }
-                _ if holds(&node, self.names[1]) => done.push(work.map_bodies(node, &mut |work, body| self.everywhere(work, body))?),
+                _ if holds(&node, self.names[1]) => {
+                    done.push(work.map_bodies(node, &mut |work, body| self.everywhere(work, body))?)
+                }
                 _ => done.push(node),
             }
         }
@@ -98,16 +149,29 @@ impl Fusion<'_> {
         self.is_done = true;
         let last = nodes.len() - 1;
         let writes = Writes::of_nodes(work.context.memory, &nodes);
-        if let Some(value) = [0, last].iter().flat_map(|at| nodes[*at].sums()).flat_map(|sum| sum.values()).find(|value| !writes.keeps(&value.expr)) {
-            return Err(self.purpose.refuse(format_args!("the bound `{}` may change between their starts and ends", value.expr)));
+        if let Some(value) = [0, last]
+            .iter()
+            .flat_map(|at| nodes[*at].sums())
+            .flat_map(|sum| sum.values())
+            .find(|value| !writes.keeps(&value.expr))
+        {
+            return Err(self.purpose.refuse(format_args!(
+                "the bound `{}` may change between their starts and ends",
+                value.expr
+            )));
         }
-        let [Node::Loop(first), .., Node::Loop(second)] = &mut nodes[..] else { return Ok(nodes) };
+        let [Node::Loop(first), .., Node::Loop(second)] = &mut nodes[..] else {
+            return Ok(nodes);
+        };
         let counter = twin(work.kernel, &first.var).id;
         recount(first, &first.span.clone(), counter);
         recount(second, &first.span, counter);
         let span = first.span.clone();
         let early = self.prove(work, &mut nodes, &span)?;
-        let (late, mut between) = (nodes.drain(1 + early..last).collect::<Vec<_>>(), nodes.drain(1..=early).collect::<Vec<_>>());
+        let (late, mut between) = (
+            nodes.drain(1 + early..last).collect::<Vec<_>>(),
+            nodes.drain(1..=early).collect::<Vec<_>>(),
+        );
         if let [Node::Loop(first), Node::Loop(second)] = &nodes[..] {
             between.extend(merge(work, first, second));
         }
@@ -121,13 +185,20 @@ impl Fusion<'_> {
             let swapped = |a: &Site, b: &Site| match (a.route[0].index, b.route[0].index) {
                 (0, to) if to == last => Some(Condition::less(&scope.distance(span), &0.into())),
                 (0, to) => (1..=early).contains(&to).then_some(Condition::TRUE),
-                (from, to) => (to == last && (early + 1..last).contains(&from)).then_some(Condition::TRUE),
+                (from, to) => {
+                    (to == last && (early + 1..last).contains(&from)).then_some(Condition::TRUE)
+                }
             };
             scope.prove(swapped).map(|proof| (early, proof))
         };
         let first_try = attempt(0);
-        let found = first_try.or_else(|conflict| (1..last).find_map(|early| attempt(early).ok()).ok_or(conflict));
-        let (early, proof) = found.map_err(|conflict| conflict.refuse(self.purpose.origin, (self.purpose.what)()))?;
+        let found = first_try.or_else(|conflict| {
+            (1..last)
+                .find_map(|early| attempt(early).ok())
+                .ok_or(conflict)
+        });
+        let (early, proof) = found
+            .map_err(|conflict| conflict.refuse(self.purpose.origin, (self.purpose.what)()))?;
         proof.settle(nodes);
         Ok(early)
     }
@@ -135,32 +206,96 @@ impl Fusion<'_> {
 
 fn interferes(stmt: &Stmt, others: &[Stmt], memory: &Memory) -> bool {
     let theirs = accesses_within(others);
-    accesses_within(std::slice::from_ref(stmt)).iter().any(|own| theirs.iter().any(|other| (own.writes || other.writes) && memory.overlap(own, other) != Overlap::Never))
+    accesses_within(std::slice::from_ref(stmt))
+        .iter()
+        .any(|own| {
+            theirs.iter().any(|other| {
+                (own.writes || other.writes) && memory.overlap(own, other) != Overlap::Never
+            })
+        })
 }
 
 /// Makes the loop count in `counter`, on the values that `model` steps through.
 fn recount(counted: &mut Loop, model: &Span, counter: VarId) {
     let own = counted.span.clone();
-    let is_aligned = own.step == model.step && (own.step.abs() == 1 || own.first.distance_from(&model.first).is_some_and(|gap| gap % own.step == 0));
+    let is_aligned = own.step == model.step
+        && (own.step.abs() == 1
+            || own
+                .first
+                .distance_from(&model.first)
+                .is_some_and(|gap| gap % own.step == 0));
     counted.span = match is_aligned {
-        true => Span { counter, ..own.clone() },
-        false => Span { counter, last: model.first.clone().plus_times(model.step, &own.reach().floor(own.step.abs())), ..model.clone() },
+        true => Span {
+            counter,
+            ..own.clone()
+        },
+        false => Span {
+            counter,
+            last: model
+                .first
+                .clone()
+                .plus_times(model.step, &own.reach().floor(own.step.abs())),
+            ..model.clone()
+        },
     };
-    let number = model.ahead(&model.first, &counted.span.value()).floor(model.step.abs());
-    let value = if is_aligned { counted.span.value() } else { own.first.clone().plus_times(own.step, &number) };
-    counted.body.iter_mut().for_each(|node| node.substitute(own.counter, &value));
+    let number = model
+        .ahead(&model.first, &counted.span.value())
+        .floor(model.step.abs());
+    let value = if is_aligned {
+        counted.span.value()
+    } else {
+        own.first.clone().plus_times(own.step, &number)
+    };
+    counted
+        .body
+        .iter_mut()
+        .for_each(|node| node.substitute(own.counter, &value));
     counted.fits_var &= is_aligned;
-    counted.tile_end = counted.tile_end.take().map(|(end, name)| (end.substitute(own.counter, &value), name));
+    counted.tile_end = counted
+        .tile_end
+        .take()
+        .map(|(end, name)| (end.substitute(own.counter, &value), name));
 }
 
 fn merge(work: &mut Work, first: &Loop, second: &Loop) -> Vec<Node> {
     let (a, b) = (&first.span, &second.span);
-    let span = Span { first: work.context.simplify(&a.later(&a.first, &b.first)), last: work.context.simplify(&a.earlier(&a.last, &b.last)), ..a.clone() };
-    let mut fused = first.around([first.body.clone(), with_new_locals(second.body.clone(), work.kernel)].concat());
-    fused.names = first.names.iter().chain(second.names.iter().filter(|name| !first.names.contains(name))).cloned().collect();
+    let span = Span {
+        first: work.context.simplify(&a.later(&a.first, &b.first)),
+        last: work.context.simplify(&a.earlier(&a.last, &b.last)),
+        ..a.clone()
+    };
+    let mut fused = first.around(
+        [
+            first.body.clone(),
+            with_new_locals(second.body.clone(), work.kernel),
+        ]
+        .concat(),
+    );
+    fused.names = first
+        .names
+        .iter()
+        .chain(
+            second
+                .names
+                .iter()
+                .filter(|name| !first.names.contains(name)),
+        )
+        .cloned()
+        .collect();
     fused.fits_var &= span.first == a.first;
     fused.doubt_pragmas();
-    let ends = |piece: fn(&Loop, &Span) -> Option<Loop>| [first, second].into_iter().filter_map(|own| piece(own, &span)).filter(|end| can_run(&work.context, end)).collect();
+    let ends = |piece: fn(&Loop, &Span) -> Option<Loop>| {
+        [first, second]
+            .into_iter()
+            .filter_map(|own| piece(own, &span))
+            .filter(|end| can_run(&work.context, end))
+            .collect()
+    };
     let (early, late): (Vec<Loop>, Vec<Loop>) = (ends(before), ends(after));
-    early.into_iter().chain([Loop { span, ..fused }]).chain(late).map(Node::Loop).collect()
+    early
+        .into_iter()
+        .chain([Loop { span, ..fused }])
+        .chain(late)
+        .map(Node::Loop)
+        .collect()
 }

@@ -29,31 +29,77 @@ use crate::error::Result;
 pub type Given<'a> = (&'a Memory, &'a JamProofs);
 
 /// Takes one step. After an error, the state is of no use.
-pub fn apply(step: &Step, state: &mut State, memory: &Memory, jam_proofs: &JamProofs) -> Result<()> {
+pub fn apply(
+    step: &Step,
+    state: &mut State,
+    memory: &Memory,
+    jam_proofs: &JamProofs,
+) -> Result<()> {
     let given = (memory, jam_proofs);
     match step {
-        Step::Tile { loops, size, outside } => tile::tile(state, given, loops, size, outside.as_deref()),
-        Step::Unroll { r#loop, factor: Factor::Copies(1) } | Step::UnrollAndJam { r#loop, factor: 1 } => Catalogue::new(state).one(r#loop).map(drop),
-        Step::Unroll { r#loop, factor: Factor::Copies(factor) } => each(state, given, r#loop, |work, counted| unroll::unroll(work, counted, *factor)),
-        Step::Unroll { r#loop, factor: Factor::Word(_) } => each(state, given, r#loop, unroll::unroll_fully),
+        Step::Tile {
+            loops,
+            size,
+            outside,
+        } => tile::tile(state, given, loops, size, outside.as_deref()),
+        Step::Unroll {
+            r#loop,
+            factor: Factor::Copies(1),
+        }
+        | Step::UnrollAndJam { r#loop, factor: 1 } => Catalogue::new(state).one(r#loop).map(drop),
+        Step::Unroll {
+            r#loop,
+            factor: Factor::Copies(factor),
+        } => each(state, given, r#loop, |work, counted| {
+            unroll::unroll(work, counted, *factor)
+        }),
+        Step::Unroll {
+            r#loop,
+            factor: Factor::Word(_),
+        } => each(state, given, r#loop, unroll::unroll_fully),
         Step::UnrollAndJam { r#loop, factor } => jam::unroll_and_jam(state, given, r#loop, *factor),
         Step::Interchange { loops } => interchange::interchange(state, given, loops),
         Step::Fuse { loops } => fuse::fuse(state, given, loops),
         Step::Distribute { r#loop } => each(state, given, r#loop, distribute::distribute),
         Step::Skew { r#loop, by, factor } => skew::skew(state, given, r#loop, by, *factor),
-        Step::Peel { r#loop, first, last } => each(state, given, r#loop, |work, counted| peel::peel(work, counted, *first, *last)),
+        Step::Peel {
+            r#loop,
+            first,
+            last,
+        } => each(state, given, r#loop, |work, counted| {
+            peel::peel(work, counted, *first, *last)
+        }),
         Step::Split { r#loop, at } => split::split(state, given, r#loop, at),
-        Step::ScalarReplace { r#loop, array } => each(state, given, r#loop, |work, counted| scalar_replace::replace(work, counted, array.as_deref())),
+        Step::ScalarReplace { r#loop, array } => each(state, given, r#loop, |work, counted| {
+            scalar_replace::replace(work, counted, array.as_deref())
+        }),
         Step::Pad { array, by } => pad::pad(state, array, by),
-        Step::Copy { array, r#loop } => each(state, given, r#loop, |work, counted| copy::copy(work, counted, array)),
-        Step::Pragma { r#loop, text } => each(state, given, r#loop, |_, counted| pragma::insert(counted, text)),
-        Step::Parallel { r#loop, schedule, threads } => each(state, given, r#loop, |_, counted| Ok(parallel::mark(counted, schedule.as_deref(), *threads))),
+        Step::Copy { array, r#loop } => each(state, given, r#loop, |work, counted| {
+            copy::copy(work, counted, array)
+        }),
+        Step::Pragma { r#loop, text } => each(state, given, r#loop, |_, counted| {
+            pragma::insert(counted, text)
+        }),
+        Step::Parallel {
+            r#loop,
+            schedule,
+            threads,
+        } => each(state, given, r#loop, |_, counted| {
+            Ok(parallel::mark(counted, schedule.as_deref(), *threads))
+        }),
         Step::Specialize { values } => specialize::specialize(state, given, values),
     }
 }
 
 /// Changes each copy of the loop that the user calls `typed`.
-fn each(state: &mut State, given: Given, typed: &str, mut change: impl FnMut(&mut Work, Loop) -> Result<Vec<Node>>) -> Result<()> {
+fn each(
+    state: &mut State,
+    given: Given,
+    typed: &str,
+    mut change: impl FnMut(&mut Work, Loop) -> Result<Vec<Node>>,
+) -> Result<()> {
     let name = Catalogue::new(state).one(typed)?;
-    state.rewrite(&name, given, |work, nodes| work.each_loop(nodes, &name, &mut change))
+    state.rewrite(&name, given, |work, nodes| {
+        work.each_loop(nodes, &name, &mut change)
+    })
 }

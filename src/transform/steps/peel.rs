@@ -17,14 +17,20 @@ pub fn peel(work: &mut Work, mut counted: Loop, first: u32, last: u32) -> Result
     check_copies(&counted, first + last)?;
     let mut nodes = Vec::new();
     for _ in 0..first {
-        nodes.extend(Node::guarded(vec![counted.span.reach()], body_at(&counted, &counted.span.first, work.kernel)));
+        nodes.extend(Node::guarded(
+            vec![counted.span.reach()],
+            body_at(&counted, &counted.span.first, work.kernel),
+        ));
         counted.span.first = counted.span.first.offset(step);
         counted.fits_var = false;
     }
     let mut tail = Vec::new();
     for back in (0..last).rev() {
         let value = counted.span.final_value().offset(-back * step);
-        tail.extend(Node::guarded(vec![counted.span.reach().offset(-back * step.abs())], body_at(&counted, &value, work.kernel)));
+        tail.extend(Node::guarded(
+            vec![counted.span.reach().offset(-back * step.abs())],
+            body_at(&counted, &value, work.kernel),
+        ));
     }
     counted.span.last = counted.span.last.offset(-last * step);
     nodes.push(counted.into());

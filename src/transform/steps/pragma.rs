@@ -11,31 +11,78 @@ use crate::error::{Error, Result};
 
 /// Words of pragmas and clauses that change results in ways that no dependence shows.
 const UNSAFE_WORDS: [&str; 22] = [
-    "STDC", "fp", "fp_contract", "float_control", "fenv_access", "optimize", "pack", "pop_macro", "redefine_extname", "acc", "private", "firstprivate",
-    "lastprivate", "reduction", "linear", "collapse", "aligned", "default", "ordered", "target", "nowait", "always_aligned",
+    "STDC",
+    "fp",
+    "fp_contract",
+    "float_control",
+    "fenv_access",
+    "optimize",
+    "pack",
+    "pop_macro",
+    "redefine_extname",
+    "acc",
+    "private",
+    "firstprivate",
+    "lastprivate",
+    "reduction",
+    "linear",
+    "collapse",
+    "aligned",
+    "default",
+    "ordered",
+    "target",
+    "nowait",
+    "always_aligned",
 ];
 
 pub fn insert(mut counted: Loop, text: &str) -> Result<Vec<Node>> {
     let text = text.trim().trim_start_matches("#pragma").trim_start();
-    let unknown_directive = words(text).next().filter(|first| *first == "omp" && !is_known_openmp(text));
-    if let Some(word) = words(text).find(|word| UNSAFE_WORDS.contains(word)).or(unknown_directive) {
+    let unknown_directive = words(text)
+        .next()
+        .filter(|first| *first == "omp" && !is_known_openmp(text));
+    if let Some(word) = words(text)
+        .find(|word| UNSAFE_WORDS.contains(word))
+        .or(unknown_directive)
+    {
         let advice = "for OpenMP threads use the `parallel` step, which works out the clauses";
-        return Err(Error::illegal(format!("{}: cannot insert `#pragma {text}`: with `{word}` it could change the result; {advice}", counted.origin)));
+        return Err(Error::illegal(format!(
+            "{}: cannot insert `#pragma {text}`: with `{word}` it could change the result; {advice}",
+            counted.origin
+        )));
     }
-    counted.pragmas.push(Pragma::Text { text: text.into(), vouched: false });
+    counted.pragmas.push(Pragma::Text {
+        text: text.into(),
+        vouched: false,
+    });
     Ok(vec![counted.into()])
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
 }
 
 /// Whether it is an OpenMP directive that concerns one loop and no code around it.
 pub fn is_known_openmp(text: &str) -> bool {
-    matches!(words(text).take(3).collect::<Vec<_>>()[..], ["omp", "simd", ..] | ["omp", "parallel", "for"])
+    matches!(
+        words(text).take(3).collect::<Vec<_>>()[..],
+        ["omp", "simd", ..] | ["omp", "parallel", "for"]
+    )
 }
 
 /// Whether a compiler may take it to mean that the loop's iterations can overlap.
 pub fn claims_independence(text: &str) -> bool {
-    words(text).any(|word| ["omp", "acc", "ivdep", "simd", "assume_safety", "concurrent", "independent", "parallel"].contains(&word))
+    words(text).any(|word| {
+        [
+            "omp",
+            "acc",
+            "ivdep",
+            "simd",
+            "assume_safety",
+            "concurrent",
+            "independent",
+            "parallel",
+        ]
+        .contains(&word)
+    })
 }
