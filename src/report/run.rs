@@ -2,6 +2,7 @@
 
 use super::grid::Grid;
 use super::layout::{Axes, Layout};
+use super::output::File;
 use super::plot::{Look, Painter};
 use super::standing::{Rivalry, Standing};
 use super::{html, label};
@@ -27,6 +28,12 @@ pub struct Run<'a> {
     pub table: &'a Table,
     /// What `best.c` was chosen by.
     pub objective: &'a Objective,
+    /// The row that the run names best, which a search's bounds may keep from being the table's least.
+    pub best: Option<&'a Row>,
+    /// What a search has to say, line by line.
+    pub findings: &'a [String],
+    /// A search's other files. The page shows the PNG files among them.
+    pub attachments: &'a [File],
     /// What reproduces the run, as a name and its text: the command, the versions of tools, the experiment
     /// file. A text may have many lines.
     pub inputs: &'a [(String, String)],

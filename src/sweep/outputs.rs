@@ -108,6 +108,9 @@ impl Session<'_> {
             name: &self.experiment.name(),
             table: &conclusion.table,
             objective: &conclusion.objective,
+            best: conclusion.best(),
+            findings: &conclusion.findings,
+            attachments: &conclusion.attachments,
             inputs: &self.inputs(conclusion),
             code: Some(Code {
                 original: &original,

@@ -42,10 +42,13 @@ pub fn run(path: &Path, args: &Args) -> Result<()> {
         name: &source.name,
         table: &table,
         objective: &plan.objectives[0],
+        best: findings.best(),
+        findings: &findings.remarks(),
+        attachments: &findings.files()?,
         inputs: &inputs(),
         code: None,
     };
-    let written = publish(&folder, &run, &findings)?;
+    let written = publish(&folder, &run)?;
     let count = |points: usize| number::grouped(points as i64);
     console::line(format!(
         "{}: {} of {} points replayed",
@@ -97,17 +100,16 @@ fn inputs() -> [(String, String); 2] {
     ]
 }
 
-fn publish(folder: &OutputFolder, run: &report::Run, findings: &Findings) -> Result<Vec<PathBuf>> {
-    let mut made = vec![File {
+fn publish(folder: &OutputFolder, run: &report::Run) -> Result<Vec<PathBuf>> {
+    let table = File {
         name: RESULTS.to_owned(),
         bytes: Format::Csv.encode(run.table)?,
-    }];
-    made.extend(findings.files()?);
+    };
     folder.produce(&output_names(), || {
         let mut written = Vec::new();
-        for file in made {
-            let path = folder.path().join(file.name);
-            files::write(&path, file.bytes)?;
+        for file in [&table].into_iter().chain(run.attachments) {
+            let path = folder.path().join(&file.name);
+            files::write(&path, &file.bytes)?;
             written.push(path);
         }
         written.extend(report::write_report(run, folder.path())?);

@@ -42,6 +42,8 @@
  * @property {{point: number, column: string, changes: string[]} | null} best
  * @property {Front | null} front
  * @property {Listings | null} listings
+ * @property {string[]} findings
+ * @property {[string, number[]][]} pictures The name and the bytes of each PNG file.
  * @property {[string, string][]} inputs
  */
 

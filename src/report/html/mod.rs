@@ -43,6 +43,8 @@ struct Data<'a> {
     best: Option<Json>,
     front: Option<Json>,
     listings: Option<Listings<'a>>,
+    findings: &'a [String],
+    pictures: Vec<(&'a str, &'a [u8])>,
     inputs: &'a [(String, String)],
 }
 
@@ -137,6 +139,10 @@ impl<'a> Data<'a> {
                 labels: &dimension.labels,
                 slots: grid.points.iter().map(|point| point.slots[d]).collect(),
             });
+        let pictures = run
+            .attachments
+            .iter()
+            .filter(|file| file.name.ends_with(".png"));
         let cells = |row: &Row| {
             row.values
                 .iter()
@@ -169,10 +175,17 @@ impl<'a> Data<'a> {
                 .collect(),
             best: best(run, grid),
             front: front(grid),
-            listings: run
-                .code
-                .as_ref()
-                .map(|code| Listings::new(code, grid.points.len(), &most_wanted(grid, standings))),
+            listings: run.code.as_ref().map(|code| {
+                Listings::new(
+                    code,
+                    grid.points.len(),
+                    &most_wanted(grid, standings, run.best),
+                )
+            }),
+            findings: run.findings,
+            pictures: pictures
+                .map(|file| (&file.name[..], &file.bytes[..]))
+                .collect(),
             inputs: run.inputs,
         }
     }
@@ -296,7 +309,11 @@ fn remark(grid: &Grid, standing: &Standing, all: &[usize]) -> String {
 }
 
 fn best(run: &Run, grid: &Grid) -> Option<Json> {
-    let point = grid.best(0..grid.points.len(), run.objective)?;
+    let values = &run.best?.values;
+    let point = grid
+        .points
+        .iter()
+        .position(|point| point.row.values == *values)?;
     let row = grid.points[point].row;
     let changes = run
         .table
@@ -317,8 +334,12 @@ fn front(grid: &Grid) -> Option<Json> {
     )
 }
 
-/// The points that may have C, by their best rank in any heatmap.
-fn most_wanted<'a>(grid: &Grid<'a>, standings: &[Standing]) -> Vec<(usize, &'a Row)> {
+/// The points that may have C, the best first, then by their best rank in any heatmap.
+fn most_wanted<'a>(
+    grid: &Grid<'a>,
+    standings: &[Standing],
+    best: Option<&Row>,
+) -> Vec<(usize, &'a Row)> {
     let mut ranks = vec![usize::MAX; grid.points.len()];
     for standing in standings {
         let mut scored: Vec<(f64, usize)> = (0..ranks.len())
@@ -333,7 +354,12 @@ fn most_wanted<'a>(grid: &Grid<'a>, standings: &[Standing]) -> Vec<(usize, &'a R
     let mut wanted: Vec<(usize, &Row)> = rows
         .filter(|(_, row)| row.status != Status::Illegal)
         .collect();
-    wanted.sort_by_key(|&(point, _)| ranks[point]);
+    wanted.sort_by_key(|&(point, row)| {
+        (
+            best.is_none_or(|best| best.values != row.values),
+            ranks[point],
+        )
+    });
     wanted
 }
 

@@ -106,7 +106,10 @@ function showSummary() {
     .map((status) => `${count(status).toLocaleString("en")} ${status}`);
   const evaluators = run.evaluators.distinct.filter(Boolean).join(", ");
   byId("tally").textContent = `Points: ${counts.join(", ") || "none"}.${evaluators && ` Evaluator: ${evaluators}.`}`;
-  if (!run.best) return byId("verdict").append("No point has a result.");
+  if (!run.best)
+    return byId("verdict").append(
+      run.views.some((view) => view.best !== null) ? "No point was named best." : "No point has a result.",
+    );
   const [{ point, changes }, figure] = [run.best, figureNamed(run.best.column)];
   const name = figure.heading === figure.name ? figure.name : figure.heading.toLowerCase();
   byId("verdict").append(
@@ -276,6 +279,15 @@ function showFront(front) {
   plots.push(plot);
 }
 
+function showSearch() {
+  byId("findings").textContent = run.findings.join("\n");
+  byId("pictures-box").hidden = run.pictures.length === 0;
+  for (const [name, bytes] of run.pictures) {
+    const src = URL.createObjectURL(new Blob([new Uint8Array(bytes)], { type: "image/png" }));
+    byId("pictures").append(Object.assign(make("img"), { src, alt: name }));
+  }
+}
+
 function showInputs() {
   byId("inputs-box").hidden = run.inputs.length === 0;
   for (const [name, text] of run.inputs) {
@@ -290,6 +302,7 @@ function start() {
   showLegends();
   showControls();
   if (run.front && run.points > 1) showFront(run.front);
+  showSearch();
   showInputs();
   choose(state.chosen);
   redraw();

@@ -1,4 +1,6 @@
 use super::browser::Browser;
+use crate::report::draw::{Chart, Figure, Plot};
+use crate::report::output::File;
 use crate::report::{Code, REPORT_FILES, Run, write_report};
 use crate::results::{Measurement, Row, Status, Table, columns};
 use crate::value::Value;
@@ -99,6 +101,9 @@ fn report(table: &Table, objective: &str) -> (TempDir, Vec<PathBuf>) {
         name: MARKUP,
         table,
         objective: &objective.into(),
+        best: table.best(&objective.into()),
+        findings: &[],
+        attachments: &[],
         inputs: &inputs,
         code,
     };
@@ -238,6 +243,35 @@ fn a_large_run_gives_the_command_where_it_has_no_c() {
     let best = place(&mut browser, 1, "tile=12 unroll=4");
     browser.click(best);
     assert!(browser.text("code").contains("/* tile=12 unroll=4"));
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_search_shows_its_own_best_and_its_findings() {
+    let (table, folder) = (table(&[20, 10]), crate::files::scratch().unwrap());
+    let chart = Plot::Chart(Chart::fitted("", "", Vec::new()));
+    let bytes = Figure::single("", Vec::new(), chart).draw().png().unwrap();
+    let run = Run {
+        name: "search",
+        table: &table,
+        objective: &"cycles".into(),
+        best: Some(&table.rows[2]),
+        findings: &[MARKUP.to_owned()],
+        attachments: &[File {
+            name: "convergence.png".into(),
+            bytes,
+        }],
+        inputs: &[],
+        code: None,
+    };
+    write_report(&run, folder.path()).unwrap();
+    let mut browser = Browser::open(&folder.path().join("report.html"));
+    assert!(browser.text("verdict").contains("tile=1 unroll=2"));
+    assert_eq!(browser.text("findings"), MARKUP);
+    assert_eq!(
+        browser.value("document.images[0].naturalWidth > 1000"),
+        true
+    );
 }
 
 #[test]
