@@ -1,6 +1,7 @@
 //! What the file and the experiment say about the values that the kernel is called with.
 
 use super::{Lowerer, Role, Symbol, key};
+use crate::frontend::preprocess::Home;
 use crate::frontend::{KernelSpec, Literal};
 use crate::ir::{
     BinOp, Callee, Constant, Expr, ExprKind, Function, Init, Kernel, Name, StmtKind, Type, Var,
@@ -21,8 +22,10 @@ pub struct Inputs {
     pub passed: FxHashMap<VarId, Constant>,
     /// The sizes of the arrays and allocations that the file passes there.
     pub passed_bytes: FxHashMap<VarId, u64>,
-    /// The arguments for the experiment's `init` function.
-    pub init: Option<Vec<InitArgument>>,
+    /// The experiment's `init` function, and its arguments.
+    pub init: Option<(Function, Vec<InitArgument>)>,
+    /// Functions of other files that the kernel calls only outside its region, such as a timer's.
+    pub idle_calls: Vec<String>,
     /// The globals that the file declares but does not define.
     pub undefined: FxHashSet<VarId>,
 }
@@ -137,6 +140,7 @@ impl Lowerer<'_> {
             .map(|global| global.id)
             .filter(|id| !self.tables.defined.contains(id));
         inputs.undefined = undefined.collect();
+        inputs.idle_calls = self.idle_calls(kernel);
         self.scoped(|this| {
             kernel
                 .params
@@ -177,7 +181,8 @@ impl Lowerer<'_> {
             let arguments = init.params.iter().enumerate().map(|(position, param)| {
                 init_argument(param, own.arguments.get(position), &own, &site, kernel)
             });
-            inputs.init = Some(arguments.collect::<Result<_>>()?);
+            let arguments = arguments.collect::<Result<_>>()?;
+            inputs.init = Some((init, arguments));
         }
         Ok(inputs)
     }
@@ -201,6 +206,34 @@ impl Lowerer<'_> {
             Ok((name.clone(), expr.ok_or_else(|| Error::input(message()))?))
         };
         entries.iter().map(lower).collect()
+    }
+
+    fn idle_calls(&self, kernel: &Kernel) -> Vec<String> {
+        let mut names = std::collections::BTreeSet::new();
+        kernel.walk(&mut |stmt| {
+            if let (
+                StmtKind::Opaque {
+                    skippable: true, ..
+                },
+                Some(place),
+            ) = (stmt.kind(), stmt.origin().place())
+            {
+                names.extend(self.text.words(place.offset..place.end));
+            }
+        });
+        let is_idle = |name: &&str| match self.tables.scopes[0].get(*name) {
+            Some((Symbol::Function(signature), token)) => {
+                self.text.tokens[*token].home != Home::System
+                    && !signature.returns.is_pointer()
+                    && self.file.functions().all(|(own, _)| own != *name)
+            }
+            _ => false,
+        };
+        names
+            .into_iter()
+            .filter(is_idle)
+            .map(String::from)
+            .collect()
     }
 
     /// `main` if it calls the kernel, or else the first function that does.
