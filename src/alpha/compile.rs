@@ -9,8 +9,10 @@ use crate::toolchain::{self, Tool};
 
 /// Without `-ffinite-math-only`, Debian's compiler adds trap handling to every operation.
 /// Loops stay loops, as under the reference's `-ffreestanding`, but `fabs` and its like are inlined.
+/// An `inline` function gets a body of its own, as no other file could give it one.
 /// The sections let the linker place each array, and drop the file's other functions.
-const FLAGS: [&str; 8] = [
+const FLAGS: [&str; 9] = [
+    "-fgnu89-inline",
     "-ffinite-math-only",
     "-fno-pie",
     "-no-pie",

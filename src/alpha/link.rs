@@ -1,5 +1,6 @@
 //! What goes around a kernel so that it alone runs: start-up code, and a linker script.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 pub const TEXT_ADDRESS: u64 = 0x1_2000_0000;
@@ -12,19 +13,13 @@ pub const KERNEL_SYMBOL: &str = "itercomp_kernel";
 /// Marks the system call that ends the program.
 pub const EXIT_SYMBOL: &str = "itercomp_exit";
 
-/// The maths library reads, sets and raises floating-point traps in many functions, by system
-/// calls that SimpleScalar lacks. No trap is ever enabled here, so these stand in for them.
-const TRAP_CONTROL: &str = "\
-.section .text.trap_control, \"ax\"
-.align 2
-.weak __ieee_get_fp_control, __ieee_set_fp_control, __feraiseexcept, feraiseexcept
-__ieee_get_fp_control:
-__ieee_set_fp_control:
-__feraiseexcept:
-feraiseexcept:
-clr $0
-ret
-";
+/// Parts of the C library that need system calls, and so do nothing here: the maths library's
+/// handling of floating-point traps, of which none is ever enabled, and printing.
+#[rustfmt::skip]
+const IDLE_LIBRARY: [&str; 15] = [
+    "__ieee_get_fp_control", "__ieee_set_fp_control", "__feraiseexcept", "feraiseexcept",
+    "printf", "fprintf", "puts", "fputs", "putchar", "putc", "fputc", "fwrite", "fflush", "stdout", "stderr",
+];
 
 const REGISTER_ARGUMENTS: usize = 6;
 const FIRST_ARGUMENT_REGISTER: usize = 16;
@@ -39,7 +34,7 @@ pub enum Argument {
 }
 
 /// The call to make, and where its data lie.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Call {
     pub function: String,
     pub arguments: Vec<Argument>,
@@ -47,11 +42,20 @@ pub struct Call {
     pub globals: Vec<(String, u64)>,
     /// The end of those and of the arguments' arrays. All other data comes after it.
     pub data_end: u64,
+    /// Functions of other files, such as a timer's, that are to return zero at once.
+    pub idle_functions: Vec<String>,
     /// How many times the kernel is called.
     pub times: usize,
 }
 
 impl Call {
+    /// Makes room for a returned structure, whose address is a hidden first argument.
+    pub fn expect_structure(&mut self, bytes: u64) {
+        let address = self.data_end.next_multiple_of(16);
+        self.arguments.insert(0, Argument::Integer(address));
+        self.data_end = address + bytes;
+    }
+
     /// C to follow the kernel's file. It keeps the compiler from specialising a `static` kernel
     /// for the file's own calls, and from taking a `static` array that nobody fills for zeros.
     pub(super) fn trailer(&self) -> String {
@@ -99,7 +103,18 @@ impl Call {
                 .enumerate()
                 .map(|(place, argument)| format!("argument{place}: .quad {:#x}", argument.bits())),
         );
-        lines.join("\n") + "\n" + TRAP_CONTROL
+        lines.join("\n") + &self.stand_ins()
+    }
+
+    /// They are weak, so that the file's own definitions win.
+    fn stand_ins(&self) -> String {
+        let mut names = BTreeSet::from(IDLE_LIBRARY);
+        names.extend(self.idle_functions.iter().map(String::as_str));
+        let labels: String = names
+            .iter()
+            .map(|name| format!(".weak {name}\n{name}:\n"))
+            .collect();
+        format!("\n.section .text.idle, \"ax\"\n.align 3\n{labels}clr $0\nret\n")
     }
 
     /// A variable that the file only declares gets its address from `PROVIDE`.
@@ -134,6 +149,16 @@ impl Argument {
         } else {
             value as u64
         })
+    }
+
+    /// A structure is passed as its quadwords, whatever its members.
+    pub fn structure(bytes: &[u8]) -> Vec<Self> {
+        let quadword = |chunk: &[u8]| {
+            chunk
+                .iter()
+                .rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        };
+        bytes.chunks(8).map(quadword).map(Self::Integer).collect()
     }
 
     fn bits(self) -> u64 {

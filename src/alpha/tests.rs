@@ -24,10 +24,9 @@ fn build_reference(name: &str, cpu: &str, level: &str) -> (Executable, Vec<(u64,
     let source = files::read_text(&variants.join(name).with_extension("c")).unwrap();
     let mut call = Call {
         function: "kernel".into(),
-        arguments: vec![],
-        globals: vec![],
         data_end: DATA_ADDRESS,
         times: 1,
+        ..Call::default()
     };
     let mut inputs = Vec::new();
     for declaration in source
@@ -95,6 +94,7 @@ fn decoded_programs_compute_what_the_host_does() {
         globals: vec![("out".into(), DATA_ADDRESS)],
         data_end: DATA_ADDRESS + 8 * expected.len() as u64,
         times: 1,
+        ..Call::default()
     };
     for cpu in ["ev4", "ev6", "ev67"] {
         for flags in [

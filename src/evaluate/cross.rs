@@ -8,7 +8,7 @@ use super::{Setup, Variant};
 use crate::alpha::{self, Argument, Call, Executable};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::harness::{Layout, Object};
+use crate::harness::{Layout, Object, Workload};
 use crate::ir::{Constant, FloatType, Storage, Type, Var};
 use crate::machine::{Isa, Target};
 use crate::toolchain::{self, Tool};
@@ -77,11 +77,11 @@ impl CrossCompiler {
         let configure = |tool: Tool| {
             self.launcher
                 .prepare(tool, setup)
-                .args(tools::compiler_flags(setup))
+                .args(tools::compiler_flags(setup, setup.preprocessor_flags()))
         };
         let executable = compiler.build(
             folder.path(),
-            &variant.source()?,
+            &setup.workload.source().render_embedded(&variant.kernel)?,
             &call(variant, &layout, times)?,
             configure,
         )?;
@@ -105,36 +105,46 @@ fn placed(layout: &Layout) -> impl Iterator<Item = &Object> {
 }
 
 fn call(variant: &Variant, layout: &Layout, times: usize) -> Result<Call> {
+    let (kernel, workload) = (&variant.kernel, &variant.setup().workload);
     let globals = placed(layout).filter(|object| object.depth == 0 && object.var.is_static());
-    Ok(Call {
-        function: variant.kernel.name.to_string(),
-        arguments: variant
-            .kernel
-            .params
-            .iter()
-            .map(|param| argument(param, variant.setup(), layout))
-            .collect::<Result<_>>()?,
+    let mut call = Call {
+        function: kernel.name.to_string(),
+        arguments: Vec::new(),
         globals: globals
             .map(|object| (object.var.name.to_string(), object.address))
             .collect(),
         data_end: layout.end(),
+        idle_functions: workload.source().inputs().idle_calls.clone(),
         times,
-    })
+    };
+    if let Type::Struct(record) = &kernel.returns {
+        call.expect_structure(record.bytes);
+    }
+    for param in &kernel.params {
+        call.arguments.extend(arguments(param, workload, layout)?);
+    }
+    Ok(call)
 }
 
-fn argument(param: &Var, setup: &Setup, layout: &Layout) -> Result<Argument> {
-    Ok(match (&param.ty, setup.workload.scalar(param)) {
+fn arguments(param: &Var, workload: &Workload, layout: &Layout) -> Result<Vec<Argument>> {
+    let (address, value) = (
+        layout.address(param),
+        workload.scalar(param).unwrap_or(Constant::Int(0)),
+    );
+    Ok(match &param.ty {
+        Type::Int(ty) => vec![Argument::integer(value.as_int().unwrap_or(0), ty.bytes())],
+        Type::Float(FloatType::Float) => vec![Argument::Float(value.as_f64() as f32)],
+        Type::Float(_) => vec![Argument::Double(value.as_f64())],
+        Type::Struct(record) => match layout
+            .objects
+            .iter()
+            .find(|object| Some(object.address) == address)
+        {
+            Some(object) => Argument::structure(&workload.bytes(layout, object)?),
+            None => Argument::structure(&vec![0; record.bytes as usize]),
+        },
         // A pointer that the kernel never follows leads nowhere.
-        (Type::Pointer(..), _) => Argument::Integer(layout.address(param).unwrap_or(0)),
-        (Type::Int(ty), Some(Constant::Int(value))) => Argument::integer(value, ty.bytes()),
-        (Type::Float(FloatType::Float), Some(value)) => Argument::Float(value.as_f64() as f32),
-        (Type::Float(FloatType::Double), Some(value)) => Argument::Double(value.as_f64()),
-        _ => {
-            return Err(Error::failed(format!(
-                "cannot pass `{}` to a cross-compiled kernel: only numbers and pointers can be",
-                param.name
-            )));
-        }
+        _ => vec![Argument::Integer(address.unwrap_or(0))],
     })
 }
 

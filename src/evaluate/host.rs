@@ -6,6 +6,7 @@ use super::tools::{self, Launcher, Memo};
 use super::{Setup, Variant};
 use crate::error::Result;
 use crate::files;
+use crate::harness::Driver;
 use crate::toolchain::{self, Tool};
 
 pub const SOURCE_FILE: &str = "harness.c";
@@ -56,13 +57,11 @@ impl Host {
     }
 
     /// Saves the assembly of the program in `folder`, if the user asked to keep it.
-    pub fn keep_assembly(&self, variant: &Variant, folder: &Path) -> Result<()> {
+    pub fn keep_assembly(&self, variant: &Variant, folder: &Path, flags: &[String]) -> Result<()> {
         if variant.keep_in.is_none() {
             return Ok(());
         }
-        let compiler = self
-            .tool(variant.setup(), folder)?
-            .args(tools::compiler_flags(variant.setup()));
+        let compiler = self.tool(variant.setup(), folder)?.args(flags);
         variant.keep(
             "variant.s",
             compiler
@@ -74,10 +73,15 @@ impl Host {
 }
 
 /// Writes [`SOURCE_FILE`] and [`DATA_FILE`]. The source is the variant's file, then the functions
-/// `itercomp_load(path)` and `itercomp_call()`, then `rest`.
-pub fn write_program(variant: &Variant, rest: &str, folder: &Path) -> Result<()> {
-    let _ = (variant, rest, folder);
-    Err(crate::Error::input("the harness is not built yet"))
+/// `itercomp_load(path)` and `itercomp_call()`, then `rest`. Gives the flags that must follow its name.
+pub fn write_program(variant: &Variant, rest: &str, folder: &Path) -> Result<Vec<String>> {
+    let driver = Driver::new(&variant.setup().workload, &variant.kernel)?;
+    files::write(
+        &folder.join(SOURCE_FILE),
+        [&driver.hosted(), rest.as_bytes()].concat(),
+    )?;
+    files::write(&folder.join(DATA_FILE), driver.image()?)?;
+    Ok(tools::compiler_flags(variant.setup(), driver.flags()))
 }
 
 /// The host's name; empty where the system does not show it.

@@ -38,11 +38,11 @@ impl Launcher {
     }
 }
 
-/// The optimisation level, macros, header folders and flags for a variant's C.
-pub fn compiler_flags(setup: &Setup) -> Vec<String> {
+/// The flags that a variant's C `needs`, with the user's last, so that they override the others.
+pub fn compiler_flags(setup: &Setup, needs: Vec<String>) -> Vec<String> {
     [
         &[DEFAULT_OPTIMISATION.to_owned()],
-        &setup.preprocessor_flags()[..],
+        &needs[..],
         setup.compiler_flags(),
     ]
     .concat()

@@ -11,4 +11,5 @@ mod tables;
 
 mod replay;
 
+mod evaluators;
 mod usage;

@@ -50,15 +50,15 @@ impl Command {
             .any(|argument| argument.contains(placeholder))
     }
 
-    fn placeholders(&self, setup: &Setup, calls: usize) -> Result<Placeholders> {
+    fn placeholders(&self, setup: &Setup, flags: &[String]) -> Result<Placeholders> {
         let mut placeholders = Placeholders::default();
         if self.uses("{cc}") {
             placeholders.set("cc", [self.host.compiler(setup)?.display()]);
         }
-        placeholders.set("flags", tools::compiler_flags(setup));
+        placeholders.set("flags", flags);
         placeholders.set("sources", [host::SOURCE_FILE]);
         placeholders.set("data", [host::DATA_FILE]);
-        placeholders.set("calls", [calls]);
+        placeholders.set("calls", [tools::warm_up_calls(setup) + 1]);
         placeholders.set("variant", [VARIANT_FILE]);
         placeholders.set("function", [setup.function()]);
         placeholders.set("here", [self.config.folder.display()]);
@@ -80,17 +80,15 @@ impl Command {
             .run_ok()
     }
 
-    /// The figures for so many calls of the kernel. The report is kept under `name`.
+    /// The figures of one run. Its report is kept under `name`.
     fn measure(
         &self,
         variant: &Variant,
         folder: &Path,
-        calls: usize,
+        placeholders: &Placeholders,
         name: &str,
     ) -> Result<Measurement> {
-        let command = self
-            .placeholders(variant.setup(), calls)?
-            .fill(&self.config.keys.run)?;
+        let command = placeholders.fill(&self.config.keys.run)?;
         let output = self.execute(&command, variant.setup(), folder)?;
         let report = match &self.config.keys.report {
             Some(file) => std::fs::read(folder.join(file)).map_err(|cause| {
@@ -128,7 +126,10 @@ impl Evaluator for Command {
     }
 
     fn identity(&self, setup: &Setup) -> Result<String> {
-        let (keys, placeholders) = (&self.config.keys, self.placeholders(setup, 1)?);
+        let (keys, placeholders) = (
+            &self.config.keys,
+            self.placeholders(setup, setup.compiler_flags())?,
+        );
         keys.commands()
             .try_for_each(|command| self.check(command, &placeholders))
             .map_err(|error| error.at(&self.config.name))?;
@@ -151,32 +152,45 @@ impl Evaluator for Command {
 
     fn evaluate(&self, variant: &Variant) -> Result<Measurement> {
         let (setup, scratch) = (variant.setup(), files::scratch()?);
-        let (folder, warm_up) = (scratch.path(), tools::warm_up_calls(setup));
+        let folder = scratch.path();
         files::write(&folder.join(VARIANT_FILE), variant.source()?)?;
-        host::write_program(variant, include_str!("main.c"), folder)?;
+        let flags = host::write_program(variant, &main_function(&setup.machine), folder)?;
+        let mut placeholders = self.placeholders(setup, &flags)?;
         for command in &self.config.keys.build {
-            self.execute(&self.placeholders(setup, 1)?.fill(command)?, setup, folder)?;
+            self.execute(&placeholders.fill(command)?, setup, folder)?;
         }
         if self.uses("{cc}") {
-            self.host.keep_assembly(variant, folder)?;
+            self.host.keep_assembly(variant, folder, &flags)?;
         }
-        let mut measurement = self.measure(variant, folder, warm_up + 1, "report.txt")?;
+        let mut measurement = self.measure(variant, folder, &placeholders, "report.txt")?;
         if self.uses("{calls}") {
-            for (column, before) in self
-                .measure(variant, folder, warm_up, "baseline.txt")?
-                .figures()
-            {
-                measurement.set(
-                    column.to_owned(),
-                    (measurement.get(column).unwrap_or(0.0) - before).max(0.0),
-                );
-            }
+            placeholders.set("calls", [tools::warm_up_calls(setup)]);
+            subtract(
+                &mut measurement,
+                &self.measure(variant, folder, &placeholders, "baseline.txt")?,
+            );
         }
         if self.config.keys.estimate {
             setup.machine.estimate(&mut measurement);
         }
         derive_totals(&mut measurement, &setup.machine);
         Ok(measurement)
+    }
+}
+
+fn main_function(machine: &Machine) -> String {
+    let cache_bytes = machine.l1d.size_bytes + machine.l2.as_ref().map_or(0, |l2| l2.size_bytes);
+    let line_bytes = machine.l1d.line_bytes;
+    format!(
+        "\nenum {{ ITERCOMP_CACHE_BYTES = {cache_bytes}, ITERCOMP_LINE_BYTES = {line_bytes} }};\n{}",
+        include_str!("main.c")
+    )
+}
+
+fn subtract(measurement: &mut Measurement, baseline: &Measurement) {
+    for (column, before) in baseline.figures() {
+        let difference = measurement.get(column).unwrap_or(0.0) - before;
+        measurement.set(column.to_owned(), difference.max(0.0));
     }
 }
 

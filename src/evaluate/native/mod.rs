@@ -12,7 +12,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use super::host::{self, Host};
-use super::tools::{self, Launcher};
+use super::tools::Launcher;
 use super::{Evaluator, Rematch, Setup, Variant};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -73,7 +73,7 @@ impl Native {
     fn build(&self, variant: &Variant) -> Result<TempDir> {
         let _shared = HOST.read().unwrap_or_else(PoisonError::into_inner);
         let (setup, folder) = (variant.setup(), files::scratch()?);
-        host::write_program(variant, "", folder.path())?;
+        let flags = host::write_program(variant, "", folder.path())?;
         let compiler = || self.host.tool(setup, folder.path());
         compiler()?
             .args(["-O1", "-c", "-xc", "-", "-o", "timer.o"])
@@ -81,10 +81,9 @@ impl Native {
             .run_ok()?;
         compiler()?
             .args([host::SOURCE_FILE, "timer.o", "-o", "kernel"])
-            .args(tools::compiler_flags(setup))
-            .arg("-lm")
+            .args(&flags)
             .run_ok()?;
-        self.host.keep_assembly(variant, folder.path())?;
+        self.host.keep_assembly(variant, folder.path(), &flags)?;
         Ok(folder)
     }
 
