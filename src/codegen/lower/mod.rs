@@ -2,6 +2,7 @@
 
 mod calls;
 mod carry;
+mod counted;
 mod expr;
 mod flow;
 mod loops;
