@@ -10,12 +10,14 @@ mod code;
 mod emit;
 mod graph;
 mod library;
+mod listing;
 mod lower;
 mod schedule;
 mod steps;
 mod target;
 mod tidy;
 
+pub use listing::listing;
 pub use target::Target;
 
 use crate::Result;

@@ -123,12 +123,11 @@ impl Evaluator for Model {
     fn evaluate(&self, variant: &Variant) -> Result<Measurement> {
         let workload = &variant.setup.workload;
         let bench = self.bench(&variant.setup, workload.layout(&variant.kernel)?);
-        bench.run(codegen::compile(
-            &variant.kernel,
-            workload,
-            &bench.layout,
-            &bench.target,
-        )?)
+        let program = codegen::compile(&variant.kernel, workload, &bench.layout, &bench.target)?;
+        if variant.keep_in.is_some() {
+            variant.keep("variant.s", codegen::listing(&program))?;
+        }
+        bench.run(program)
     }
 
     fn remarks(&self, setup: &Setup) -> Vec<String> {
