@@ -13,6 +13,7 @@ mod library;
 mod listing;
 mod lower;
 mod schedule;
+mod spill;
 mod steps;
 mod target;
 mod tidy;

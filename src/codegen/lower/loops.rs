@@ -1,10 +1,10 @@
 //! Loops that stay loops, as a guard and a test at the bottom.
 
 use super::carry::Moved;
+use super::counted::Count;
 use super::flow::Join;
 use super::survey::Survey;
 use super::{Lowering, types};
-use super::counted::Count;
 use crate::Result;
 use crate::codegen::alias::Region;
 use crate::codegen::graph::{Node, Range, Value};
@@ -255,7 +255,6 @@ impl Lowering<'_> {
         }
         self.steps.extend(breaks.label.map(Step::Label));
     }
-
 }
 
 /// A variable that a loop sets.
