@@ -10,6 +10,7 @@ mod sweep;
 mod tables;
 
 mod replay;
+mod search;
 
 mod evaluators;
 mod usage;

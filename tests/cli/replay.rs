@@ -1,6 +1,6 @@
 //! `itercomp search --replay`
 
-use crate::support::Folder;
+use crate::support::{Folder, words};
 use std::io::Write;
 
 /// A table with the points where `unroll <= tile`. The fewest cycles are at tile=6 unroll=3, and the least energy at tile=1.
@@ -25,10 +25,6 @@ fn folder() -> Folder {
     let folder = Folder::new();
     folder.write("t.csv", table(|rest, _, _| rest));
     folder
-}
-
-fn words(line: &str) -> Vec<&str> {
-    line.split(' ').collect()
 }
 
 fn points(folder: &Folder, name: &str) -> Vec<(i32, i32)> {
@@ -78,7 +74,7 @@ fn a_used_up_table_gives_its_front_within_the_bounds_and_its_shared_choices() {
         "36 of 36 points",
         "tile=6 unroll=3",
         "the space is used up",
-        "points with energy_j >= 3: 26",
+        "points with energy_j >= 3.000 J: 26",
     ] {
         assert!(run.stdout.contains(line), "no `{line}` in {}", run.stdout);
     }

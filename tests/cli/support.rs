@@ -131,3 +131,8 @@ pub fn wait_until(mut happened: impl FnMut() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
 }
+
+/// A command's arguments, none of which has a space.
+pub fn words(command: &str) -> Vec<&str> {
+    command.split(' ').collect()
+}

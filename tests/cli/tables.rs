@@ -1,6 +1,6 @@
 //! The commands that read results tables: plot, compare, best, stats and export.
 
-use crate::support::{Folder, repository};
+use crate::support::{Folder, repository, words};
 use serde_json::{Value as Json, json};
 
 /// Cycles have local minima at (1, 1), on the plateau (3, 1) and (3, 2), and at (1, 3).
@@ -34,10 +34,6 @@ fn folder() -> Folder {
     let folder = Folder::new();
     folder.write("grid.csv", GRID).write("sizes.csv", SIZES);
     folder
-}
-
-fn words(command: &str) -> Vec<&str> {
-    command.split(' ').collect()
 }
 
 fn json_of(folder: &Folder, command: &str) -> Json {
