@@ -5,6 +5,8 @@ technique flag_selection {
     float least;
 
     // Flag n is on while it is being tried, and afterwards if bit n of `kept` is set.
+    // The runtime tests every call for overlap, so the compiler may be told that there is none.
+    apply_spec(trying == 1 || (kept >> 1) % 2, transform, restrict);
     apply_spec(trying == 1 || (kept >> 1) % 2, bflag, -O3);
     apply_spec(trying == 2 || (kept >> 2) % 2, bflag, -march=native);
     apply_spec(trying == 3 || (kept >> 3) % 2, bflag, -funroll-loops);

@@ -146,13 +146,12 @@ static int run(const struct itercomp_version *version, void *frame)
 static int enter_watched(struct itercomp_call *call, void *frame)
 {
     struct itercomp_context *context = call->context;
-    call->role = TIMED;
     call->version = NULL;
     if (context && !takes_versions(call->interval, frame)) {
         STORE(context->was_refused, 1);
-        call->role = UNWATCHED;
         return 0;
     }
+    call->role = TIMED;
     if (context) {
         if (LOAD(context->wanted) && take_checkpoint(context, call->interval, frame)) {
             call->role = REFERENCE;
@@ -172,6 +171,7 @@ static int enter_watched(struct itercomp_call *call, void *frame)
 
 int itercomp_enter(const struct itercomp_interval *interval, struct itercomp_call *call, void *frame, unsigned long work)
 {
+    call->role = UNWATCHED;
     if (is_off) {
         STORE(interval->state->shelter, ULONG_MAX);
         return 0;

@@ -70,6 +70,8 @@ static void leave_shared_memory(const struct checkpoint *checkpoint)
 static void isolate(const struct checkpoint *checkpoint)
 {
     int score;
+    /* The nest may call a function that has an interval of its own. */
+    is_off = 1;
     if (!leave_descriptors())
         _exit(1);
     setsid();

@@ -82,7 +82,7 @@ ITERCOMP_INLINE span span_join(span a, span b) { return between(least(a.low, b.l
 ITERCOMP_INLINE span span_counter(span first, span last, long step, long low, long high)
 {
     span after = span_fit(span_add(last, span_of(step)), low, high);
-    if (after.high == SPAN_MAX)
+    if (after.high == SPAN_MAX || first.low < low || first.high > high)
         return span_all();
     return step > 0 ? between(first.low, last.high) : between(last.low, first.high);
 }
@@ -103,3 +103,28 @@ ITERCOMP_INLINE void span_touch(span bytes)
     if (!span_is_empty(bytes))
         itercomp_touch((unsigned long)bytes.low, (unsigned long)bytes.high - (unsigned long)bytes.low + 1);
 }
+
+/* The bytes of an object that hold its value: x86 pads a long double with whatever was there. */
+#define ITERCOMP_VALUE_BYTES(object) \
+    (__LDBL_MANT_DIG__ == 64 && __builtin_types_compatible_p(__typeof__(object), long double) ? 10 : sizeof(object))
+
+/* The same address, after telling the runtime that it is written. */
+#define ITERCOMP_WRITTEN(address)                                                        \
+    __extension__({                                                                      \
+        __auto_type itercomp_target = (address);                                         \
+        itercomp_touch((unsigned long)itercomp_target, ITERCOMP_VALUE_BYTES(*itercomp_target)); \
+        itercomp_target;                                                                 \
+    })
+
+/* The next pseudo-random number from `first` to just before `end`. */
+ITERCOMP_INLINE long itercomp_pick(unsigned long *seed, long first, long end)
+{
+    *seed = *seed * 6364136223846793005UL + 1442695040888963407UL;
+    return first + (long)((*seed >> 16) % (unsigned long)(end - first));
+}
+
+/* These functions take all of a nest's variables, and need only some. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
+

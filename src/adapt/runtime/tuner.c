@@ -115,12 +115,6 @@ static void *tune(void *unused)
 static void *keep_tuner(void *unused)
 {
     pthread_t tuner;
-    Dl_info module;
-    pthread_mutex_lock(&quiet);
-    /* If the runtime is part of a shared library, that must outlast these threads. */
-    if (dladdr(jobs, &module))
-        dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-    pthread_mutex_unlock(&quiet);
     if (pthread_create(&tuner, NULL, tune, NULL) == 0)
         pthread_join(tuner, NULL);
     return unused;
@@ -162,6 +156,7 @@ __attribute__((constructor(101))) static void prepare(void)
 {
     const char *mode = getenv("ITERCOMP_ADAPT");
     size_t count = 0;
+    Dl_info module;
     while (environ && environ[count])
         count++;
     settings.environment = calloc(count + 1, sizeof *environ);
@@ -176,6 +171,10 @@ __attribute__((constructor(101))) static void prepare(void)
     settings.log = setting("ITERCOMP_ADAPT_LOG");
     if (!(settings.optimiser = setting("ITERCOMP_ADAPT_OPTIMISER")))
         settings.optimiser = itercomp_optimiser;
+    /* If the runtime is part of a shared library, that must outlast its threads. */
+    if (dladdr(jobs, &module) && !dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
+        dlerror();
+    errno = 0;
     sem_init(&news, 0, 0);
     pthread_atfork(NULL, NULL, after_fork);
 }

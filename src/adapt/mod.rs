@@ -1,0 +1,22 @@
+//! Tuning while the program runs.
+//!
+//! `build` finds a program's intervals (`outline`) and links it with the C in `runtime`. That talks
+//! to an `optimiser`, which runs techniques (`language`), makes their versions (`rewrite`) and
+//! remembers the outcome (`catalogue`). All that the optimiser knows of a program is its `description`.
+
+mod analysis;
+mod build;
+mod catalogue;
+mod channel;
+mod description;
+mod language;
+mod optimiser;
+mod outline;
+mod recipe;
+mod report;
+mod rewrite;
+mod server;
+
+pub use build::{BuildOptions, Sources, bundled_techniques};
+pub use report::report;
+pub use server::{Address, Secret, Server, serve_parent};

@@ -1,0 +1,98 @@
+//! The declarations that a nest needs once it is taken out of its file.
+
+use crate::adapt::analysis::push_once;
+use crate::adapt::rewrite::{declaration, define, printer};
+use crate::ir::{Callee, Expr, ExprKind, Record, Stmt, StmtKind, Type};
+
+#[derive(Default)]
+pub struct Prelude {
+    /// Each after those that it needs.
+    declarations: Vec<String>,
+    /// The names that they bring into the file.
+    pub names: Vec<String>,
+}
+
+impl Prelude {
+    pub fn of(nest: &Stmt) -> Result<Self, String> {
+        let mut prelude = Self::default();
+        prelude.body(std::slice::from_ref(nest), false)?;
+        Ok(prelude)
+    }
+
+    pub fn text(&self) -> String {
+        self.declarations.iter().map(|declaration| format!("{declaration}\n")).collect()
+    }
+
+    /// The nest gets its constant tables as arguments, but a function that it calls needs copies.
+    fn body(&mut self, body: &[Stmt], copies_tables: bool) -> Result<(), String> {
+        let (mut nodes, mut declared) = (Vec::<&Expr>::new(), Vec::new());
+        for stmt in body {
+            stmt.walk_exprs(&mut |expr| nodes.push(expr));
+            stmt.walk(&mut |stmt| declared.extend(stmt.declared()));
+        }
+        declared.into_iter().map(|var| &var.ty).chain(nodes.iter().map(|node| node.ty())).try_for_each(|ty| self.ty(ty))?;
+        for node in nodes {
+            match node.kind() {
+                ExprKind::Call(callee, _) => self.callee(callee)?,
+                ExprKind::Var(var) if copies_tables && var.is_static() => {
+                    let table = printer().lines(&[StmtKind::Decl(var.clone(), var.init.clone()).into()]);
+                    self.add(&var.name, format!("static {}", table.concat()))?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, name: &str, declaration: String) -> Result<(), String> {
+        if !self.declarations.contains(&declaration) && self.names.iter().any(|known| known == name) {
+            return Err(format!("it uses two things named `{name}`"));
+        }
+        push_once(&mut self.names, name.to_owned());
+        push_once(&mut self.declarations, declaration);
+        Ok(())
+    }
+
+    fn callee(&mut self, callee: &Callee) -> Result<(), String> {
+        match callee {
+            Callee::Math(function) if !function.name.starts_with("__builtin_") => {
+                let operands = vec![function.operand.to_string(); function.arity].join(", ");
+                push_once(&mut self.declarations, format!("{} {}({operands});", function.result, function.name));
+                Ok(())
+            }
+            Callee::Defined(function) => {
+                function.params.iter().map(|param| &param.ty).chain([&function.returns]).try_for_each(|ty| self.ty(ty))?;
+                self.body(&function.body, true)?;
+                let head = format!("static inline {} {}", function.returns, function.name);
+                self.add(&function.name, define(&head, &function.params, &function.body))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn ty(&mut self, ty: &Type) -> Result<(), String> {
+        let Type::Struct(record) = ty else { return ty.element().map_or(Ok(()), |element| self.ty(element)) };
+        if record.name.is_empty() || record.name.starts_with("union") || !has_plain_layout(record) {
+            return Err("it uses a union, or a struct that is packed or has no name".to_owned());
+        }
+        record.fields.iter().try_for_each(|field| self.ty(&field.ty))?;
+        let fields: String = record.fields.iter().map(|field| format!(" {};", declaration(&field.ty, field.qualifiers, &field.name))).collect();
+        match record.name.strip_prefix("struct ") {
+            _ if fields.is_empty() => Ok(()),
+            Some(tag) => self.add(tag, format!("struct {tag} {{{fields} }};")),
+            None => self.add(&record.name, format!("typedef struct {{{fields} }} {};", record.name)),
+        }
+    }
+}
+
+/// Whether its members alone, with no attribute, give it this layout.
+fn has_plain_layout(record: &Record) -> bool {
+    let mut end = 0_u64;
+    let is_in_place = record.fields.iter().all(|field| {
+        let start = end.next_multiple_of(field.ty.align());
+        end = start + field.ty.bytes().unwrap_or(0);
+        field.offset == start && !field.name.is_empty()
+    });
+    let align = record.fields.iter().map(|field| field.ty.align()).max().unwrap_or(1);
+    is_in_place && (record.fields.is_empty() || (record.align >= align && record.bytes == end.next_multiple_of(align)))
+}
