@@ -2,7 +2,6 @@
 
 use super::language::{Facts, Script};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::frontend::{KernelSpec, Literal, Source};
 use crate::store::Key;
 use serde::{Deserialize, Serialize};
@@ -85,14 +84,12 @@ impl Description {
 impl Interval {
     /// The nest as the front end reads it, with `values` for the parameters in its key.
     pub fn load(&self, values: &[i64]) -> Result<Source> {
-        let folder = files::scratch()?;
-        files::write(&folder.path().join("nest.c"), format!("{}{}", self.prelude, self.nest))?;
-        Source::load(&KernelSpec {
+        let spec = KernelSpec {
             function: Some(NEST.to_owned()),
             args: self.key.iter().cloned().zip(values.iter().copied().map(Literal::Int)).collect(),
-            base: folder.path().to_owned(),
             ..KernelSpec::of("nest.c")
-        })
+        };
+        Source::from_bytes(&spec, format!("{}{}", self.prelude, self.nest).into())
     }
 
     /// A context in words: "n=512, 0-25% dense".

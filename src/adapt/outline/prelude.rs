@@ -2,7 +2,7 @@
 
 use crate::adapt::analysis::push_once;
 use crate::adapt::rewrite::{declaration, define, printer};
-use crate::ir::{Callee, Expr, ExprKind, Record, Stmt, StmtKind, Type};
+use crate::ir::{Callee, Expr, ExprKind, Stmt, StmtKind, Type};
 
 #[derive(Default)]
 pub struct Prelude {
@@ -72,27 +72,30 @@ impl Prelude {
 
     fn ty(&mut self, ty: &Type) -> Result<(), String> {
         let Type::Struct(record) = ty else { return ty.element().map_or(Ok(()), |element| self.ty(element)) };
-        if record.name.is_empty() || record.name.starts_with("union") || !has_plain_layout(record) {
-            return Err("it uses a union, or a struct that is packed or has no name".to_owned());
+        if record.name.is_empty() || is_opaque(ty) {
+            return Err("it uses a struct that has no name or no known members".to_owned());
         }
-        record.fields.iter().try_for_each(|field| self.ty(&field.ty))?;
-        let fields: String = record.fields.iter().map(|field| format!(" {};", declaration(&field.ty, field.qualifiers, &field.name))).collect();
+        let mut fields = String::new();
+        for field in &record.fields {
+            let ty = if is_opaque(&field.ty) { opaque_pointer(&field.ty) } else { field.ty.clone() };
+            self.ty(&ty)?;
+            fields += &format!(" {};", declaration(&ty, field.qualifiers, &field.name));
+        }
         match record.name.strip_prefix("struct ") {
-            _ if fields.is_empty() => Ok(()),
             Some(tag) => self.add(tag, format!("struct {tag} {{{fields} }};")),
             None => self.add(&record.name, format!("typedef struct {{{fields} }} {};", record.name)),
         }
     }
 }
 
-/// Whether its members alone, with no attribute, give it this layout.
-fn has_plain_layout(record: &Record) -> bool {
-    let mut end = 0_u64;
-    let is_in_place = record.fields.iter().all(|field| {
-        let start = end.next_multiple_of(field.ty.align());
-        end = start + field.ty.bytes().unwrap_or(0);
-        field.offset == start && !field.name.is_empty()
-    });
-    let align = record.fields.iter().map(|field| field.ty.align()).max().unwrap_or(1);
-    is_in_place && (record.fields.is_empty() || (record.align >= align && record.bytes == end.next_multiple_of(align)))
+fn is_opaque(ty: &Type) -> bool {
+    matches!(ty, Type::Struct(record) if record.fields.is_empty()) || ty.element().is_some_and(is_opaque)
+}
+
+/// A member that the nest cannot follow needs only its size.
+fn opaque_pointer(ty: &Type) -> Type {
+    match ty {
+        Type::Array(element, extent) => opaque_pointer(element).array(extent.clone()),
+        _ => Type::Void.pointer(),
+    }
 }

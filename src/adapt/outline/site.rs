@@ -4,7 +4,7 @@ use super::Outline;
 use super::inputs::Input;
 use crate::adapt::analysis::{Extent, extents, paths, push_once};
 use crate::adapt::rewrite::expression;
-use crate::ir::{Expr, ExprKind, Type};
+use crate::ir::{Expr, ExprKind};
 
 impl Outline {
     /// Its part of the header that the program includes.
@@ -87,8 +87,7 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
         });
         for input in self.closed.inputs.iter().filter(|input| input.value == *input.var.name) {
             let (object, ty) = input.var.ty.element().map_or((input.value.clone(), &input.var.ty), |element| (format!("*{}", input.value), element));
-            let is_complete = !matches!(ty, Type::Struct(record) if record.fields.is_empty());
-            pins.extend(ty.bytes().filter(|_| is_complete).map(|bytes| format!("sizeof({object}) == {bytes}")));
+            pins.extend(ty.bytes().map(|bytes| format!("sizeof({object}) == {bytes}")));
         }
         pins.into_iter().map(|pin| format!("ITERCOMP_PIN({pin});")).collect()
     }
