@@ -4,6 +4,8 @@
 #[doc(hidden)]
 pub mod cli;
 
+mod adapt;
+
 mod alpha;
 
 mod codegen;

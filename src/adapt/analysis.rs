@@ -53,11 +53,12 @@ pub fn inner_loops(stmt: &Stmt) -> Vec<&Stmt> {
     stmt.bodies().flatten().flat_map(within).collect()
 }
 
-/// For each innermost loop: the loops from `nest` down to it.
+/// For each innermost loop: the loops in `nest` down to it.
 pub fn paths(nest: &Stmt) -> Vec<Vec<&Stmt>> {
     let below: Vec<_> = inner_loops(nest).into_iter().flat_map(paths).collect();
     let below = if below.is_empty() { vec![Vec::new()] } else { below };
-    below.into_iter().map(|path| [vec![nest], path].concat()).collect()
+    let own = if nest.is_loop() { vec![nest] } else { Vec::new() };
+    below.into_iter().map(|path| [own.clone(), path].concat()).collect()
 }
 
 /// The first of the longest [`paths`].

@@ -66,7 +66,7 @@ pub fn bundled_techniques() -> impl Iterator<Item = &'static str> {
     BUNDLED.files().filter_map(|file| file.path().to_str()?.strip_suffix(".al"))
 }
 
-fn script(name: &str) -> Result<Script> {
+pub(super) fn script(name: &str) -> Result<Script> {
     let stem = name.strip_prefix("transforms/").unwrap_or(name).trim_end_matches(".al");
     let text = match BUNDLED.get_file(format!("{stem}.al")) {
         _ if Path::new(name).is_file() || stem.contains('/') => files::read_text(name.as_ref())?,
@@ -78,8 +78,8 @@ fn script(name: &str) -> Result<Script> {
 
 impl BuildOptions {
     fn description(&self, compiler: PathBuf, flags: &[String]) -> Result<Description> {
-        let read = |name: &String| if Path::new(name).is_file() { files::read_text(name.as_ref()) } else { Ok(name.clone()) };
-        let machine = self.machine.as_ref().map(read).transpose()?;
+        let absolute = |name: &String| Path::new(name).canonicalize().map_or(name.clone(), |path| path.display().to_string());
+        let machine = self.machine.as_ref().map(absolute);
         model_machine(machine.as_deref())?;
         let is_about_code = |flag: &&String| ["-O", "-f", "-m", "--param="].iter().any(|start| flag.starts_with(start));
         let is_about_program = |flag: &&String| ["-fopenmp", "-flto", "-fprofile", "-fwhole-program"].iter().any(|start| flag.starts_with(start));
@@ -112,7 +112,7 @@ impl BuildOptions {
             let line = nest.origin().place().map_or(0, |place| place.line);
             Candidate { file, line, name: format!("{}, {}", function.kernel.name, nest.origin()), outcome }
         };
-        let mut candidates: Vec<_> = loops.into_par_iter().map(examine).collect();
+        let mut candidates: Vec<_> = loops.into_iter().map(examine).collect();
         candidates.sort_by_key(|candidate| (candidate.file, candidate.line));
         Ok(candidates)
     }
@@ -230,7 +230,12 @@ fn spliced(path: &Path, text: &[u8], spans: &[(usize, Range<usize>)]) -> Vec<u8>
 fn own_files(outlines: &[&Outline], description: &Description, shelter_us: u32) -> [(&'static str, String); 4] {
     let each = |part: &dyn Fn(&Outline, usize) -> String| outlines.iter().enumerate().map(|(number, outline)| part(outline, number)).collect::<String>();
     let optimiser = std::env::current_exe().map_or("itercomp".into(), |path| path.to_string_lossy().into_owned());
-    let header = format!("/* Made by `itercomp adapt build`. */\n#include \"itercomp_adapt.h\"\n{}", each(&Outline::header));
+    let header = format!(
+        "/* Made by `itercomp adapt build`. It is a system header because a variable that a nest may leave\n   \
+         unwritten is copied in even if it has no value yet, which is not for the user to be warned of. */\n\
+         #pragma GCC system_header\n#include \"itercomp_adapt.h\"\n{}",
+        each(&Outline::header)
+    );
     let intervals = format!(
         "/* Made by `itercomp adapt build`. */\n#include \"itercomp_intervals.h\"\n\n{}{}\
          const struct itercomp_interval *const itercomp_intervals[] = {{{}0}};\n\

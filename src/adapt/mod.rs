@@ -16,6 +16,8 @@ mod recipe;
 mod report;
 mod rewrite;
 mod server;
+#[cfg(test)]
+mod tests;
 
 pub use build::{BuildOptions, Sources, bundled_techniques};
 pub use report::report;

@@ -114,7 +114,7 @@ impl Server {
             let Ok(socket) = self.accept() else { continue };
             let secret = secret.clone();
             let serve = move || serve(socket, &secret.0).unwrap_or_else(|cause| tell(format!("a connection was closed: {cause}")));
-            std::thread::Builder::new().spawn(serve).ok();
+            std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(serve).ok();
         }
     }
 

@@ -7,6 +7,7 @@ use crate::toolchain::interrupt;
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
+mod adapt;
 mod best;
 mod compare;
 mod completions;
@@ -51,6 +52,7 @@ enum Command {
     Best(best::Args),
     Stats(stats::Args),
     Export(export::Args),
+    Adapt(adapt::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
 }
@@ -68,6 +70,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Best(args) => best::run(args),
         Command::Stats(args) => stats::run(args),
         Command::Export(args) => export::run(args),
+        Command::Adapt(args) => adapt::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Loops(args) => loops::run(args),
         Command::Completions(args) => completions::run(args),

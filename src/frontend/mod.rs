@@ -1,6 +1,7 @@
 //! From the user's C file to the IR, and back.
 
 mod file;
+mod functions;
 mod lex;
 mod lower;
 mod macros;
@@ -11,6 +12,7 @@ mod preprocess;
 mod spec;
 mod splice;
 
+pub use functions::{FileFunction, functions};
 pub use lower::{InitArgument, Inputs};
 pub use spec::{DataSpec, KernelSpec, Literal};
 

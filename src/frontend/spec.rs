@@ -53,6 +53,9 @@ pub struct KernelSpec {
     /// The folder that relative paths start from.
     #[serde(skip)]
     pub base: PathBuf,
+    /// More flags that the file is compiled with.
+    #[serde(skip)]
+    pub flags: Vec<String>,
 }
 
 /// The contents of one array. Give one of `range`, `values` and `file`.
@@ -128,6 +131,6 @@ impl KernelSpec {
             .include
             .iter()
             .map(|folder| format!("-I{}", absolute(folder).display()));
-        defines.chain(own).chain(folders).collect()
+        defines.chain(own).chain(folders).chain(self.flags.iter().cloned()).collect()
     }
 }

@@ -2,6 +2,8 @@
 
 mod support;
 
+mod adapt;
+
 mod bad_input;
 mod cluster;
 mod gate;

@@ -44,12 +44,10 @@ impl Built {
     }
 }
 
-/// The machine that the model stands for: a bundled name, or the text of a description.
+/// The machine that the model stands for: a bundled name, or a path.
 pub fn model_machine(machine: Option<&str>) -> Result<Machine> {
-    match machine {
-        Some(text) if text.contains('=') => Machine::parse(text),
-        name => Machine::from_table(&name.map(|name| ("base".to_owned(), name.into())).into_iter().collect(), Path::new(".")),
-    }
+    let table = machine.map(|name| ("base".to_owned(), name.into())).into_iter().collect();
+    Machine::from_table(&table, Path::new("."))
 }
 
 impl Workshop {

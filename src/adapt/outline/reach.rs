@@ -94,7 +94,7 @@ impl Reach {
     fn input(&mut self, input: &Input) -> Known {
         let point = self.point(&format!("(long)frame->{}", input.field()));
         match &input.var.ty {
-            Type::Int(ty) if ty.max() > i64::MAX.into() => Known { values: Some(self.fit(point, *ty)), ..Known::default() },
+            Type::Int(ty) if ty.max() > i128::from(i64::MAX) => Known { values: Some(self.fit(point, *ty)), ..Known::default() },
             Type::Int(_) => Known { values: Some(point), ..Known::default() },
             Type::Float(_) => Known::default(),
             _ => Known { values: Some(point), root: Some(input.var.clone()), is_local: false },
@@ -269,8 +269,8 @@ fn function_of(op: BinOp) -> Option<&'static str> {
 
 fn limit(value: i128) -> String {
     match value {
-        _ if value <= i64::MIN.into() => "SPAN_MIN".to_owned(),
-        _ if value >= i64::MAX.into() => "SPAN_MAX".to_owned(),
+        _ if value <= i128::from(i64::MIN) => "SPAN_MIN".to_owned(),
+        _ if value >= i128::from(i64::MAX) => "SPAN_MAX".to_owned(),
         _ => value.to_string(),
     }
 }

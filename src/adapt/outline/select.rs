@@ -6,8 +6,8 @@ use crate::ir::{Callee, Effects, Expr, ExprKind, Function, Kernel, Name, Stmt, S
 /// A loop, and why it cannot be an interval.
 pub type Refusal<'a> = (&'a Stmt, String);
 
-#[derive(Default)]
 pub struct Selection<'a> {
+    function: &'a Kernel,
     pub nests: Vec<&'a Stmt>,
     /// The innermost loops that are in no interval.
     pub refusals: Vec<Refusal<'a>>,
@@ -15,7 +15,7 @@ pub struct Selection<'a> {
 
 /// The intervals of one of a program's `functions`.
 pub fn select<'a>(function: &'a Kernel, functions: &[&Kernel]) -> Selection<'a> {
-    let mut selection = Selection::default();
+    let mut selection = Selection { function, nests: Vec::new(), refusals: Vec::new() };
     let has_opaque = function.body.iter().any(|stmt| stmt.any(&mut |stmt| matches!(stmt.kind(), StmtKind::Opaque { .. })));
     let loops = function.body.iter().flat_map(|stmt| if stmt.is_loop() { vec![stmt] } else { inner_loops(stmt) });
     for stmt in loops {
@@ -25,16 +25,28 @@ pub fn select<'a>(function: &'a Kernel, functions: &[&Kernel]) -> Selection<'a> 
 }
 
 impl<'a> Selection<'a> {
+    /// Of `for (i = 0, sum = 0; ...)` the front end makes a block, which has the loop's own place.
+    fn with_first_clause(&self, stmt: &'a Stmt) -> &'a Stmt {
+        let (start, mut whole) = (|stmt: &Stmt| stmt.origin().place().map(|place| place.offset), stmt);
+        self.function.walk(&mut |other| {
+            if matches!(other.kind(), StmtKind::Block(_)) && start(other) == start(stmt) {
+                whole = other;
+            }
+        });
+        whole
+    }
+
     fn visit(&mut self, stmt: &'a Stmt, comes_again: bool, may_jump: bool) {
         let inner = inner_loops(stmt);
-        let why = match obstacle(stmt, may_jump) {
+        let whole = self.with_first_clause(stmt);
+        let why = match obstacle(whole, may_jump) {
             Some(why) => why,
             // The rows of a nest of two are too short to tune.
             None if !comes_again && deepest(stmt).len() <= 2 && !only_repeats(stmt) => {
                 return self.refusals.push((stmt, "it runs only once".to_owned()));
             }
             None if !comes_again || only_repeats(stmt) => String::new(),
-            None => return self.nests.push(stmt),
+            None => return self.nests.push(whole),
         };
         let binds_inner = |pragma: &Name| ["collapse", "simd", "tile", "ordered", "acc "].iter().any(|word| pragma.contains(word));
         if inner.is_empty() || pragmas(stmt).iter().any(binds_inner) {
@@ -106,7 +118,7 @@ fn obstacle(nest: &Stmt, may_jump: bool) -> Option<String> {
     let mut found = Vec::new();
     nest.walk(&mut |stmt| {
         found.extend(match stmt.kind() {
-            StmtKind::Opaque { why, .. } => Some(why.to_string()),
+            StmtKind::Opaque { why, .. } => why.split("; ").next().map(str::to_owned),
             StmtKind::Return(_) => Some("it may return from its function".to_owned()),
             _ if may_jump && !stmt.is(nest) && has_label(stmt) => Some("a `goto` may lead into it".to_owned()),
             _ => pragmas(stmt).first().map(|pragma| format!("it has its own `#pragma {pragma}`")),

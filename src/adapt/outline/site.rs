@@ -31,7 +31,6 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
         let inputs = &self.closed.inputs;
         let mut lines = vec![
             "{".to_owned(),
-            "ITERCOMP_QUIET".to_owned(),
             "struct itercomp_call itercomp_call;".to_owned(),
             format!("struct itercomp_frame_{number} itercomp_frame;"),
             "int itercomp_ran = 0, itercomp_role = 0;".to_owned(),
@@ -43,7 +42,7 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
         lines.push(format!("    itercomp_ran = itercomp_enter(itercomp_interval_of_{number}(), &itercomp_call, &itercomp_frame, itercomp_work);"));
         lines.extend(["    itercomp_role = itercomp_call.role;", "}", "if (itercomp_ran) {"].map(str::to_owned));
         lines.extend(inputs.iter().filter(|input| input.is_output).map(copy_out));
-        lines.extend(["} else {", "ITERCOMP_LOUD {"].map(str::to_owned));
+        lines.push("} else { {".to_owned());
         lines
     }
 
@@ -51,8 +50,8 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
     fn end(&self) -> Vec<String> {
         let outputs = self.closed.inputs.iter().filter(|input| input.is_output);
         let saved = outputs.map(|input| format!("    {}", store(input)));
-        let before = ["} ITERCOMP_QUIET", "if (itercomp_role) {"].map(str::to_owned);
-        let after = ["    itercomp_leave(&itercomp_call);", "} ITERCOMP_LOUD } }"].map(str::to_owned);
+        let before = ["}", "if (itercomp_role) {"].map(str::to_owned);
+        let after = ["    itercomp_leave(&itercomp_call);", "} } }"].map(str::to_owned);
         before.into_iter().chain(saved).chain(after).collect()
     }
 

@@ -9,7 +9,7 @@ use crate::ir::{ExprKind, Stmt};
 
 impl Nest {
     fn outermost(&self) -> Option<&Stmt> {
-        self.kernel.body.iter().find(|stmt| stmt.is_loop())
+        self.kernel.body.iter().find_map(|stmt| deepest(stmt).first().copied())
     }
 
     /// What is known when the program is built. Proofs are only made if they are `wanted`.

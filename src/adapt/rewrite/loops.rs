@@ -9,7 +9,7 @@ use crate::transform::Step;
 /// The names of the loops in `kernel`. `is_legal` says whether a step can be applied to it.
 pub fn names(loops: Loops, kernel: &Kernel, is_legal: &dyn Fn(Step) -> bool) -> Result<Vec<String>> {
     let whole: Stmt = StmtKind::Block(kernel.body.clone()).into();
-    let mut all: Vec<_> = paths(&whole).into_iter().map(|path| path[1..].to_vec()).collect();
+    let mut all: Vec<_> = paths(&whole);
     all.sort_by_key(|path| std::cmp::Reverse(path.len()));
     let allows = |kind: &str, settings: Vec<(&str, Setting)>, chosen: &[&Stmt]| {
         let settings = settings.into_iter().map(|(key, setting)| (key.to_owned(), setting)).collect();
@@ -21,7 +21,7 @@ pub fn names(loops: Loops, kernel: &Kernel, is_legal: &dyn Fn(Step) -> bool) -> 
     };
     let can_spread = |stmt: &&&Stmt| allows("parallel", vec![("loop", Setting::Loops { loops })], &[stmt]);
     let found = match loops {
-        Loops::Outermost => named(&deepest(&whole).into_iter().skip(1).take(1).collect::<Vec<_>>()),
+        Loops::Outermost => named(&deepest(&whole).into_iter().take(1).collect::<Vec<_>>()),
         Loops::Innermost => named(&all.iter().filter_map(|path| path.last().copied()).collect::<Vec<_>>()),
         Loops::AroundInnermost => named(&deepest(&whole).into_iter().rev().skip(1).take(1).collect::<Vec<_>>()),
         Loops::Band => {

@@ -4,7 +4,7 @@
 enum role { UNWATCHED, TIMED, SAMPLED, REFERENCE };
 
 /* A context is a hot spot once it has taken this long. */
-#define HOT_NS (2 * MILLISECOND)
+#define HOT_NS (40 * itercomp_shelter_ns + 1)
 /* An experiment is the least of this many calls; or of two, once it has had SAMPLES_NS. */
 #define SAMPLES 8
 #define SAMPLES_NS (20 * MILLISECOND)

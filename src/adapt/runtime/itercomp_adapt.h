@@ -60,16 +60,6 @@ extern const unsigned long itercomp_shelter_ns;
 #define ITERCOMP_PIN(test) \
     __extension__ _Static_assert(test, "the versions were made for other constants or types: run itercomp adapt build again")
 
-/* A variable that a nest may leave unwritten is copied in, even if it has no value yet. */
-#ifdef __clang__
-#define ITERCOMP_QUIET _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wuninitialized\"")
-#else
-#define ITERCOMP_QUIET                                                              \
-    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wuninitialized\"") \
-    _Pragma("GCC diagnostic ignored \"-Wmaybe-uninitialized\"")
-#endif
-#define ITERCOMP_LOUD _Pragma("GCC diagnostic pop")
-
 #define ITERCOMP_INLINE static __inline__ __attribute__((unused))
 
 ITERCOMP_INLINE int itercomp_sheltered(struct itercomp_state *itercomp_state, unsigned long itercomp_work)
