@@ -1,34 +1,31 @@
 /* Multiplies matrices of several sizes and densities in turn.
    Usage: mixed SIDE PERCENT_NONZERO PRODUCTS [SIDE PERCENT_NONZERO PRODUCTS]...
 
-   -DCONDITIONAL=1 and -DTILE=N give the static variants that the adaptive program is set against.
-   They are told that the arrays are apart, as its versions are. */
+   The macros give the static variants that the adaptive program is set against. -DTILE=N tiles,
+   -DTESTS=1 skips a row of b where an element of a is zero, and -DTESTS=2 also tests each element
+   of b, as Voss and Eigenmann did. They are told that the arrays are apart, as versions are. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#if defined TILE
-__attribute__((noinline)) static void multiply(int n, double c[restrict n][n], double a[restrict n][n], double b[restrict n][n])
+#ifdef TESTS
+#ifndef TILE
+#define TILE n
+#endif
+#define END(start) (start + TILE < n ? start + TILE : n)
+
+__attribute__((noinline)) static void multiply(int n, double c[restrict n][n], double a[restrict n][n],
+                                               double b[restrict n][n])
 {
     for (int i0 = 0; i0 < n; i0 += TILE)
         for (int k0 = 0; k0 < n; k0 += TILE)
-            for (int j0 = 0; j0 < n; j0 += TILE) {
-                int i1 = i0 + TILE < n ? i0 + TILE : n, k1 = k0 + TILE < n ? k0 + TILE : n, j1 = j0 + TILE < n ? j0 + TILE : n;
-                for (int i = i0; i < i1; i++)
-                    for (int k = k0; k < k1; k++)
-                        if (!CONDITIONAL || a[i][k] != 0)
-                            for (int j = j0; j < j1; j++)
-                                c[i][j] += a[i][k] * b[k][j];
-            }
-}
-#elif defined CONDITIONAL
-__attribute__((noinline)) static void multiply(int n, double c[restrict n][n], double a[restrict n][n], double b[restrict n][n])
-{
-    for (int i = 0; i < n; i++)
-        for (int k = 0; k < n; k++)
-            if (!CONDITIONAL || a[i][k] != 0)
-                for (int j = 0; j < n; j++)
-                    c[i][j] += a[i][k] * b[k][j];
+            for (int j0 = 0; j0 < n; j0 += TILE)
+                for (int i = i0; i < END(i0); i++)
+                    for (int k = k0; k < END(k0); k++)
+                        if (TESTS < 1 || a[i][k] != 0)
+                            for (int j = j0; j < END(j0); j++)
+                                if (TESTS < 2 || b[k][j] != 0)
+                                    c[i][j] += a[i][k] * b[k][j];
 }
 #else
 static void multiply(int n, double c[n][n], double a[n][n], double b[n][n])

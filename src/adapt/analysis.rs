@@ -43,6 +43,14 @@ pub fn any_expr(stmt: &Stmt, test: &mut impl FnMut(&Expr) -> bool) -> bool {
     found
 }
 
+pub fn has_label(stmt: &Stmt) -> bool {
+    match stmt.kind() {
+        StmtKind::For(counted) => counted.label.is_some(),
+        StmtKind::While(other) => other.label.is_some(),
+        _ => false,
+    }
+}
+
 pub fn has_jump(stmt: &Stmt) -> bool {
     stmt.any(&mut |stmt| matches!(stmt.kind(), StmtKind::Break | StmtKind::Continue))
 }
@@ -192,7 +200,7 @@ impl Flow<'_> {
         body.iter().fold(is_given, |is_given, stmt| {
             let is_nest = self.nest.is_some_and(|nest| nest.is(stmt));
             let repeats_nest = stmt.is_loop() && self.nest.is_some_and(|nest| stmt.any(&mut |inner| inner.is(nest)));
-            self.stmt(stmt, is_given && !repeats_nest) && !is_nest
+            self.stmt(stmt, is_given && !repeats_nest && !has_label(stmt)) && !is_nest
         })
     }
 

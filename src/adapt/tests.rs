@@ -74,13 +74,15 @@ fn only_values_that_matter_are_copied() {
     assert!(!frame(&format!("{nest} i = 2; t = 3; return i + t;")).contains("itercomp_t"));
     assert!(frame(&format!("{nest} return t;")).contains("itercomp_t;"));
     assert!(frame(&format!("{nest} if (n) i = 0; return i;")).contains("itercomp_i;"));
+    assert!(frame(&format!("again: a[0] = t; {nest} if (n--) goto again; return 0;")).contains("itercomp_t;"));
+    assert!(frame(&format!("{nest} if (n) goto end; t = 0; end: ; return t;")).contains("itercomp_t;"));
     assert!(frame(&format!("while (n) {{ if (t) return 0; {nest} }} return 0;")).contains("itercomp_t;"));
 }
 
 #[test]
 fn a_scalar_that_a_loaded_pointer_may_reach_stays_in_memory() {
     let nest = outline("double scale; int n; void f(double **a) { for (int i = 0; i < n; i++) a[i][0] += scale; }").interval.nest;
-    assert!(nest.contains("(int n, double **a, double *scale_at)") && nest.contains("scale_at[0]"), "{nest}");
+    assert!(nest.contains("(int n, double *scale_at, double **a)") && nest.contains("scale_at[0]"), "{nest}");
 }
 
 /// For each distance from -8 to 8: whether `to`, that far from `from`, is found apart from it.
@@ -145,6 +147,7 @@ fn the_dependence_test_refuses_what_it_cannot_see() {
     };
     assert!(suits("s = 0; for (int k = at[i]; k < at[i + 1]; k++) s += y[x[k]]; y[i] = s;"));
     assert!(!suits("y[at[i]] = s; s = x[i];"));
+    assert!(!suits("s = i; for (int k = 0; k < 9; k++) { s = at[s]; y[s] = 0; }"));
     assert!(!suits("at[at[i]] = 0;"));
     assert!(!suits("y[i] = x[i] ? x[at[i]] : 0;"));
     assert!(!suits("if (y[i]) y[at[i]] = 0;"));

@@ -53,11 +53,13 @@ static void fussy_round(void)
 {
     pid_t child = strcmp(habit, "fork") == 0 ? fork() : 1;
     int status = 0, file;
-    round_of_work();
-    if (child == 0)
-        _exit(0);
+    if (child == 0) {
+        round_of_work();
+        _exit(seen[strlen(seen) - 2]);
+    }
     while (wait(&status) > 0 || errno == EINTR)
         ;
+    round_of_work();
     for (file = 3; file < 64; file++)
         close(file);
     file = open("/dev/null", O_RDONLY);

@@ -245,21 +245,22 @@ fn a_server_and_a_program_each_prove_the_secret() {
     let (_on_loopback, loopback) = program.serve("127.0.0.1:0");
     program.folder.write("wrong", "sixteen characters or more");
     std::fs::set_permissions(program.folder.path("wrong"), PermissionsExt::from_mode(0o600)).unwrap();
+    let (socket, loopback) = (socket.as_str(), loopback.as_str());
     let at = |server, secret| [("SERVER", server), ("SECRET_FILE", secret)];
 
-    program.run_until("did not accept the secret", &at(&socket, "wrong"));
+    program.run_until("did not accept the secret", &at(socket, "wrong"));
     program.run_until("no server listens", &at("absent", "secret"));
-    assert_has(&program.report(&["--server", &socket, "--secret-file", "wrong"]), &["it has another secret"]);
+    assert_has(&program.report(&["--server", socket, "--secret-file", "wrong"]), &["it has another secret"]);
     let listener = UnixListener::bind(program.folder.path("relay")).unwrap();
     // The server's proof, the length of its first message, and the first library.
     for (byte, complaint) in [(60, "does not know the secret"), (80, "sent rubbish"), (5000, "sent rubbish")] {
         let running = program.start(&[], &at("relay", "secret"));
-        relay(&listener, program.folder.path(&socket), byte);
+        relay(&listener, program.folder.path(socket), byte);
         running.until(complaint, 1).finish();
     }
 
-    assert_has(&program.run_until("tuned", &at(&loopback, "secret")), &["best is -DCOPY=2"]);
-    assert_has(&program.report(&["--server", &loopback, "--secret-file", "secret"]), &["best: -DCOPY=2"]);
+    assert_has(&program.run_until("tuned", &at(loopback, "secret")), &["best is -DCOPY=2"]);
+    assert_has(&program.report(&["--server", loopback, "--secret-file", "secret"]), &["best: -DCOPY=2"]);
 }
 
 #[test]
@@ -314,9 +315,9 @@ fn the_sources_go_into_the_users_own_build() {
 
 #[test]
 fn short_intervals_are_sheltered() {
-    let program = Program::new("product.c", COPY, &["--shelter-us", "4000000000"]);
-    assert_eq!(program.start(&[], &[]).finish(), "");
-    assert!(!program.folder.path("catalogue").exists());
+    let program = Program::new("sizes.c", COPY, &["--shelter-us", "500"]);
+    let log = program.run_until("(n=2000000): tuned", &[]);
+    assert!(!log.contains("(n=2)"), "{log}");
 }
 
 #[test]

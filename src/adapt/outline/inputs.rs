@@ -43,6 +43,10 @@ pub fn close(function: &Kernel, nest: &Stmt, threads_share_locals: bool) -> Resu
         if takes_address && var.ty.is_array() {
             return Err(format!("it takes the address of the whole array `{}`", var.name));
         }
+        let is_unsteady = |part: &Expr| part.is_lvalue() && part.as_var().is_none_or(|var| var.is_static() && !var.qualifiers.is_const);
+        if row_lengths(&var.ty).any(|length| length.any(&mut |part| is_unsteady(part))) {
+            return Err(format!("what gave the rows of `{}` their length may have changed since: use a local variable for that", var.name));
+        }
         in_memory.extend((takes_address || matches!(var.ty, Type::Struct(_))).then(|| var.expr()));
     }
     // Leaving one value in memory can make another pointer unknown, which then endangers more.
@@ -150,6 +154,10 @@ impl Closer<'_> {
     }
 }
 
+fn row_lengths(ty: &Type) -> impl Iterator<Item = &Expr> {
+    std::iter::successors(ty.element(), |ty| ty.element()).flat_map(|ty| ty.dimensions().0)
+}
+
 /// The variables that a nest uses but does not declare, with those that their types name.
 fn free_variables(nest: &Stmt) -> Vec<Var> {
     let (mut used, mut declared) = (Vec::new(), Vec::new());
@@ -158,7 +166,7 @@ fn free_variables(nest: &Stmt) -> Vec<Var> {
         stmt.as_for().into_iter().for_each(|counted| push_once(&mut used, counted.var.clone()));
     });
     nest.walk_exprs(&mut |expr| {
-        let in_type = std::iter::successors(expr.ty().element(), |ty| ty.element()).flat_map(|ty| ty.dimensions().0).flat_map(variables);
+        let in_type = row_lengths(expr.ty()).flat_map(variables);
         in_type.chain(expr.as_var().cloned()).for_each(|var| push_once(&mut used, var));
     });
     used.retain(|var| !declared.contains(&var));

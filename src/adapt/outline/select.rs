@@ -1,6 +1,6 @@
 //! Choosing the intervals: the outermost loops that do nothing but compute, and that come again.
 
-use crate::adapt::analysis::{any_expr, deepest, inner_loops};
+use crate::adapt::analysis::{any_expr, deepest, has_label, inner_loops};
 use crate::ir::{Callee, Effects, Expr, ExprKind, Function, Kernel, Name, Stmt, StmtKind};
 
 /// A loop, and why it cannot be an interval.
@@ -103,14 +103,6 @@ fn pragmas(stmt: &Stmt) -> &[Name] {
         StmtKind::For(counted) => &counted.pragmas,
         StmtKind::While(other) => &other.pragmas,
         _ => &[],
-    }
-}
-
-fn has_label(stmt: &Stmt) -> bool {
-    match stmt.kind() {
-        StmtKind::For(counted) => counted.label.is_some(),
-        StmtKind::While(other) => other.label.is_some(),
-        _ => false,
     }
 }
 

@@ -75,9 +75,11 @@ impl<'a> Inspector<'a> {
     }
 
     /// The header's reads are noted once, before the loop, so they must be the same in each iteration.
+    /// Nor may one iteration's index lead to the next one's, as `inspector.c` compares them in order.
     fn counted(&mut self, stmt: &Stmt, counted: &For) -> Option<Stmt> {
         let range = Range::of(stmt).filter(|range| range.is_whole)?;
-        if variables(&range.limit).iter().any(|var| assigns(stmt, var)) {
+        let is_carried = |var: &Var| *var != counted.var && assigns(stmt, var) && is_read_first(&counted.body, var);
+        if variables(&range.limit).iter().any(|var| assigns(stmt, var)) || self.control.iter().any(is_carried) {
             return None;
         }
         let count = stmt.is(self.nest).then(|| StmtKind::Expr(Expr::post_step(BinOp::Add, self.iteration.expr())).into());

@@ -74,10 +74,12 @@ static int takes_versions(const struct itercomp_interval *interval, const void *
     return has_usual_arithmetic() && interval->apart(frame);
 }
 
-/* The thread's own time leaves out what other programs take. A team has only the wall clock. */
+/* The thread's own time leaves out what other programs take, so it decides what is short and what is
+   fast. It costs a system call, and a team has only the wall clock. */
 static unsigned long call_clock_ns(const struct itercomp_call *call)
 {
-    return clock_ns(call->role == SAMPLED && !call->version->threaded ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
+    int is_own = call->role == SAMPLED ? !call->version->threaded : !call->context;
+    return clock_ns(is_own ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
 }
 
 static void add_sample(struct itercomp_context *context, struct itercomp_version *version, unsigned long ns)

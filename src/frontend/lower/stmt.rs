@@ -153,7 +153,7 @@ impl Lowerer<'_> {
             self.tables
                 .seen
                 .assigned
-                .extend(is_assigned.then(|| key(&var)));
+                .extend((is_assigned && at != key(&var)).then(|| key(&var)));
             let is_counter = self.known.loops.values().any(|name| *name == var.name);
             matters |= (is_assigned || is_addressed && next != "[")
                 && (var.ty.is_int() || var.ty.is_pointer())
