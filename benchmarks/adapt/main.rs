@@ -8,12 +8,19 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 /// Each program with its size and its number of steps.
-const PROGRAMS: [(&str, u32, u32); 4] =
-    [("matrix-power", 256, 150), ("gauss-seidel", 500, 2000), ("shallow-water", 300, 7000), ("assembly", 100_000, 1500)];
+const PROGRAMS: [(&str, u32, u32); 4] = [
+    ("matrix-power", 256, 150),
+    ("gauss-seidel", 500, 2000),
+    ("shallow-water", 300, 7000),
+    ("assembly", 100_000, 1500),
+];
 
 /// Each with its matrices' side, their percentage of nonzeros, and the number of products.
-const WORKLOADS: [(&str, [u32; 3]); 3] =
-    [("small dense", [100, 100, 4000]), ("large sparse", [512, 10, 200]), ("large dense", [512, 100, 40])];
+const WORKLOADS: [(&str, [u32; 3]); 3] = [
+    ("small dense", [100, 100, 4000]),
+    ("large sparse", [512, 10, 200]),
+    ("large dense", [512, 100, 40]),
+];
 
 const TECHNIQUES: [&str; 8] = [
     "specialisation",
@@ -35,7 +42,10 @@ struct Contestant {
 }
 
 fn setting(name: &str, usual: f64) -> f64 {
-    std::env::var(name).map_or(usual, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    std::env::var(name).map_or(usual, |text| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{name} must be a number"))
+    })
 }
 
 fn scaled(count: u32) -> u32 {
@@ -53,21 +63,40 @@ fn source(program: &str) -> PathBuf {
 }
 
 fn output(command: &mut Command) -> String {
-    let output = command.stderr(Stdio::piped()).output().unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
 impl Contestant {
     fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), program: scratch(&name.replace(' ', "-")), is_second_run: false }
+        Self {
+            name: name.to_owned(),
+            program: scratch(&name.replace(' ', "-")),
+            is_second_run: false,
+        }
     }
 
     fn plain(name: &str, program: &str, flags: &[&str]) -> Self {
         let made = Self::new(name);
         let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
-        compiler.args(["-O2", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror"]).args(flags);
-        output(compiler.arg(source(program)).arg("-lm").arg("-o").arg(&made.program));
+        compiler
+            .args(["-O2", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror"])
+            .args(flags);
+        output(
+            compiler
+                .arg(source(program))
+                .arg("-lm")
+                .arg("-o")
+                .arg(&made.program),
+        );
         made
     }
 
@@ -75,13 +104,30 @@ impl Contestant {
     fn adaptive(name: &str, program: &str, techniques: &[&str]) -> Option<Self> {
         let made = Self::new(name);
         let mut build = Command::new(env!("CARGO_BIN_EXE_itercomp"));
-        build.args(["adapt", "build", "--finite-math"]).arg(source(program)).arg("-o").arg(&made.program);
-        let findings = output(build.args(techniques.iter().flat_map(|technique| ["--technique", technique])));
+        build
+            .args(["adapt", "build", "--finite-math"])
+            .arg(source(program))
+            .arg("-o")
+            .arg(&made.program);
+        let findings = output(
+            build.args(
+                techniques
+                    .iter()
+                    .flat_map(|technique| ["--technique", technique]),
+            ),
+        );
         findings.contains(": interval").then_some(made)
     }
 
     fn and_second_run(self) -> [Self; 2] {
-        [self.clone(), Self { name: format!("{}, second run", self.name), is_second_run: true, ..self }]
+        [
+            self.clone(),
+            Self {
+                name: format!("{}, second run", self.name),
+                is_second_run: true,
+                ..self
+            },
+        ]
     }
 
     /// Its seconds, and what it printed.
@@ -90,7 +136,11 @@ impl Contestant {
             std::fs::remove_dir_all(scratch("catalogue")).ok();
         }
         let (mut command, started) = (Command::new(&self.program), Instant::now());
-        let printed = output(command.args(args.iter().map(u32::to_string)).env("ITERCOMP_ADAPT_CATALOGUE", scratch("catalogue")));
+        let printed = output(
+            command
+                .args(args.iter().map(u32::to_string))
+                .env("ITERCOMP_ADAPT_CATALOGUE", scratch("catalogue")),
+        );
         (started.elapsed().as_secs_f64(), printed)
     }
 }
@@ -101,7 +151,12 @@ fn race(contestants: &[Contestant], args: &[u32], rounds: u32) -> Vec<Vec<f64>> 
     for _ in 0..setting("ADAPT_ROUNDS", rounds.into()) as u32 {
         for (contestant, times) in contestants.iter().zip(&mut times) {
             let (seconds, printed) = contestant.run(args);
-            assert_eq!(&printed, expected.get_or_insert(printed.clone()), "{}", contestant.name);
+            assert_eq!(
+                &printed,
+                expected.get_or_insert(printed.clone()),
+                "{}",
+                contestant.name
+            );
             times.push(seconds);
         }
     }
@@ -116,7 +171,11 @@ fn median(values: &[f64]) -> f64 {
 
 /// Each round's time over that of `base` in the same round.
 fn ratios(times: &[f64], base: &[f64]) -> Vec<f64> {
-    times.iter().zip(base).map(|(time, base)| time / base).collect()
+    times
+        .iter()
+        .zip(base)
+        .map(|(time, base)| time / base)
+        .collect()
 }
 
 fn percent(ratio: f64) -> String {
@@ -125,26 +184,45 @@ fn percent(ratio: f64) -> String {
 
 fn print_table(title: &str, header: &[&str], rows: &[Vec<String>]) {
     let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
-    println!("\n{title} (load average {})\n", load.split(' ').next().unwrap_or_default());
-    println!("| {} |\n{}|", header.join(" | "), "|---".repeat(header.len()));
-    rows.iter().for_each(|row| println!("| {} |", row.join(" | ")));
+    println!(
+        "\n{title} (load average {})\n",
+        load.split(' ').next().unwrap_or_default()
+    );
+    println!(
+        "| {} |\n{}|",
+        header.join(" | "),
+        "|---".repeat(header.len())
+    );
+    rows.iter()
+        .for_each(|row| println!("| {} |", row.join(" | ")));
 }
 
 /// The plain build runs twice, which shows how much of a difference is noise.
 fn overhead() {
     let row = |&(program, size, steps): &(&str, u32, u32)| {
         let plain = Contestant::plain("plain", program, &[]);
-        let copying = Contestant::adaptive("copying", program, &["useless-copying"]).expect("it has an interval");
+        let copying = Contestant::adaptive("copying", program, &["useless-copying"])
+            .expect("it has an interval");
         let times = race(&[plain.clone(), copying, plain], &[size, scaled(steps)], 9);
         let spread = |times: &[f64], base| {
             let ratios = ratios(times, base);
-            let [least, most] = [f64::min, f64::max].map(|pick| percent(ratios.iter().copied().fold(ratios[0], pick)));
+            let [least, most] = [f64::min, f64::max]
+                .map(|pick| percent(ratios.iter().copied().fold(ratios[0], pick)));
             format!("{} ({least} to {most})", percent(median(&ratios)))
         };
-        vec![program.to_owned(), format!("{:.2} s", median(&times[0])), spread(&times[1], &times[0]), spread(&times[2], &times[0])]
+        vec![
+            program.to_owned(),
+            format!("{:.2} s", median(&times[0])),
+            spread(&times[1], &times[0]),
+            spread(&times[2], &times[0]),
+        ]
     };
     let rows: Vec<_> = PROGRAMS[..3].iter().map(row).collect();
-    print_table("Cost of useless copying: median and range", &["Program", "Plain", "Useless copying", "Plain again"], &rows);
+    print_table(
+        "Cost of useless copying: median and range",
+        &["Program", "Plain", "Useless copying", "Plain again"],
+        &rows,
+    );
 }
 
 fn mixed() {
@@ -155,43 +233,101 @@ fn mixed() {
         ("conditional and tiled", &["-DTESTS=2", "-DTILE=64"]),
         ("conditional on rows only", &["-DTESTS=1"]),
     ];
-    let adaptive = |name, techniques| Contestant::adaptive(name, "mixed", techniques).expect("it has an interval");
-    let mut contestants: Vec<_> = fixed.iter().map(|(name, flags)| Contestant::plain(name, "mixed", flags)).collect();
-    contestants.extend(adaptive("adaptive", &["conditional-reduction", "specialisation", "tiling"]).and_second_run());
-    contestants.push(adaptive("adaptive without specialisation", &["conditional-reduction", "tiling"]));
-    let singles = WORKLOADS.map(|(_, [side, percent, products])| vec![side, percent, scaled(products)]);
-    let mut rows: Vec<_> = contestants.iter().map(|contestant| vec![contestant.name.clone()]).collect();
+    let adaptive = |name, techniques| {
+        Contestant::adaptive(name, "mixed", techniques).expect("it has an interval")
+    };
+    let mut contestants: Vec<_> = fixed
+        .iter()
+        .map(|(name, flags)| Contestant::plain(name, "mixed", flags))
+        .collect();
+    contestants.extend(
+        adaptive(
+            "adaptive",
+            &["conditional-reduction", "specialisation", "tiling"],
+        )
+        .and_second_run(),
+    );
+    contestants.push(adaptive(
+        "adaptive without specialisation",
+        &["conditional-reduction", "tiling"],
+    ));
+    let singles =
+        WORKLOADS.map(|(_, [side, percent, products])| vec![side, percent, scaled(products)]);
+    let mut rows: Vec<_> = contestants
+        .iter()
+        .map(|contestant| vec![contestant.name.clone()])
+        .collect();
     for args in singles.iter().chain([&singles.concat()]) {
-        let medians: Vec<_> = race(&contestants, args, 3).iter().map(|times| median(times)).collect();
-        let best = medians[..fixed.len()].iter().copied().fold(f64::INFINITY, f64::min);
+        let medians: Vec<_> = race(&contestants, args, 3)
+            .iter()
+            .map(|times| median(times))
+            .collect();
+        let best = medians[..fixed.len()]
+            .iter()
+            .copied()
+            .fold(f64::INFINITY, f64::min);
         for (row, seconds) in rows.iter_mut().zip(medians) {
             row.push(format!("{seconds:.2} s ({})", percent(seconds / best)));
         }
     }
-    let header = [&["Variant"], &WORKLOADS.map(|(name, _)| name)[..], &["mixed"]].concat();
-    print_table("Median time, and its difference from the best static variant's", &header, &rows);
+    let header = [
+        &["Variant"],
+        &WORKLOADS.map(|(name, _)| name)[..],
+        &["mixed"],
+    ]
+    .concat();
+    print_table(
+        "Median time, and its difference from the best static variant's",
+        &header,
+        &rows,
+    );
 }
 
 fn gains() {
-    let mut rows: Vec<_> = ["plain"].iter().chain(&TECHNIQUES).map(|&name| vec![name.to_owned()]).collect();
+    let mut rows: Vec<_> = ["plain"]
+        .iter()
+        .chain(&TECHNIQUES)
+        .map(|&name| vec![name.to_owned()])
+        .collect();
     for (program, size, steps) in PROGRAMS {
-        let built = TECHNIQUES.map(|technique| Contestant::adaptive(technique, program, &[technique]));
-        let contestants: Vec<_> = [Contestant::plain("plain", program, &[])].into_iter().chain(built.iter().flatten().cloned()).collect();
+        let built =
+            TECHNIQUES.map(|technique| Contestant::adaptive(technique, program, &[technique]));
+        let contestants: Vec<_> = [Contestant::plain("plain", program, &[])]
+            .into_iter()
+            .chain(built.iter().flatten().cloned())
+            .collect();
         let times = race(&contestants, &[size, scaled(steps)], 3);
-        let mut changes = times[1..].iter().map(|own| percent(median(&ratios(own, &times[0]))));
+        let mut changes = times[1..]
+            .iter()
+            .map(|own| percent(median(&ratios(own, &times[0]))));
         rows[0].push(format!("{:.2} s", median(&times[0])));
         for (row, built) in rows[1..].iter_mut().zip(&built) {
-            row.push(built.as_ref().and_then(|_| changes.next()).unwrap_or_default());
+            row.push(
+                built
+                    .as_ref()
+                    .and_then(|_| changes.next())
+                    .unwrap_or_default(),
+            );
         }
     }
     let header = [&["Technique"], &PROGRAMS.map(|(name, ..)| name)[..]].concat();
-    print_table("Change in time against -O2; empty where no loop suits", &header, &rows);
+    print_table(
+        "Change in time against -O2; empty where no loop suits",
+        &header,
+        &rows,
+    );
 }
 
 fn main() {
     let tables: [(&str, fn()); 3] = [("overhead", overhead), ("mixed", mixed), ("gains", gains)];
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (_, table) in tables.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
+    let wanted: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    for (_, table) in tables
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
         table();
     }
 }

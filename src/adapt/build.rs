@@ -63,54 +63,131 @@ struct Candidate {
 }
 
 pub fn bundled_techniques() -> impl Iterator<Item = &'static str> {
-    BUNDLED.files().filter_map(|file| file.path().to_str()?.strip_suffix(".al"))
+    BUNDLED
+        .files()
+        .filter_map(|file| file.path().to_str()?.strip_suffix(".al"))
 }
 
 pub(super) fn script(name: &str) -> Result<Script> {
-    let stem = name.strip_prefix("transforms/").unwrap_or(name).trim_end_matches(".al");
+    let stem = name
+        .strip_prefix("transforms/")
+        .unwrap_or(name)
+        .trim_end_matches(".al");
     let text = match BUNDLED.get_file(format!("{stem}.al")) {
         _ if Path::new(name).is_file() || stem.contains('/') => files::read_text(name.as_ref())?,
         Some(file) => String::from_utf8_lossy(file.contents()).into_owned(),
-        None => return Err(Error::input(format!("`{name}` is neither a file nor a bundled technique: {}", suggestion(stem, bundled_techniques())))),
+        None => {
+            return Err(Error::input(format!(
+                "`{name}` is neither a file nor a bundled technique: {}",
+                suggestion(stem, bundled_techniques())
+            )));
+        }
     };
-    Ok(Script { name: name.to_owned(), text })
+    Ok(Script {
+        name: name.to_owned(),
+        text,
+    })
 }
 
 impl BuildOptions {
     fn description(&self, compiler: PathBuf, flags: &[String]) -> Result<Description> {
-        let absolute = |name: &String| Path::new(name).canonicalize().map_or(name.clone(), |path| path.display().to_string());
+        let absolute = |name: &String| {
+            Path::new(name)
+                .canonicalize()
+                .map_or(name.clone(), |path| path.display().to_string())
+        };
         let machine = self.machine.as_ref().map(absolute);
         model_machine(machine.as_deref())?;
-        let is_about_code = |flag: &&String| ["-O", "-f", "-m", "--param="].iter().any(|start| flag.starts_with(start));
-        let is_about_program = |flag: &&String| ["-fopenmp", "-flto", "-fprofile", "-fwhole-program"].iter().any(|start| flag.starts_with(start));
+        let is_about_code = |flag: &&String| {
+            ["-O", "-f", "-m", "--param="]
+                .iter()
+                .any(|start| flag.starts_with(start))
+        };
+        let is_about_program = |flag: &&String| {
+            ["-fopenmp", "-flto", "-fprofile", "-fwhole-program"]
+                .iter()
+                .any(|start| flag.starts_with(start))
+        };
         Ok(Description {
             itercomp_adapt: description::VERSION,
             compiler,
-            flags: flags.iter().filter(is_about_code).filter(|flag| !is_about_program(flag)).cloned().collect(),
+            flags: flags
+                .iter()
+                .filter(is_about_code)
+                .filter(|flag| !is_about_program(flag))
+                .cloned()
+                .collect(),
             stale_s: self.stale_s,
             machine,
-            scripts: self.techniques.iter().map(|name| script(name)).collect::<Result<_>>()?,
+            scripts: self
+                .techniques
+                .iter()
+                .map(|name| script(name))
+                .collect::<Result<_>>()?,
             intervals: Vec::new(),
         })
     }
 
-    fn candidates(&self, texts: &[Vec<u8>], techniques: &[Technique], flags: &[String]) -> Result<Vec<Candidate>> {
-        let load = |path: &PathBuf| frontend::functions(&KernelSpec { flags: without_inputs(flags), ..KernelSpec::of(path) });
+    fn candidates(
+        &self,
+        texts: &[Vec<u8>],
+        techniques: &[Technique],
+        flags: &[String],
+    ) -> Result<Vec<Candidate>> {
+        let load = |path: &PathBuf| {
+            frontend::functions(&KernelSpec {
+                flags: without_inputs(flags),
+                ..KernelSpec::of(path)
+            })
+        };
         let functions = self.files.iter().map(load).collect::<Result<Vec<_>>>()?;
-        let kernels: Vec<_> = functions.iter().flatten().map(|function| &function.kernel).collect();
+        let kernels: Vec<_> = functions
+            .iter()
+            .flatten()
+            .map(|function| &function.kernel)
+            .collect();
         let (habits, mut loops) = (habits(texts, flags), Vec::new());
-        for (file, function) in functions.iter().enumerate().flat_map(|(file, own)| own.iter().map(move |function| (file, function))) {
+        for (file, function) in functions
+            .iter()
+            .enumerate()
+            .flat_map(|(file, own)| own.iter().map(move |function| (file, function)))
+        {
             let selection = select(&function.kernel, &kernels);
-            loops.extend(selection.nests.into_iter().map(|nest| (file, function, nest, None)));
-            loops.extend(selection.refusals.into_iter().map(|(nest, why)| (file, function, nest, Some(why))));
+            loops.extend(
+                selection
+                    .nests
+                    .into_iter()
+                    .map(|nest| (file, function, nest, None)),
+            );
+            loops.extend(
+                selection
+                    .refusals
+                    .into_iter()
+                    .map(|(nest, why)| (file, function, nest, Some(why))),
+            );
         }
-        let examine = |(file, function, nest, refusal): (usize, &FileFunction, &crate::ir::Stmt, Option<String>)| {
+        let examine = |(file, function, nest, refusal): (
+            usize,
+            &FileFunction,
+            &crate::ir::Stmt,
+            Option<String>,
+        )| {
             let outcome = refusal.map_or(Ok(()), Err).and_then(|()| {
-                let span = function.span(nest).ok_or("a macro or a header makes part of it")?;
-                Ok((self.prepare(Outline::of(&function.kernel, nest, habits)?, techniques)?, span))
+                let span = function
+                    .span(nest)
+                    .ok_or("a macro or a header makes part of it")?;
+                Ok((
+                    self.prepare(Outline::of(&function.kernel, nest, habits)?, techniques)?,
+                    span,
+                ))
             });
             let line = nest.origin().place().map_or(0, |place| place.line);
-            Candidate { file, line, name: format!("{}, {}", function.kernel.name, nest.origin()), outcome }
+            Candidate {
+                file,
+                line,
+                name: format!("{}, {}", function.kernel.name, nest.origin()),
+                outcome,
+            }
         };
         let mut candidates: Vec<_> = loops.into_iter().map(examine).collect();
         candidates.sort_by_key(|candidate| (candidate.file, candidate.line));
@@ -119,15 +196,32 @@ impl BuildOptions {
 
     /// Adds the facts, and refuses a nest that no technique wants.
     fn prepare(&self, mut outline: Outline, techniques: &[Technique]) -> Result<Outline, String> {
-        let nest = Nest::new(&outline.interval).map_err(|error| format!("it cannot stand alone: {error}"))?;
-        let mut facts = nest.build_facts(&|fact| techniques.iter().any(|technique| technique.mentions(fact)));
+        let nest = Nest::new(&outline.interval)
+            .map_err(|error| format!("it cannot stand alone: {error}"))?;
+        let mut facts =
+            nest.build_facts(&|fact| techniques.iter().any(|technique| technique.mentions(fact)));
         let has_reduction = outline.can_sample_denseness();
-        facts.extend([(Fact::FiniteMath, self.finite_math), (Fact::HasProductReduction, has_reduction)].map(|(fact, holds)| (fact, f64::from(u8::from(holds)))));
-        let unmet = |technique: &Technique| Some(format!("`{}` needs `{}`", technique.name, technique.unmet_constraint(&facts)?));
+        facts.extend(
+            [
+                (Fact::FiniteMath, self.finite_math),
+                (Fact::HasProductReduction, has_reduction),
+            ]
+            .map(|(fact, holds)| (fact, f64::from(u8::from(holds)))),
+        );
+        let unmet = |technique: &Technique| {
+            Some(format!(
+                "`{}` needs `{}`",
+                technique.name,
+                technique.unmet_constraint(&facts)?
+            ))
+        };
         if let Some(all) = techniques.iter().map(unmet).collect::<Option<Vec<_>>>() {
             return Err(all.join(", ").replace("`finite_math`", "--finite-math"));
         }
-        outline.interval.has_denseness = has_reduction && techniques.iter().any(|technique| unmet(technique).is_none() && technique.mentions(Fact::Denseness));
+        outline.interval.has_denseness = has_reduction
+            && techniques
+                .iter()
+                .any(|technique| unmet(technique).is_none() && technique.mentions(Fact::Denseness));
         outline.interval.facts = facts;
         Ok(outline)
     }
@@ -136,13 +230,26 @@ impl BuildOptions {
 /// The flags without objects and libraries, which mean nothing to a compiler that does not link.
 fn without_inputs(flags: &[String]) -> Vec<String> {
     let is_for_linker = |flag: &&String| {
-        ["-l", "-L", "-Wl,"].iter().any(|start| flag.starts_with(start)) || (!flag.starts_with('-') && [".o", ".a", ".so"].iter().any(|end| flag.ends_with(end)))
+        ["-l", "-L", "-Wl,"]
+            .iter()
+            .any(|start| flag.starts_with(start))
+            || (!flag.starts_with('-') && [".o", ".a", ".so"].iter().any(|end| flag.ends_with(end)))
     };
-    flags.iter().filter(|flag| !is_for_linker(flag)).cloned().collect()
+    flags
+        .iter()
+        .filter(|flag| !is_for_linker(flag))
+        .cloned()
+        .collect()
 }
 
 fn habits(texts: &[Vec<u8>], flags: &[String]) -> Habits {
-    let has = |words: &[&str]| texts.iter().any(|text| words.iter().any(|word| String::from_utf8_lossy(text).contains(word)));
+    let has = |words: &[&str]| {
+        texts.iter().any(|text| {
+            words
+                .iter()
+                .any(|word| String::from_utf8_lossy(text).contains(word))
+        })
+    };
     Habits {
         uses_openmp: has(&["pragma omp"]) || flags.iter().any(|flag| flag == "-fopenmp"),
         reads_errno: has(&["errno"]),
@@ -152,84 +259,212 @@ fn habits(texts: &[Vec<u8>], flags: &[String]) -> Habits {
 
 impl Sources {
     pub fn generate(options: &BuildOptions) -> Result<Self> {
-        let flags = [&["-O2".to_owned()], &options.flags[..], &["-ffp-contract=off".to_owned()]].concat();
+        let flags = [
+            &["-O2".to_owned()],
+            &options.flags[..],
+            &["-ffp-contract=off".to_owned()],
+        ]
+        .concat();
         let mut description = options.description(toolchain::host_compiler()?, &flags)?;
-        let techniques: Vec<_> = description.scripts.iter().map(language::parse).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        let read = |path: &PathBuf| std::fs::read(path).map_err(|cause| Error::file("read", path, cause));
+        let techniques: Vec<_> = description
+            .scripts
+            .iter()
+            .map(language::parse)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect();
+        let read =
+            |path: &PathBuf| std::fs::read(path).map_err(|cause| Error::file("read", path, cause));
         let texts = options.files.iter().map(read).collect::<Result<Vec<_>>>()?;
         let candidates = options.candidates(&texts, &techniques, &flags)?;
-        let chosen: Vec<_> = candidates.iter().filter_map(|candidate| Some((candidate.file, candidate.outcome.as_ref().ok()?))).collect();
-        description.intervals = chosen.iter().map(|(_, (outline, _))| outline.interval.clone()).collect();
+        let chosen: Vec<_> = candidates
+            .iter()
+            .filter_map(|candidate| Some((candidate.file, candidate.outcome.as_ref().ok()?)))
+            .collect();
+        description.intervals = chosen
+            .iter()
+            .map(|(_, (outline, _))| outline.interval.clone())
+            .collect();
         let mut files = Vec::new();
         for (position, (path, text)) in options.files.iter().zip(&texts).enumerate() {
-            let own = chosen.iter().enumerate().filter(|(_, (file, _))| *file == position);
-            let spans: Vec<_> = own.map(|(number, (_, (_, span)))| (number, span.clone())).collect();
+            let own = chosen
+                .iter()
+                .enumerate()
+                .filter(|(_, (file, _))| *file == position);
+            let spans: Vec<_> = own
+                .map(|(number, (_, (_, span)))| (number, span.clone()))
+                .collect();
             files.push((file_name(path, &files), spliced(path, text, &spans)));
         }
         let outlines: Vec<_> = chosen.iter().map(|(_, (outline, _))| outline).collect();
-        files.extend(own_files(&outlines, &description, options.shelter_us).map(|(name, text)| (name.to_owned(), text.into_bytes())));
-        let homes = options.files.iter().map(|path| files::folder_of(path).to_owned()).collect();
-        Ok(Self { files, findings: candidates.iter().map(finding).collect(), intervals: outlines.len(), compiler: description.compiler, flags, homes })
+        files.extend(
+            own_files(&outlines, &description, options.shelter_us)
+                .map(|(name, text)| (name.to_owned(), text.into_bytes())),
+        );
+        let homes = options
+            .files
+            .iter()
+            .map(|path| files::folder_of(path).to_owned())
+            .collect();
+        Ok(Self {
+            files,
+            findings: candidates.iter().map(finding).collect(),
+            intervals: outlines.len(),
+            compiler: description.compiler,
+            flags,
+            homes,
+        })
     }
 
     /// Compiles and links the program.
     pub fn compile(&self, program: &Path) -> Result<()> {
         let folder = files::scratch()?;
-        self.files.iter().try_for_each(|(name, content)| files::write(&folder.path().join(name), content))?;
-        let units: Vec<_> = self.files.iter().map(|(name, _)| name).enumerate().filter(|(_, name)| name.ends_with(".c")).collect();
+        self.files
+            .iter()
+            .try_for_each(|(name, content)| files::write(&folder.path().join(name), content))?;
+        let units: Vec<_> = self
+            .files
+            .iter()
+            .map(|(name, _)| name)
+            .enumerate()
+            .filter(|(_, name)| name.ends_with(".c"))
+            .collect();
         let compile = |&(position, name): &(usize, &String)| {
-            let (source, object) = (folder.path().join(name), folder.path().join(format!("{name}.o")));
+            let (source, object) = (
+                folder.path().join(name),
+                folder.path().join(format!("{name}.o")),
+            );
             let tool = Tool::new(&self.compiler).args(self.flags_for(position, name));
-            tool.arg("-c").arg(source).arg("-o").arg(&object).run_ok().map(|_| object)
+            tool.arg("-c")
+                .arg(source)
+                .arg("-o")
+                .arg(&object)
+                .run_ok()
+                .map(|_| object)
         };
-        let linked = units.par_iter().map(compile).collect::<Result<Vec<_>>>().and_then(|objects| {
-            Tool::new(&self.compiler).args(objects).args(&self.flags).args(["-pthread", "-ldl", "-lm", "-o"]).arg(program).run_ok()
-        });
-        linked.map(drop).map_err(|error| if error.kind() == crate::ErrorKind::Failed { Error::input(error.to_string()) } else { error })
+        let linked = units
+            .par_iter()
+            .map(compile)
+            .collect::<Result<Vec<_>>>()
+            .and_then(|objects| {
+                Tool::new(&self.compiler)
+                    .args(objects)
+                    .args(&self.flags)
+                    .args(["-pthread", "-ldl", "-lm", "-o"])
+                    .arg(program)
+                    .run_ok()
+            });
+        linked.map(drop).map_err(|error| {
+            if error.kind() == crate::ErrorKind::Failed {
+                Error::input(error.to_string())
+            } else {
+                error
+            }
+        })
     }
 
     /// Our own files get none of the user's macros, and no older standard.
     fn flags_for(&self, position: usize, name: &str) -> Vec<String> {
         if let Some(home) = self.homes.get(position) {
-            return [vec![format!("-iquote{}", home.display())], without_inputs(&self.flags)].concat();
+            return [
+                vec![format!("-iquote{}", home.display())],
+                without_inputs(&self.flags),
+            ]
+            .concat();
         }
-        let is_shared = |flag: &&String| ["-f", "-m", "-g"].iter().any(|start| flag.starts_with(start)) || ["-Wall", "-Wextra", "-Werror"].contains(&flag.as_str());
+        let is_shared = |flag: &&String| {
+            ["-f", "-m", "-g"]
+                .iter()
+                .any(|start| flag.starts_with(start))
+                || ["-Wall", "-Wextra", "-Werror"].contains(&flag.as_str())
+        };
         let level = if name == RUNTIME_FILE { "-O1" } else { "-O2" };
-        self.flags.iter().filter(is_shared).cloned().chain([level, "-pthread"].map(str::to_owned)).collect()
+        self.flags
+            .iter()
+            .filter(is_shared)
+            .cloned()
+            .chain([level, "-pthread"].map(str::to_owned))
+            .collect()
     }
 }
 
 fn finding(candidate: &Candidate) -> String {
     match &candidate.outcome {
-        Ok((outline, _)) if outline.interval.key.is_empty() => format!("{}: interval", candidate.name),
-        Ok((outline, _)) => format!("{}: interval, with a context for each {}", candidate.name, outline.interval.key.join(", ")),
-        Err(why) => format!("{}: left as it is: {}", candidate.name, why.lines().next().unwrap_or_default()),
+        Ok((outline, _)) if outline.interval.key.is_empty() => {
+            format!("{}: interval", candidate.name)
+        }
+        Ok((outline, _)) => format!(
+            "{}: interval, with a context for each {}",
+            candidate.name,
+            outline.interval.key.join(", ")
+        ),
+        Err(why) => format!(
+            "{}: left as it is: {}",
+            candidate.name,
+            why.lines().next().unwrap_or_default()
+        ),
     }
 }
 
 /// `app.adapt.c`, with a number if another folder has an `app.c` too.
 fn file_name(path: &Path, taken: &[(String, Vec<u8>)]) -> String {
     let name = format!("{}.adapt.c", path.file_stem().unwrap_or_default().display());
-    if taken.iter().any(|(other, _)| *other == name) { format!("{}-{name}", taken.len() + 1) } else { name }
+    if taken.iter().any(|(other, _)| *other == name) {
+        format!("{}-{name}", taken.len() + 1)
+    } else {
+        name
+    }
 }
 
 /// The user's file with a macro before and after each interval. Every line keeps its number.
 fn spliced(path: &Path, text: &[u8], spans: &[(usize, Range<usize>)]) -> Vec<u8> {
-    let mut spliced = format!("#include \"itercomp_intervals.h\"\n#line 1 {}\n", c_string(&path.to_string_lossy())).into_bytes();
+    let mut spliced = format!(
+        "#include \"itercomp_intervals.h\"\n#line 1 {}\n",
+        c_string(&path.to_string_lossy())
+    )
+    .into_bytes();
     let mut spans = spans.to_vec();
     spans.sort_by_key(|(_, span)| span.start);
-    let mut done = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let mut done = if text.starts_with("\u{feff}".as_bytes()) {
+        3
+    } else {
+        0
+    };
     for (number, span) in spans {
-        let (begin, end) = (format!("ITERCOMP_BEGIN_{number} "), format!(" ITERCOMP_END_{number} "));
-        spliced.extend([&text[done..span.start], begin.as_bytes(), &text[span.clone()], end.as_bytes()].concat());
+        let (begin, end) = (
+            format!("ITERCOMP_BEGIN_{number} "),
+            format!(" ITERCOMP_END_{number} "),
+        );
+        spliced.extend(
+            [
+                &text[done..span.start],
+                begin.as_bytes(),
+                &text[span.clone()],
+                end.as_bytes(),
+            ]
+            .concat(),
+        );
         done = span.end;
     }
     [&spliced, &text[done..]].concat()
 }
 
-fn own_files(outlines: &[&Outline], description: &Description, shelter_us: u32) -> [(&'static str, String); 4] {
-    let each = |part: &dyn Fn(&Outline, usize) -> String| outlines.iter().enumerate().map(|(number, outline)| part(outline, number)).collect::<String>();
-    let optimiser = std::env::current_exe().map_or("itercomp".into(), |path| path.to_string_lossy().into_owned());
+fn own_files(
+    outlines: &[&Outline],
+    description: &Description,
+    shelter_us: u32,
+) -> [(&'static str, String); 4] {
+    let each = |part: &dyn Fn(&Outline, usize) -> String| {
+        outlines
+            .iter()
+            .enumerate()
+            .map(|(number, outline)| part(outline, number))
+            .collect::<String>()
+    };
+    let optimiser = std::env::current_exe().map_or("itercomp".into(), |path| {
+        path.to_string_lossy().into_owned()
+    });
     let header = format!(
         "/* Made by `itercomp adapt build`. It is a system header because a variable that a nest may leave\n   \
          unwritten is copied in even if it has no value yet, which is not for the user to be warned of. */\n\
@@ -251,7 +486,10 @@ fn own_files(outlines: &[&Outline], description: &Description, shelter_us: u32) 
     [
         ("itercomp_intervals.h", header),
         ("itercomp_intervals.c", intervals),
-        ("itercomp_adapt.h", include_str!("runtime/itercomp_adapt.h").to_owned()),
+        (
+            "itercomp_adapt.h",
+            include_str!("runtime/itercomp_adapt.h").to_owned(),
+        ),
         (RUNTIME_FILE, RUNTIME.to_owned()),
     ]
 }

@@ -29,11 +29,17 @@ pub struct Channel {
 }
 
 fn signature(key: &[u8], label: &str, bytes: &[u8]) -> Hmac<Sha256> {
-    Hmac::new_from_slice(key).expect("HMAC takes a key of any length").chain_update(label).chain_update(bytes)
+    Hmac::new_from_slice(key)
+        .expect("HMAC takes a key of any length")
+        .chain_update(label)
+        .chain_update(bytes)
 }
 
 fn sign(key: &[u8], label: &str, bytes: &[u8]) -> Vec<u8> {
-    signature(key, label, bytes).finalize().into_bytes().to_vec()
+    signature(key, label, bytes)
+        .finalize()
+        .into_bytes()
+        .to_vec()
 }
 
 fn read<const N: usize>(stream: &mut dyn Stream) -> io::Result<[u8; N]> {
@@ -43,7 +49,9 @@ fn read<const N: usize>(stream: &mut dyn Stream) -> io::Result<[u8; N]> {
 
 fn expect(stream: &mut dyn Stream, signature: Hmac<Sha256>, complaint: &str) -> io::Result<()> {
     let tag = read::<32>(stream).map_err(|_| io::Error::other(complaint))?;
-    signature.verify_slice(&tag).map_err(|_| io::Error::other(complaint))
+    signature
+        .verify_slice(&tag)
+        .map_err(|_| io::Error::other(complaint))
 }
 
 impl Channel {
@@ -52,9 +60,17 @@ impl Channel {
         let (secret, own) = (Sha256::digest(secret), rand::random::<[u8; 32]>());
         stream.write_all(&[&GREETING[..], &own].concat())?;
         let nonces = [own, read(&mut stream)?].concat();
-        expect(&mut stream, signature(&secret, PROGRAM, &nonces), "it does not know the secret")?;
+        expect(
+            &mut stream,
+            signature(&secret, PROGRAM, &nonces),
+            "it does not know the secret",
+        )?;
         stream.write_all(&sign(&secret, OPTIMISER, &nonces))?;
-        Ok(Self::new(stream, sign(&secret, "session", &nonces), [OPTIMISER, PROGRAM]))
+        Ok(Self::new(
+            stream,
+            sign(&secret, "session", &nonces),
+            [OPTIMISER, PROGRAM],
+        ))
     }
 
     /// The program's side, which the report takes too.
@@ -65,18 +81,37 @@ impl Channel {
         }
         let nonces = [read(&mut stream)?, own].concat();
         stream.write_all(&[&own[..], &sign(&secret, PROGRAM, &nonces)].concat())?;
-        expect(&mut stream, signature(&secret, OPTIMISER, &nonces), "it has another secret")?;
-        Ok(Self::new(stream, sign(&secret, "session", &nonces), [PROGRAM, OPTIMISER]))
+        expect(
+            &mut stream,
+            signature(&secret, OPTIMISER, &nonces),
+            "it has another secret",
+        )?;
+        Ok(Self::new(
+            stream,
+            sign(&secret, "session", &nonces),
+            [PROGRAM, OPTIMISER],
+        ))
     }
 
     fn new(stream: Box<dyn Stream>, key: Vec<u8>, sides: [&'static str; 2]) -> Self {
-        Self { stream, key, sides, sent: 0, received: 0 }
+        Self {
+            stream,
+            key,
+            sides,
+            sent: 0,
+            received: 0,
+        }
     }
 
     pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
-        let tag = sign(&self.key, &format!("{} {}\n", self.sides[0], self.sent), message);
+        let tag = sign(
+            &self.key,
+            &format!("{} {}\n", self.sides[0], self.sent),
+            message,
+        );
         self.sent += 1;
-        self.stream.write_all(&[&(message.len() as u32).to_be_bytes(), message, &tag].concat())
+        self.stream
+            .write_all(&[&(message.len() as u32).to_be_bytes(), message, &tag].concat())
     }
 
     pub fn receive(&mut self) -> io::Result<Vec<u8>> {
@@ -86,7 +121,11 @@ impl Channel {
         }
         let mut message = vec![0; length];
         self.stream.read_exact(&mut message)?;
-        let signature = signature(&self.key, &format!("{} {}\n", self.sides[1], self.received), &message);
+        let signature = signature(
+            &self.key,
+            &format!("{} {}\n", self.sides[1], self.received),
+            &message,
+        );
         self.received += 1;
         expect(&mut self.stream, signature, "a message was damaged").map(|()| message)
     }
@@ -99,14 +138,21 @@ mod tests {
 
     fn pair(secrets: [&'static str; 2]) -> [io::Result<Channel>; 2] {
         let (near, far) = UnixStream::pair().unwrap();
-        let optimiser = std::thread::spawn(move || Channel::accept(Box::new(far), secrets[1].as_bytes()));
-        [Channel::connect(Box::new(near), secrets[0].as_bytes()), optimiser.join().unwrap()]
+        let optimiser =
+            std::thread::spawn(move || Channel::accept(Box::new(far), secrets[1].as_bytes()));
+        [
+            Channel::connect(Box::new(near), secrets[0].as_bytes()),
+            optimiser.join().unwrap(),
+        ]
     }
 
     #[test]
     fn both_sides_notice_a_wrong_secret() {
         let complaints = pair(["one", "two"]).map(|side| side.err().unwrap().to_string());
-        assert_eq!(complaints, ["it has another secret", "it does not know the secret"]);
+        assert_eq!(
+            complaints,
+            ["it has another secret", "it does not know the secret"]
+        );
     }
 
     #[test]
@@ -116,6 +162,9 @@ mod tests {
         assert_eq!(optimiser.receive().unwrap(), b"first");
         program.sent = 0;
         program.send(b"first").unwrap();
-        assert_eq!(optimiser.receive().unwrap_err().to_string(), "a message was damaged");
+        assert_eq!(
+            optimiser.receive().unwrap_err().to_string(),
+            "a message was damaged"
+        );
     }
 }

@@ -57,16 +57,24 @@ pub struct Interval {
 impl Description {
     pub fn parse(json: &[u8]) -> Result<Self> {
         let mut values = serde_json::Deserializer::from_slice(json).into_iter::<Self>();
-        let found = values.next().and_then(Result::ok).filter(|found| found.itercomp_adapt == VERSION);
-        found.ok_or_else(|| Error::input("another release of itercomp built this program: build it again"))
+        let found = values
+            .next()
+            .and_then(Result::ok)
+            .filter(|found| found.itercomp_adapt == VERSION);
+        found.ok_or_else(|| {
+            Error::input("another release of itercomp built this program: build it again")
+        })
     }
 
     pub fn of_program(path: &Path) -> Result<Self> {
         const MARK: &[u8] = br#"{"itercomp_adapt":"#;
         let bytes = std::fs::read(path).map_err(|cause| Error::file("read", path, cause))?;
         let start = bytes.windows(MARK.len()).position(|window| window == MARK);
-        let start = start.ok_or_else(|| Error::input("this is not a program that `itercomp adapt build` made"));
-        start.and_then(|start| Self::parse(&bytes[start..])).map_err(|error| error.at(path.display()))
+        let start = start
+            .ok_or_else(|| Error::input("this is not a program that `itercomp adapt build` made"));
+        start
+            .and_then(|start| Self::parse(&bytes[start..]))
+            .map_err(|error| error.at(path.display()))
     }
 
     pub fn json(&self) -> String {
@@ -76,8 +84,17 @@ impl Description {
     /// All that decides an interval's versions, but not its place: an edit elsewhere loses nothing.
     pub fn key_of(&self, interval: &Interval) -> Key {
         let scripts: Vec<_> = self.scripts.iter().map(|script| &script.text).collect();
-        let code = (&interval.prelude, &interval.nest, &interval.frame, &interval.key, &interval.tested);
-        Key::of(serde_json::json!([code, interval.facts, self.flags, self.machine, scripts]).to_string())
+        let code = (
+            &interval.prelude,
+            &interval.nest,
+            &interval.frame,
+            &interval.key,
+            &interval.tested,
+        );
+        Key::of(
+            serde_json::json!([code, interval.facts, self.flags, self.machine, scripts])
+                .to_string(),
+        )
     }
 }
 
@@ -86,7 +103,12 @@ impl Interval {
     pub fn load(&self, values: &[i64]) -> Result<Source> {
         let spec = KernelSpec {
             function: Some(NEST.to_owned()),
-            args: self.key.iter().cloned().zip(values.iter().copied().map(Literal::Int)).collect(),
+            args: self
+                .key
+                .iter()
+                .cloned()
+                .zip(values.iter().copied().map(Literal::Int))
+                .collect(),
             ..KernelSpec::of("nest.c")
         };
         Source::from_bytes(&spec, format!("{}{}", self.prelude, self.nest).into())
@@ -94,11 +116,24 @@ impl Interval {
 
     /// A context in words: "n=512, 0-25% dense".
     pub fn context_name(&self, key: &[i64]) -> String {
-        let mut parts: Vec<_> = self.key.iter().zip(key).map(|(name, value)| format!("{name}={value}")).collect();
+        let mut parts: Vec<_> = self
+            .key
+            .iter()
+            .zip(key)
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
         if let Some(class) = key.last().filter(|_| self.has_denseness) {
             let percent = |class: i64| class.saturating_mul(100) / DENSENESS_CLASSES;
-            parts.push(format!("{}-{}% dense", percent(*class), percent(class.saturating_add(1))));
+            parts.push(format!(
+                "{}-{}% dense",
+                percent(*class),
+                percent(class.saturating_add(1))
+            ));
         }
-        if parts.is_empty() { "every call".to_owned() } else { parts.join(", ") }
+        if parts.is_empty() {
+            "every call".to_owned()
+        } else {
+            parts.join(", ")
+        }
     }
 }

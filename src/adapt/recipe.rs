@@ -11,7 +11,12 @@ pub const CONDITIONAL_REDUCTION: &str = "conditional-reduction";
 pub const DEPENDENCE_TEST: &str = "dependence-test";
 
 /// The rewrites that only make sense at run time. They have no keys.
-const OWN_KINDS: [&str; 4] = [SPECIALIZE_BOUNDS, RESTRICT, CONDITIONAL_REDUCTION, DEPENDENCE_TEST];
+const OWN_KINDS: [&str; 4] = [
+    SPECIALIZE_BOUNDS,
+    RESTRICT,
+    CONDITIONAL_REDUCTION,
+    DEPENDENCE_TEST,
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
@@ -85,11 +90,25 @@ impl Recipe {
 impl Change {
     /// `-unroll=N`, a flag of the paper's compiler, unrolls the innermost loops.
     pub fn from_flag(flag: &str) -> Self {
-        let Some(factor) = flag.strip_prefix("-unroll=").and_then(|factor| factor.parse().ok()) else {
+        let Some(factor) = flag
+            .strip_prefix("-unroll=")
+            .and_then(|factor| factor.parse().ok())
+        else {
             return Self::Flag(flag.to_owned());
         };
-        let settings = [("loop", Setting::Loops { loops: Loops::Innermost }), ("factor", Setting::Number(factor))];
-        Self::Rewrite(Rewrite { kind: "unroll".to_owned(), settings: settings.map(|(key, value)| (key.to_owned(), value)).into() })
+        let settings = [
+            (
+                "loop",
+                Setting::Loops {
+                    loops: Loops::Innermost,
+                },
+            ),
+            ("factor", Setting::Number(factor)),
+        ];
+        Self::Rewrite(Rewrite {
+            kind: "unroll".to_owned(),
+            settings: settings.map(|(key, value)| (key.to_owned(), value)).into(),
+        })
     }
 }
 
@@ -99,16 +118,25 @@ impl Rewrite {
         let (kind, is_own) = (self.kind.as_str(), OWN_KINDS.contains(&self.kind.as_str()));
         let near = suggestion(kind, OWN_KINDS);
         for (key, setting) in &self.settings {
-            let can_vary = matches!((kind, key.as_str()), ("tile", "size") | ("parallel", "threads"));
+            let can_vary = matches!(
+                (kind, key.as_str()),
+                ("tile", "size") | ("parallel", "threads")
+            );
             if matches!(setting, Setting::AtRunTime { .. }) && !can_vary {
-                return Err(Error::input("only `size` of `tile` and `threads` of `parallel` can be a run-time parameter"));
+                return Err(Error::input(
+                    "only `size` of `tile` and `threads` of `parallel` can be a run-time parameter",
+                ));
             }
         }
         match (is_own, self.settings.first()) {
             (true, None) => Ok(()),
             (true, Some((key, _))) => Err(Error::input(format!("`{kind}` has no key `{key}`"))),
-            (false, None) if near.starts_with("did") => Err(Error::input(format!("unknown kind `{kind}`; {near}"))),
-            (false, _) => self.step(&|_| Ok(vec!["i".to_owned(), "j".to_owned()])).map(drop),
+            (false, None) if near.starts_with("did") => {
+                Err(Error::input(format!("unknown kind `{kind}`; {near}")))
+            }
+            (false, _) => self
+                .step(&|_| Ok(vec!["i".to_owned(), "j".to_owned()]))
+                .map(drop),
         }
     }
 
@@ -120,8 +148,12 @@ impl Rewrite {
     }
 
     pub fn is_on_each_innermost(&self) -> bool {
-        let each = Setting::Loops { loops: Loops::Innermost };
-        self.settings.iter().any(|(key, setting)| key == "loop" && *setting == each)
+        let each = Setting::Loops {
+            loops: Loops::Innermost,
+        };
+        self.settings
+            .iter()
+            .any(|(key, setting)| key == "loop" && *setting == each)
     }
 
     /// The transformation, with `names` for the loops that are given by position.
@@ -135,11 +167,22 @@ impl Rewrite {
 }
 
 impl Setting {
-    fn value(&self, is_list: bool, names: &dyn Fn(Loops) -> Result<Vec<String>>) -> Result<toml::Value> {
+    fn value(
+        &self,
+        is_list: bool,
+        names: &dyn Fn(Loops) -> Result<Vec<String>>,
+    ) -> Result<toml::Value> {
         Ok(match self {
-            Self::Number(number) | Self::AtRunTime { at_run_time: number } => (*number).into(),
+            Self::Number(number)
+            | Self::AtRunTime {
+                at_run_time: number,
+            } => (*number).into(),
             Self::Text(text) => text.as_str().into(),
-            Self::List(items) => items.iter().map(|item| item.value(false, names)).collect::<Result<Vec<_>>>()?.into(),
+            Self::List(items) => items
+                .iter()
+                .map(|item| item.value(false, names))
+                .collect::<Result<Vec<_>>>()?
+                .into(),
             Self::Loops { loops } if is_list => names(*loops)?.into(),
             Self::Loops { loops } => names(*loops)?.into_iter().next().unwrap_or_default().into(),
         })
@@ -147,19 +190,36 @@ impl Setting {
 }
 
 fn joined<T: ToString>(items: impl IntoIterator<Item = T>, between: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(between)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(between)
 }
 
 impl fmt::Display for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let parts = self.rewrites.iter().map(Rewrite::to_string).chain(self.flags.iter().cloned());
-        f.write_str(&if self.is_original() { "the original".to_owned() } else { joined(parts, " ") })
+        let parts = self
+            .rewrites
+            .iter()
+            .map(Rewrite::to_string)
+            .chain(self.flags.iter().cloned());
+        f.write_str(&if self.is_original() {
+            "the original".to_owned()
+        } else {
+            joined(parts, " ")
+        })
     }
 }
 
 impl fmt::Display for Rewrite {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match joined(self.settings.iter().map(|(key, value)| format!("{key}={value}")), ", ") {
+        match joined(
+            self.settings
+                .iter()
+                .map(|(key, value)| format!("{key}={value}")),
+            ", ",
+        ) {
             settings if settings.is_empty() => f.write_str(&self.kind),
             settings => write!(f, "{}({settings})", self.kind),
         }
@@ -169,10 +229,18 @@ impl fmt::Display for Rewrite {
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Number(number) | Self::AtRunTime { at_run_time: number } => number.fmt(f),
+            Self::Number(number)
+            | Self::AtRunTime {
+                at_run_time: number,
+            } => number.fmt(f),
             Self::Text(text) => text.fmt(f),
             Self::List(items) => write!(f, "[{}]", joined(items, ", ")),
-            Self::Loops { loops } => f.write_str(LOOP_WORDS.iter().find(|(_, meant)| meant == loops).map_or("", |(word, _)| word)),
+            Self::Loops { loops } => f.write_str(
+                LOOP_WORDS
+                    .iter()
+                    .find(|(_, meant)| meant == loops)
+                    .map_or("", |(word, _)| word),
+            ),
         }
     }
 }

@@ -64,11 +64,19 @@ impl Secret {
     pub fn read(path: &Path) -> Result<Self> {
         let unreadable = |cause| Error::file("read", path, cause);
         if fs::metadata(path).map_err(unreadable)?.permissions().mode() & 0o077 != 0 {
-            return Err(Error::input(format!("others can read the secret: run `chmod 600 {}`", path.display())));
+            return Err(Error::input(format!(
+                "others can read the secret: run `chmod 600 {}`",
+                path.display()
+            )));
         }
-        let secret = fs::read(path).map_err(unreadable)?.trim_ascii_end().to_vec();
+        let secret = fs::read(path)
+            .map_err(unreadable)?
+            .trim_ascii_end()
+            .to_vec();
         if !(SHORTEST_SECRET..4000).contains(&secret.len()) {
-            let advice = format!("a secret has from {SHORTEST_SECRET} to 4000 characters: remove the file to have one made");
+            let advice = format!(
+                "a secret has from {SHORTEST_SECRET} to 4000 characters: remove the file to have one made"
+            );
             return Err(Error::input(advice).at(path.display()));
         }
         Ok(Self(secret))
@@ -76,9 +84,15 @@ impl Secret {
 
     /// Makes a random secret if there is no such file.
     pub fn read_or_create(path: &Path) -> Result<Self> {
-        let file = fs::File::options().write(true).create_new(true).mode(0o600).open(path);
+        let file = fs::File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path);
         match file.and_then(|mut file| writeln!(file, "{}", Key::of(rand::random::<[u8; 32]>()))) {
-            Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(Error::file("create", path, cause)),
+            Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
+                Err(Error::file("create", path, cause))
+            }
             _ => Self::read(path),
         }
     }
@@ -98,13 +112,16 @@ pub struct Server {
 impl Server {
     pub fn bind(address: &Address) -> Result<Self> {
         let bound = match address {
-            Address::Socket(path) => bind_socket(path).map(|listener| (Listener::Socket(listener), address.clone())),
+            Address::Socket(path) => {
+                bind_socket(path).map(|listener| (Listener::Socket(listener), address.clone()))
+            }
             Address::Loopback(address) => TcpListener::bind(address).and_then(|listener| {
                 let address = Address::Loopback(listener.local_addr()?);
                 Ok((Listener::Loopback(listener), address))
             }),
         };
-        let (listener, address) = bound.map_err(|cause| Error::input(format!("cannot listen on {address}: {cause}")))?;
+        let (listener, address) =
+            bound.map_err(|cause| Error::input(format!("cannot listen on {address}: {cause}")))?;
         Ok(Self { listener, address })
     }
 
@@ -113,8 +130,14 @@ impl Server {
         while interrupt::check().is_ok() {
             let Ok(socket) = self.accept() else { continue };
             let secret = secret.clone();
-            let serve = move || serve(socket, &secret.0).unwrap_or_else(|cause| tell(format!("a connection was closed: {cause}")));
-            std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(serve).ok();
+            let serve = move || {
+                serve(socket, &secret.0)
+                    .unwrap_or_else(|cause| tell(format!("a connection was closed: {cause}")))
+            };
+            std::thread::Builder::new()
+                .stack_size(crate::STACK_BYTES)
+                .spawn(serve)
+                .ok();
         }
     }
 
@@ -125,7 +148,17 @@ impl Server {
             Listener::Loopback(listener) => listener.as_raw_fd(),
         };
         // SAFETY: the one structure outlives the call.
-        let ready = unsafe { libc::poll(&mut libc::pollfd { fd, events: libc::POLLIN, revents: 0 }, 1, 200) };
+        let ready = unsafe {
+            libc::poll(
+                &mut libc::pollfd {
+                    fd,
+                    events: libc::POLLIN,
+                    revents: 0,
+                },
+                1,
+                200,
+            )
+        };
         match &self.listener {
             _ if ready <= 0 => Err(io::ErrorKind::TimedOut.into()),
             Listener::Socket(listener) => Ok(listener.accept()?.0.into()),
@@ -145,7 +178,10 @@ impl Drop for Server {
 /// Takes the place of a socket that a killed server left, but of nothing else.
 fn bind_socket(path: &Path) -> io::Result<UnixListener> {
     let is_socket = fs::symlink_metadata(path).is_ok_and(|file| file.file_type().is_socket());
-    if is_socket && UnixStream::connect(path).is_err_and(|cause| cause.kind() == io::ErrorKind::ConnectionRefused) {
+    if is_socket
+        && UnixStream::connect(path)
+            .is_err_and(|cause| cause.kind() == io::ErrorKind::ConnectionRefused)
+    {
         fs::remove_file(path)?;
     }
     let listener = UnixListener::bind(path)?;
@@ -163,8 +199,15 @@ fn serve(socket: OwnedFd, secret: &[u8]) -> io::Result<()> {
 
 /// Serves the program that started this process, on the socket that is its standard input.
 pub fn serve_parent() -> Result<()> {
-    let served = io::stdin().as_fd().try_clone_to_owned().and_then(|socket| serve(socket, b""));
-    served.map_err(|cause| Error::input(format!("{cause}: only an adaptive program runs this command")))
+    let served = io::stdin()
+        .as_fd()
+        .try_clone_to_owned()
+        .and_then(|socket| serve(socket, b""));
+    served.map_err(|cause| {
+        Error::input(format!(
+            "{cause}: only an adaptive program runs this command"
+        ))
+    })
 }
 
 #[cfg(test)]
@@ -173,11 +216,27 @@ mod tests {
 
     #[test]
     fn only_paths_and_loopback_are_addresses() {
-        for text in ["127.0.0.1:7000", "localhost:0", "[::1]:7000", "adapt.sock", "./a:b"] {
+        for text in [
+            "127.0.0.1:7000",
+            "localhost:0",
+            "[::1]:7000",
+            "adapt.sock",
+            "./a:b",
+        ] {
             assert!(text.parse::<Address>().is_ok(), "{text}");
         }
-        for text in ["0.0.0.0:7000", "[::]:7000", "192.0.2.1:7000", "example.invalid:7000", ":7000", "127.0.0.1:70000"] {
-            assert!(text.parse::<Address>().unwrap_err().contains("SSH tunnel"), "{text}");
+        for text in [
+            "0.0.0.0:7000",
+            "[::]:7000",
+            "192.0.2.1:7000",
+            "example.invalid:7000",
+            ":7000",
+            "127.0.0.1:70000",
+        ] {
+            assert!(
+                text.parse::<Address>().unwrap_err().contains("SSH tunnel"),
+                "{text}"
+            );
         }
     }
 
@@ -186,11 +245,26 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("secret");
         let made = Secret::read_or_create(&path).unwrap().0;
-        assert_eq!((made.len(), &made), (64, &Secret::read_or_create(&path).unwrap().0));
+        assert_eq!(
+            (made.len(), &made),
+            (64, &Secret::read_or_create(&path).unwrap().0)
+        );
         fs::write(&path, "short\r\n").unwrap();
-        assert!(Secret::read(&path).err().unwrap().to_string().contains("from 16 to"));
+        assert!(
+            Secret::read(&path)
+                .err()
+                .unwrap()
+                .to_string()
+                .contains("from 16 to")
+        );
         fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
-        assert!(Secret::read(&path).err().unwrap().to_string().contains("chmod 600"));
+        assert!(
+            Secret::read(&path)
+                .err()
+                .unwrap()
+                .to_string()
+                .contains("chmod 600")
+        );
     }
 
     #[test]

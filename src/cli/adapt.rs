@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 
 /// Build a program that tunes its own loops while it runs
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  itercomp adapt build app.c --technique tiling -o app && ./app && itercomp adapt report app")]
+#[command(
+    after_help = "Example:\n  itercomp adapt build app.c --technique tiling -o app && ./app && itercomp adapt report app"
+)]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
@@ -72,7 +74,9 @@ struct Build {
 
 /// Run the optimiser for programs on this machine or at the far end of an SSH tunnel
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  itercomp adapt serve --listen 127.0.0.1:7000 --secret-file adapt.secret")]
+#[command(
+    after_help = "Example:\n  itercomp adapt serve --listen 127.0.0.1:7000 --secret-file adapt.secret"
+)]
 struct Serve {
     /// A Unix socket's path, or a loopback address with a port
     #[arg(long, value_name = "ADDRESS")]
@@ -97,7 +101,10 @@ struct Report {
 }
 
 fn seconds(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds > 0.0).ok_or("give a number above 0")
+    text.parse()
+        .ok()
+        .filter(|seconds: &f64| seconds.is_finite() && *seconds > 0.0)
+        .ok_or("give a number above 0")
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -107,19 +114,37 @@ pub fn run(args: Args) -> Result<()> {
         Command::Serve(args) => serve(&args),
         Command::Report(args) => {
             let secret = args.secret_file.as_deref().map(Secret::read).transpose()?;
-            console::write(adapt::report(&args.program, args.server.as_ref().zip(secret.as_ref()))?)
+            console::write(adapt::report(
+                &args.program,
+                args.server.as_ref().zip(secret.as_ref()),
+            )?)
         }
         Command::Optimiser => adapt::serve_parent(),
     }
 }
 
 fn build(args: Build) -> Result<()> {
-    let mut inputs = args.files.iter().map(PathBuf::as_path).chain(args.techniques.iter().map(Path::new));
-    let output = args.output.as_ref().and_then(|output| output.canonicalize().ok());
-    if let Some(input) = inputs.find(|input| output.is_some() && input.canonicalize().ok() == output) {
-        return Err(Error::input(format!("the program would replace {}: give -o another name", input.display())));
+    let mut inputs = args
+        .files
+        .iter()
+        .map(PathBuf::as_path)
+        .chain(args.techniques.iter().map(Path::new));
+    let output = args
+        .output
+        .as_ref()
+        .and_then(|output| output.canonicalize().ok());
+    if let Some(input) =
+        inputs.find(|input| output.is_some() && input.canonicalize().ok() == output)
+    {
+        return Err(Error::input(format!(
+            "the program would replace {}: give -o another name",
+            input.display()
+        )));
     }
-    let (defines, include) = (args.defines.iter().map(|name| format!("-D{name}")), args.include.iter().map(|folder| format!("-I{folder}")));
+    let (defines, include) = (
+        args.defines.iter().map(|name| format!("-D{name}")),
+        args.include.iter().map(|folder| format!("-I{folder}")),
+    );
     let sources = Sources::generate(&BuildOptions {
         flags: defines.chain(include).chain(args.flags).collect(),
         files: args.files,
@@ -136,14 +161,27 @@ fn build(args: Build) -> Result<()> {
     if let Some(folder) = &args.emit {
         emit(&sources, folder, args.overwrite)?;
     }
-    args.output.map_or(Ok(()), |program| sources.compile(&program))
+    args.output
+        .map_or(Ok(()), |program| sources.compile(&program))
 }
 
 fn emit(sources: &Sources, path: &Path, overwrite: bool) -> Result<()> {
     let folder = OutputFolder::open(path, "adapt build", overwrite)?;
-    folder.check(&sources.files.iter().map(|(name, _)| name).collect::<Vec<_>>())?;
-    sources.files.iter().try_for_each(|(name, content)| folder.write(name, content).map(drop))?;
-    console::note(format!("compile {}/*.c with -ffp-contract=off, and link with -pthread -ldl -lm", path.display()));
+    folder.check(
+        &sources
+            .files
+            .iter()
+            .map(|(name, _)| name)
+            .collect::<Vec<_>>(),
+    )?;
+    sources
+        .files
+        .iter()
+        .try_for_each(|(name, content)| folder.write(name, content).map(drop))?;
+    console::note(format!(
+        "compile {}/*.c with -ffp-contract=off, and link with -pthread -ldl -lm",
+        path.display()
+    ));
     Ok(())
 }
 

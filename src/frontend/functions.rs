@@ -18,17 +18,28 @@ pub struct FileFunction {
 pub fn functions(spec: &KernelSpec) -> Result<Vec<FileFunction>> {
     let file = Rc::new(File::new(spec, preprocess::read(spec)?)?);
     let lowered = |name: &str| {
-        let spec = KernelSpec { function: Some(name.to_owned()), ..spec.clone() };
-        Some(FileFunction { kernel: lower::analyse(&file, &spec).ok()?.kernel, file: Rc::clone(&file) })
+        let spec = KernelSpec {
+            function: Some(name.to_owned()),
+            ..spec.clone()
+        };
+        Some(FileFunction {
+            kernel: lower::analyse(&file, &spec).ok()?.kernel,
+            file: Rc::clone(&file),
+        })
     };
-    Ok(file.functions().filter(|(_, item)| item.home == Home::Source).filter_map(|(name, _)| lowered(name)).collect())
+    Ok(file
+        .functions()
+        .filter(|(_, item)| item.home == Home::Source)
+        .filter_map(|(name, _)| lowered(name))
+        .collect())
 }
 
 impl FileFunction {
     /// The bytes of a loop in the user's file, from its keyword on, unless a macro makes either end.
     pub fn span(&self, stmt: &Stmt) -> Option<Range<usize>> {
         let place = stmt.origin().place()?;
-        let keyword = (place.offset..place.end).find(|&at| matches!(self.file.expanded.word(at), "for" | "while" | "do"))?;
+        let keyword = (place.offset..place.end)
+            .find(|&at| matches!(self.file.expanded.word(at), "for" | "while" | "do"))?;
         self.file.map.bytes_of(&(keyword..place.end))
     }
 }

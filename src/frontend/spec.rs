@@ -131,6 +131,10 @@ impl KernelSpec {
             .include
             .iter()
             .map(|folder| format!("-I{}", absolute(folder).display()));
-        defines.chain(own).chain(folders).chain(self.flags.iter().cloned()).collect()
+        defines
+            .chain(own)
+            .chain(folders)
+            .chain(self.flags.iter().cloned())
+            .collect()
     }
 }

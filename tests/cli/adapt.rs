@@ -34,11 +34,25 @@ impl Program {
     fn new(source: &str, technique: &str, options: &[&str]) -> Self {
         let folder = Folder::new();
         for name in [source, "rounds.h", "faults.h"] {
-            folder.write(name, std::fs::read(repository("tests/adapt").join(name)).unwrap());
+            folder.write(
+                name,
+                std::fs::read(repository("tests/adapt").join(name)).unwrap(),
+            );
         }
         folder.write("t.al", technique);
-        let shelter: &[&str] = if options.contains(&"--shelter-us") { &[] } else { &["--shelter-us", "0"] };
-        let build = [&["adapt", "build", source, "--technique", "t.al", "-o", "app"], shelter, options, &["--"], &STRICT].concat();
+        let shelter: &[&str] = if options.contains(&"--shelter-us") {
+            &[]
+        } else {
+            &["--shelter-us", "0"]
+        };
+        let build = [
+            &["adapt", "build", source, "--technique", "t.al", "-o", "app"],
+            shelter,
+            options,
+            &["--"],
+            &STRICT,
+        ]
+        .concat();
         let findings = folder.ok(&build).stdout;
         let program = Self { folder, findings };
         program.cc(&["-O2", "-ffp-contract=off", source, "-o", "plain"]);
@@ -46,14 +60,24 @@ impl Program {
     }
 
     fn cc(&self, args: &[&str]) {
-        let status = Command::new("cc").args(STRICT).args(args).args(["-pthread", "-ldl", "-lm"]).current_dir(self.folder.path("")).status();
+        let status = Command::new("cc")
+            .args(STRICT)
+            .args(args)
+            .args(["-pthread", "-ldl", "-lm"])
+            .current_dir(self.folder.path(""))
+            .status();
         assert!(status.unwrap().success());
     }
 
     fn command(&self, program: impl Into<PathBuf>) -> Command {
         let mut command = Command::new(program.into());
-        command.current_dir(self.folder.path("")).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.env("ITERCOMP_ADAPT_CATALOGUE", self.folder.path("catalogue")).env("CPATH", self.folder.path(""));
+        command
+            .current_dir(self.folder.path(""))
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+            .env("ITERCOMP_ADAPT_CATALOGUE", self.folder.path("catalogue"))
+            .env("CPATH", self.folder.path(""));
         command
     }
 
@@ -66,9 +90,22 @@ impl Program {
     fn start(&self, args: &[&str], settings: &[(&str, &str)]) -> Running<'_> {
         self.folder.write("log", "");
         let mut command = self.command(self.folder.path("app"));
-        command.envs(settings.iter().map(|(name, value)| (format!("ITERCOMP_ADAPT_{name}"), value)));
-        let child = command.args(args).env("ITERCOMP_ADAPT_LOG", "log").stdin(Stdio::piped()).spawn().unwrap();
-        Running { program: self, child, args: args.iter().map(|&arg| arg.to_owned()).collect() }
+        command.envs(
+            settings
+                .iter()
+                .map(|(name, value)| (format!("ITERCOMP_ADAPT_{name}"), value)),
+        );
+        let child = command
+            .args(args)
+            .env("ITERCOMP_ADAPT_LOG", "log")
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Running {
+            program: self,
+            child,
+            args: args.iter().map(|&arg| arg.to_owned()).collect(),
+        }
     }
 
     /// Runs it until the log has these words, and gives the log.
@@ -77,15 +114,30 @@ impl Program {
     }
 
     fn report(&self, options: &[&str]) -> String {
-        let output = self.itercomp(&["report", "app"]).args(options).output().unwrap();
+        let output = self
+            .itercomp(&["report", "app"])
+            .args(options)
+            .output()
+            .unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     }
 
     /// A server, and the address that it listens on.
     fn serve(&self, address: &str) -> (Helper, String) {
-        let mut server = Helper(self.itercomp(&["serve", "--listen", address, "--secret-file", "secret"]).spawn().unwrap());
-        let line = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        (server, line.strip_prefix("listening on ").unwrap().to_owned())
+        let mut server = Helper(
+            self.itercomp(&["serve", "--listen", address, "--secret-file", "secret"])
+                .spawn()
+                .unwrap(),
+        );
+        let line = BufReader::new(server.0.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        (
+            server,
+            line.strip_prefix("listening on ").unwrap().to_owned(),
+        )
     }
 }
 
@@ -99,7 +151,12 @@ impl Running<'_> {
         wait_until(|| {
             let log = self.log();
             let has_happened = log.matches(words).count() >= times;
-            assert!(has_happened || (self.child.try_wait().unwrap().is_none() && !log.contains("no more tuning")), "{log}");
+            assert!(
+                has_happened
+                    || (self.child.try_wait().unwrap().is_none()
+                        && !log.contains("no more tuning")),
+                "{log}"
+            );
             has_happened
         });
         self
@@ -107,7 +164,11 @@ impl Running<'_> {
 
     fn optimiser(&self) -> i32 {
         let log = self.log();
-        log.lines().find_map(|line| line.strip_prefix("the optimiser is process ")).unwrap().parse().unwrap()
+        log.lines()
+            .find_map(|line| line.strip_prefix("the optimiser is process "))
+            .unwrap()
+            .parse()
+            .unwrap()
     }
 
     /// Lets it end, compares it with the plain build, and gives the log.
@@ -116,12 +177,32 @@ impl Running<'_> {
         drop(self.child.stdin.take());
         wait_until(|| self.child.try_wait().unwrap().is_some());
         let mut said = [Vec::new(), Vec::new()];
-        self.child.stdout.take().unwrap().read_to_end(&mut said[0]).unwrap();
-        self.child.stderr.take().unwrap().read_to_end(&mut said[1]).unwrap();
-        let plain = self.program.command(self.program.folder.path("plain")).args(&self.args).output().unwrap();
+        self.child
+            .stdout
+            .take()
+            .unwrap()
+            .read_to_end(&mut said[0])
+            .unwrap();
+        self.child
+            .stderr
+            .take()
+            .unwrap()
+            .read_to_end(&mut said[1])
+            .unwrap();
+        let plain = self
+            .program
+            .command(self.program.folder.path("plain"))
+            .args(&self.args)
+            .output()
+            .unwrap();
         assert!(plain.status.success() && !plain.stdout.is_empty());
         let text = |streams: [Vec<u8>; 2]| streams.map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!((self.child.wait().unwrap(), text(said)), (plain.status, text([plain.stdout, plain.stderr])), "{}", self.log());
+        assert_eq!(
+            (self.child.wait().unwrap(), text(said)),
+            (plain.status, text([plain.stdout, plain.stderr])),
+            "{}",
+            self.log()
+        );
         self.log()
     }
 }
@@ -152,7 +233,8 @@ fn assert_has(text: &str, parts: &[&str]) {
 }
 
 fn has_ended(process: i32) -> bool {
-    !std::fs::read_to_string(format!("/proc/{process}/stat")).is_ok_and(|stat| !stat.contains(") Z"))
+    !std::fs::read_to_string(format!("/proc/{process}/stat"))
+        .is_ok_and(|stat| !stat.contains(") Z"))
 }
 
 #[test]
@@ -177,12 +259,27 @@ fn wrong_crashing_and_endless_versions_are_dropped() {
 #[test]
 fn the_next_run_starts_from_the_catalogue_unless_that_is_damaged() {
     let program = Program::new("product.c", COPY, &[]);
-    assert_has(&program.report(&[]), &["multiply, product.c:23\n  not tuned"]);
+    assert_has(
+        &program.report(&[]),
+        &["multiply, product.c:23\n  not tuned"],
+    );
     assert_eq!(program.run_until("tuned", &[]).matches("took").count(), 3);
-    assert_has(&program.report(&[]), &["multiply, product.c:23\n  n=32 (", "best: -DCOPY=2", " ms  the original", " ms  -DCOPY=1", "* copying"]);
+    assert_has(
+        &program.report(&[]),
+        &[
+            "multiply, product.c:23\n  n=32 (",
+            "best: -DCOPY=2",
+            " ms  the original",
+            " ms  -DCOPY=1",
+            "* copying",
+        ],
+    );
 
     let again = program.run_until("tuned", &[]);
-    assert!(again.contains("best is -DCOPY=2") && !again.contains("took"), "{again}");
+    assert!(
+        again.contains("best is -DCOPY=2") && !again.contains("took"),
+        "{again}"
+    );
 
     let only_file = |folder: PathBuf| folder.read_dir().unwrap().next().unwrap().unwrap().path();
     let entry = only_file(only_file(program.folder.path("catalogue")));
@@ -190,24 +287,43 @@ fn the_next_run_starts_from_the_catalogue_unless_that_is_damaged() {
     let middle = bytes.len() / 2;
     bytes[middle] ^= 0xff;
     std::fs::write(&entry, bytes).unwrap();
-    assert_has(&program.report(&[]), &["damaged entries, to be tuned again: 1"]);
+    assert_has(
+        &program.report(&[]),
+        &["damaged entries, to be tuned again: 1"],
+    );
     assert_eq!(program.run_until("tuned", &[]).matches("took").count(), 3);
 
-    std::fs::set_permissions(program.folder.path("catalogue"), PermissionsExt::from_mode(0o777)).unwrap();
-    assert_has(&program.run_until("tuned", &[]), &["nothing will be kept: others can write", "-DCOPY=2 took"]);
+    std::fs::set_permissions(
+        program.folder.path("catalogue"),
+        PermissionsExt::from_mode(0o777),
+    )
+    .unwrap();
+    assert_has(
+        &program.run_until("tuned", &[]),
+        &["nothing will be kept: others can write", "-DCOPY=2 took"],
+    );
 }
 
 #[test]
 fn a_killed_stopped_or_missing_optimiser_costs_nothing_but_tuning() {
-    let program = Program::new("product.c", &text("tests/adapt/figure-3.al").replace("level < innermost_its", "level < 999"), &[]);
+    let program = Program::new(
+        "product.c",
+        &text("tests/adapt/figure-3.al").replace("level < innermost_its", "level < 999"),
+        &[],
+    );
     let signal = |running: &Running, signal| {
         // SAFETY: the call touches no memory, and the process is this test's program's optimiser.
         assert_eq!(unsafe { libc::kill(running.optimiser(), signal) }, 0);
     };
     let running = program.start(&[], &[]).until("factor=3) took", 1);
     signal(&running, libc::SIGKILL);
-    running.until("no more tuning: the optimiser has gone", 1).finish();
-    assert_has(&program.report(&[]), &["tuning goes on in the next run", "factor=2)"]);
+    running
+        .until("no more tuning: the optimiser has gone", 1)
+        .finish();
+    assert_has(
+        &program.report(&[]),
+        &["tuning goes on in the next run", "factor=2)"],
+    );
 
     let running = program.start(&[], &[]).until("took", 1);
     let optimiser = running.optimiser();
@@ -218,15 +334,25 @@ fn a_killed_stopped_or_missing_optimiser_costs_nothing_but_tuning() {
     assert!(!log.contains("factor=2) took"), "{log}");
     wait_until(|| has_ended(optimiser));
 
-    program.run_until("itercomp could not be started", &[("OPTIMISER", "./no-such-program")]);
+    program.run_until(
+        "itercomp could not be started",
+        &[("OPTIMISER", "./no-such-program")],
+    );
     program.folder.write("babbler", "#!/bin/sh\nexec yes >&0");
-    std::fs::set_permissions(program.folder.path("babbler"), PermissionsExt::from_mode(0o700)).unwrap();
+    std::fs::set_permissions(
+        program.folder.path("babbler"),
+        PermissionsExt::from_mode(0o700),
+    )
+    .unwrap();
     program.run_until("no more tuning", &[("OPTIMISER", "./babbler")]);
 }
 
 /// Stands between a program and a server, and damages one byte of what the server sends.
 fn relay(listener: &UnixListener, server: PathBuf, damaged: usize) {
-    let (mut program, mut server) = (listener.accept().unwrap().0, UnixStream::connect(server).unwrap());
+    let (mut program, mut server) = (
+        listener.accept().unwrap().0,
+        UnixStream::connect(server).unwrap(),
+    );
     let (mut questions, mut onward) = (program.try_clone().unwrap(), server.try_clone().unwrap());
     std::thread::spawn(move || std::io::copy(&mut questions, &mut onward));
     std::thread::spawn(move || {
@@ -244,23 +370,40 @@ fn a_server_and_a_program_each_prove_the_secret() {
     let (_on_socket, socket) = program.serve("socket");
     let (_on_loopback, loopback) = program.serve("127.0.0.1:0");
     program.folder.write("wrong", "sixteen characters or more");
-    std::fs::set_permissions(program.folder.path("wrong"), PermissionsExt::from_mode(0o600)).unwrap();
+    std::fs::set_permissions(
+        program.folder.path("wrong"),
+        PermissionsExt::from_mode(0o600),
+    )
+    .unwrap();
     let (socket, loopback) = (socket.as_str(), loopback.as_str());
     let at = |server, secret| [("SERVER", server), ("SECRET_FILE", secret)];
 
     program.run_until("did not accept the secret", &at(socket, "wrong"));
     program.run_until("no server listens", &at("absent", "secret"));
-    assert_has(&program.report(&["--server", socket, "--secret-file", "wrong"]), &["it has another secret"]);
+    assert_has(
+        &program.report(&["--server", socket, "--secret-file", "wrong"]),
+        &["it has another secret"],
+    );
     let listener = UnixListener::bind(program.folder.path("relay")).unwrap();
     // The server's proof, the length of its first message, and the first library.
-    for (byte, complaint) in [(60, "does not know the secret"), (80, "sent rubbish"), (5000, "sent rubbish")] {
+    for (byte, complaint) in [
+        (60, "does not know the secret"),
+        (80, "sent rubbish"),
+        (5000, "sent rubbish"),
+    ] {
         let running = program.start(&[], &at("relay", "secret"));
         relay(&listener, program.folder.path(socket), byte);
         running.until(complaint, 1).finish();
     }
 
-    assert_has(&program.run_until("tuned", &at(loopback, "secret")), &["best is -DCOPY=2"]);
-    assert_has(&program.report(&["--server", loopback, "--secret-file", "secret"]), &["best: -DCOPY=2"]);
+    assert_has(
+        &program.run_until("tuned", &at(loopback, "secret")),
+        &["best is -DCOPY=2"],
+    );
+    assert_has(
+        &program.report(&["--server", loopback, "--secret-file", "secret"]),
+        &["best: -DCOPY=2"],
+    );
 }
 
 #[test]
@@ -271,9 +414,17 @@ fn threads_and_children_stay_right_while_stale_versions_are_replaced() {
         phase { for (side = 5; side < 8; side++) collect (time) execute; threads = 2; mark_as_best; } }"#;
     let program = Program::new("product.c", technique, &["--stale-s", "0.05"]);
     for habit in ["threads", "fork"] {
-        let running = program.start(&[habit], &[("CATALOGUE", habit)]).until("size=7) took", 2);
+        let running = program
+            .start(&[habit], &[("CATALOGUE", habit)])
+            .until("size=7) took", 2);
         let log = running.finish();
-        assert_has(&log, &["best is tile(loops=band, size=8) parallel(loop=independent, threads=2)", "the rounding is not the usual"]);
+        assert_has(
+            &log,
+            &[
+                "best is tile(loops=band, size=8) parallel(loop=independent, threads=2)",
+                "the rounding is not the usual",
+            ],
+        );
     }
 }
 
@@ -284,11 +435,27 @@ fn every_kind_of_nest_runs_as_a_version() {
         technique zeros { constraint(has_product_reduction); apply_spec(denseness < 0.5, transform, conditional_reduction); phase { mark_as_best; } }
         technique test { constraint(has_indirect_subscripts); apply_spec(1, transform, dependence_test); phase { mark_as_best; collect (time) execute; } }";
     let program = Program::new("nests.c", technique, &["--finite-math"]);
-    assert_has(&program.findings, &["members, nests.c:42: interval, with a context for each in_rows, in_cols, out_cols", "left as it is: it calls `rand`"]);
+    assert_has(
+        &program.findings,
+        &[
+            "members, nests.c:42: interval, with a context for each in_rows, in_cols, out_cols",
+            "left as it is: it calls `rand`",
+        ],
+    );
     let log = program.start(&[], &[]).until("tuned", 10).finish();
     assert!(!log.contains("dropped"), "{log}");
-    let best = ["25% dense): best is specialize-bounds tile(loops=band, size=5) conditional-reduction", "(n=576): best is specialize-bounds dependence-test"];
-    assert_has(&log, &[best[0], best[1], "nests.c:99: the original runs where arrays overlap"]);
+    let best = [
+        "25% dense): best is specialize-bounds tile(loops=band, size=5) conditional-reduction",
+        "(n=576): best is specialize-bounds dependence-test",
+    ];
+    assert_has(
+        &log,
+        &[
+            best[0],
+            best[1],
+            "nests.c:99: the original runs where arrays overlap",
+        ],
+    );
 }
 
 #[test]
@@ -298,19 +465,44 @@ fn the_model_gives_energy_and_edp() {
                 if (cycles < rolled && energy > 0 && time > 0) mark_as_best; } }";
     let program = Program::new("product.c", technique, &["--machine", "alpha21064"]);
     program.run_until("tuned", &[]);
-    assert_has(&program.report(&[]), &["best: unroll(loop=innermost, factor=4)", "model J*s  the original", "model J  unroll"]);
+    assert_has(
+        &program.report(&[]),
+        &[
+            "best: unroll(loop=innermost, factor=4)",
+            "model J*s  the original",
+            "model J  unroll",
+        ],
+    );
 }
 
 #[test]
 fn the_sources_go_into_the_users_own_build() {
     let program = Program::new("product.c", COPY, &["--emit", "made"]);
-    let build = ["-O2", "-ffp-contract=off", "-I.", "made/product.adapt.c", "made/itercomp_intervals.c", "made/itercomp_adapt.c", "-o", "app"];
+    let build = [
+        "-O2",
+        "-ffp-contract=off",
+        "-I.",
+        "made/product.adapt.c",
+        "made/itercomp_intervals.c",
+        "made/itercomp_adapt.c",
+        "-o",
+        "app",
+    ];
     program.cc(&build);
     program.run_until("best is -DCOPY=2", &[]);
 
-    program.folder.write("made/product.adapt.c", program.folder.read("made/product.adapt.c").replace("N = 32", "N = 33"));
+    program.folder.write(
+        "made/product.adapt.c",
+        program
+            .folder
+            .read("made/product.adapt.c")
+            .replace("N = 32", "N = 33"),
+    );
     let refusal = program.command("cc").args(build).output().unwrap();
-    assert_has(&String::from_utf8_lossy(&refusal.stderr), &["run itercomp adapt build again"]);
+    assert_has(
+        &String::from_utf8_lossy(&refusal.stderr),
+        &["run itercomp adapt build again"],
+    );
 }
 
 #[test]
@@ -323,12 +515,40 @@ fn short_intervals_are_sheltered() {
 #[test]
 fn bad_input_is_explained() {
     let folder = Folder::new();
-    folder.write("app.c", "int main(void) { return 0; }").write("bad.c", "int main(void) {\n  return x;\n}");
+    folder
+        .write("app.c", "int main(void) { return 0; }")
+        .write("bad.c", "int main(void) {\n  return x;\n}");
     folder.write("bad.al", "technique t {\n  phase { levl = 1; }\n}");
-    let build = |source, technique, program| ["adapt", "build", source, "--technique", technique, "-o", program];
-    folder.fails(&build("app.c", "bad.al", "app"), 2, &["bad.al:2:11: unknown name `levl`"]);
-    folder.fails(&build("app.c", "tilling", "app"), 2, &["did you mean `tiling`?"]);
+    let build = |source, technique, program| {
+        [
+            "adapt",
+            "build",
+            source,
+            "--technique",
+            technique,
+            "-o",
+            program,
+        ]
+    };
+    folder.fails(
+        &build("app.c", "bad.al", "app"),
+        2,
+        &["bad.al:2:11: unknown name `levl`"],
+    );
+    folder.fails(
+        &build("app.c", "tilling", "app"),
+        2,
+        &["did you mean `tiling`?"],
+    );
     folder.fails(&build("bad.c", "tiling", "app"), 2, &["bad.c:2"]);
-    folder.fails(&build("app.c", "tiling", "./app.c"), 2, &["would replace app.c"]);
-    folder.fails(&["adapt", "report", "app.c"], 2, &["not a program that `itercomp adapt build` made"]);
+    folder.fails(
+        &build("app.c", "tiling", "./app.c"),
+        2,
+        &["would replace app.c"],
+    );
+    folder.fails(
+        &["adapt", "report", "app.c"],
+        2,
+        &["not a program that `itercomp adapt build` made"],
+    );
 }

@@ -40,12 +40,27 @@ pub const CONSTANTS: [(&str, Number); 5] = [
 ];
 
 /// Each with the number of its arguments.
-const FUNCTIONS: [(&str, usize); 8] =
-    [("sqrt", 1), ("log2", 1), ("floor", 1), ("ceil", 1), ("abs", 1), ("pow", 2), ("min", 2), ("max", 2)];
+const FUNCTIONS: [(&str, usize); 8] = [
+    ("sqrt", 1),
+    ("log2", 1),
+    ("floor", 1),
+    ("ceil", 1),
+    ("abs", 1),
+    ("pow", 2),
+    ("min", 2),
+    ("max", 2),
+];
 
 /// Loosest first.
-const OPERATORS: [&[&str]; 7] =
-    [&["||"], &["&&"], &["==", "!="], &["<", "<=", ">", ">="], &["<<", ">>"], &["+", "-"], &["*", "/", "%"]];
+const OPERATORS: [&[&str]; 7] = [
+    &["||"],
+    &["&&"],
+    &["==", "!="],
+    &["<", "<=", ">", ">="],
+    &["<<", ">>"],
+    &["+", "-"],
+    &["*", "/", "%"],
+];
 
 /// What the names in an expression stand for.
 pub struct Values<'a> {
@@ -56,7 +71,11 @@ pub struct Values<'a> {
 
 impl<'a> Values<'a> {
     pub fn of(facts: &'a Facts, variables: &'a [Number]) -> Self {
-        Self { facts, variables, events: None }
+        Self {
+            facts,
+            variables,
+            events: None,
+        }
     }
 }
 
@@ -97,11 +116,17 @@ impl Expression {
             Kind::Variable(slot) => Ok(values.variables[*slot]),
             Kind::Fact(fact) => {
                 let value = values.facts.get(fact).copied().unwrap_or_default();
-                Ok(if *fact == Fact::Denseness { Float(value) } else { Integer(value as i64) })
+                Ok(if *fact == Fact::Denseness {
+                    Float(value)
+                } else {
+                    Integer(value as i64)
+                })
             }
             Kind::Event(event) => {
                 let value = values.events.and_then(|events| events.get(event));
-                value.map(|&value| Float(value)).ok_or_else(|| fault("the last `collect` did not ask for this"))
+                value
+                    .map(|&value| Float(value))
+                    .ok_or_else(|| fault("the last `collect` did not ask for this"))
             }
             Kind::Apply(name, operands) => {
                 let operand = |position: usize| operands[position].evaluate(values);
@@ -169,7 +194,14 @@ fn on_integers(name: &str, a: i64, b: i64) -> Option<i64> {
 }
 
 fn literal(token: &str) -> Option<Number> {
-    let float = || token.strip_suffix(['f', 'F']).unwrap_or(token).parse().ok().map(Float);
+    let float = || {
+        token
+            .strip_suffix(['f', 'F'])
+            .unwrap_or(token)
+            .parse()
+            .ok()
+            .map(Float)
+    };
     token.parse().ok().map(Integer).or_else(float)
 }
 
@@ -188,7 +220,10 @@ impl Parser<'_> {
     }
 
     pub fn made(&self, start: usize, kind: Kind) -> Expression {
-        Expression { kind, span: self.scanner.since(start) }
+        Expression {
+            kind,
+            span: self.scanner.since(start),
+        }
     }
 
     /// The operators from `level` on, by precedence climbing.
@@ -212,7 +247,10 @@ impl Parser<'_> {
 
     fn operand(&mut self) -> Parsed<Expression> {
         let (start, token) = (self.scanner.position(), self.scanner.peek());
-        let kind = if let Some(name) = ["-", "+", "!"].into_iter().find(|name| self.scanner.eat(name)) {
+        let kind = if let Some(name) = ["-", "+", "!"]
+            .into_iter()
+            .find(|name| self.scanner.eat(name))
+        {
             self.scanner.descend()?;
             Kind::Apply(name, vec![self.operand()?])
         } else if self.scanner.eat("(") {
@@ -220,7 +258,10 @@ impl Parser<'_> {
             self.scanner.expect(")")?;
             inner.kind
         } else if token.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
-            let number = literal(token).ok_or_else(|| self.scanner.fault(format!("`{token}` is not a decimal number")))?;
+            let number = literal(token).ok_or_else(|| {
+                self.scanner
+                    .fault(format!("`{token}` is not a decimal number"))
+            })?;
             self.scanner.take();
             Kind::Number(number)
         } else {
@@ -235,12 +276,22 @@ impl Parser<'_> {
         if !self.scanner.eat("(") {
             return self.meaning(word).map_err(|message| Fault(span, message));
         }
-        let unknown = || format!("unknown function `{word}`: {}", suggestion(word, names(&FUNCTIONS)));
-        let &(name, count) =
-            FUNCTIONS.iter().find(|(name, _)| *name == word).ok_or_else(|| Fault(span.clone(), unknown()))?;
+        let unknown = || {
+            format!(
+                "unknown function `{word}`: {}",
+                suggestion(word, names(&FUNCTIONS))
+            )
+        };
+        let &(name, count) = FUNCTIONS
+            .iter()
+            .find(|(name, _)| *name == word)
+            .ok_or_else(|| Fault(span.clone(), unknown()))?;
         let arguments = self.list(")", Self::expression)?;
         if arguments.len() != count {
-            return Err(Fault(span, format!("`{name}` takes {count}, not {} values", arguments.len())));
+            return Err(Fault(
+                span,
+                format!("`{name}` takes {count}, not {} values", arguments.len()),
+            ));
         }
         Ok(Kind::Apply(name, arguments))
     }
@@ -250,9 +301,17 @@ impl Parser<'_> {
             .or(look_up(&CONSTANTS, word).map(Kind::Number))
             .or(look_up(&FACTS, word).map(Kind::Fact))
             .or(look_up(&EVENTS, word).map(Kind::Event));
-        let variables = self.technique.variables.iter().map(|variable| variable.name.as_str());
-        let known = variables.chain(names(&FACTS)).chain(names(&EVENTS)).chain(names(&CONSTANTS));
-        let kind = kind.ok_or_else(|| format!("unknown name `{word}`: {}", suggestion(word, known)))?;
+        let variables = self
+            .technique
+            .variables
+            .iter()
+            .map(|variable| variable.name.as_str());
+        let known = variables
+            .chain(names(&FACTS))
+            .chain(names(&EVENTS))
+            .chain(names(&CONSTANTS));
+        let kind =
+            kind.ok_or_else(|| format!("unknown name `{word}`: {}", suggestion(word, known)))?;
         let is_known_at_build = match kind {
             Kind::Fact(fact) => {
                 self.technique.facts.push(fact);
@@ -261,7 +320,9 @@ impl Parser<'_> {
             _ => matches!(kind, Kind::Number(_)),
         };
         if self.is_in_constraint && !is_known_at_build {
-            return Err(format!("`{word}` is not known when the program is built: test it with `if` in a phase"));
+            return Err(format!(
+                "`{word}` is not known when the program is built: test it with `if` in a phase"
+            ));
         }
         Ok(kind)
     }

@@ -30,9 +30,25 @@ pub enum Action {
 
 impl Machine {
     pub fn new(technique: Arc<Technique>) -> Self {
-        let zero = |is_integer| if is_integer { Number::Integer(0) } else { Number::Float(0.0) };
-        let variables = technique.variables.iter().map(|variable| zero(variable.is_integer)).collect();
-        Self { technique, next: 0, steps: 0, variables, events: BTreeMap::new() }
+        let zero = |is_integer| {
+            if is_integer {
+                Number::Integer(0)
+            } else {
+                Number::Float(0.0)
+            }
+        };
+        let variables = technique
+            .variables
+            .iter()
+            .map(|variable| zero(variable.is_integer))
+            .collect();
+        Self {
+            technique,
+            next: 0,
+            steps: 0,
+            variables,
+            events: BTreeMap::new(),
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -47,16 +63,23 @@ impl Machine {
     pub fn run(&mut self, facts: &Facts) -> Result<Action> {
         while self.steps < MOST_STEPS {
             self.steps += 1;
-            if let Some(action) = self.step(facts).map_err(|fault| self.technique.script.locate(fault))? {
+            if let Some(action) = self
+                .step(facts)
+                .map_err(|fault| self.technique.script.locate(fault))?
+            {
                 return Ok(action);
             }
         }
         let (file, name) = (&self.technique.script.name, self.name());
-        Err(Error::input(format!("{file}: `{name}` was stopped after {MOST_STEPS} steps: one of its loops does not end")))
+        Err(Error::input(format!(
+            "{file}: `{name}` was stopped after {MOST_STEPS} steps: one of its loops does not end"
+        )))
     }
 
     fn step(&mut self, facts: &Facts) -> Parsed<Option<Action>> {
-        let Some(instruction) = self.technique.code.get(self.next) else { return Ok(Some(Action::Finish)) };
+        let Some(instruction) = self.technique.code.get(self.next) else {
+            return Ok(Some(Action::Finish));
+        };
         let mut values = Values::of(facts, &self.variables);
         values.events = Some(&self.events);
         self.next += 1;
@@ -70,14 +93,23 @@ impl Machine {
             }
             Instruction::JumpUnless(test, _) if test.evaluate(&values)?.is_true() => {}
             Instruction::Jump(target) | Instruction::JumpUnless(_, target) => self.next = *target,
-            Instruction::Collect(events) => return Ok(Some(Action::Collect(self.changes(&values)?, events.clone()))),
+            Instruction::Collect(events) => {
+                return Ok(Some(Action::Collect(
+                    self.changes(&values)?,
+                    events.clone(),
+                )));
+            }
             Instruction::MarkAsBest => return Ok(Some(Action::MarkAsBest(self.changes(&values)?))),
         }
         Ok(None)
     }
 
     fn changes(&self, values: &Values) -> Parsed<Vec<Change>> {
-        let each = self.technique.specs.iter().map(|spec| spec.changes(values, &self.variables));
+        let each = self
+            .technique
+            .specs
+            .iter()
+            .map(|spec| spec.changes(values, &self.variables));
         Ok(each.collect::<Parsed<Vec<_>>>()?.concat())
     }
 }

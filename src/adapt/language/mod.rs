@@ -74,7 +74,10 @@ impl Technique {
             let value = constraint.evaluate(&expression::Values::of(facts, &[]));
             value.is_ok_and(Number::is_true)
         };
-        let unmet = self.constraints.iter().find(|constraint| !holds(constraint))?;
+        let unmet = self
+            .constraints
+            .iter()
+            .find(|constraint| !holds(constraint))?;
         Some(&self.script.text[unmet.span.clone()])
     }
 

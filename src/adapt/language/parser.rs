@@ -16,7 +16,9 @@ pub fn parse(script: &Script) -> Result<Vec<Technique>> {
     let (mut scanner, mut techniques) = (Scanner::new(&script.text), Vec::new());
     while techniques.is_empty() || !scanner.peek().is_empty() {
         let mut parser = Parser::new(scanner, &shared);
-        parser.whole_technique().map_err(|fault| script.locate(fault))?;
+        parser
+            .whole_technique()
+            .map_err(|fault| script.locate(fault))?;
         techniques.push(parser.technique);
         scanner = parser.scanner;
     }
@@ -44,7 +46,13 @@ impl<'a> Parser<'a> {
             code: Vec::new(),
             facts: Vec::new(),
         };
-        Self { scanner, technique, is_in_constraint: false, phase_ends: Vec::new(), loops: Vec::new() }
+        Self {
+            scanner,
+            technique,
+            is_in_constraint: false,
+            phase_ends: Vec::new(),
+            loops: Vec::new(),
+        }
     }
 
     fn whole_technique(&mut self) -> Parsed<()> {
@@ -59,7 +67,10 @@ impl<'a> Parser<'a> {
             self.part()?;
         }
         self.scanner.eat(";");
-        has_phase.then_some(()).ok_or(Fault(name, "this technique has no `phase`, so it would do nothing".to_owned()))
+        has_phase.then_some(()).ok_or(Fault(
+            name,
+            "this technique has no `phase`, so it would do nothing".to_owned(),
+        ))
     }
 
     fn part(&mut self) -> Parsed<()> {
@@ -79,13 +90,19 @@ impl<'a> Parser<'a> {
             let spec = self.spec()?;
             self.technique.specs.push(spec);
         } else if !self.declaration()? {
-            return Err(self.scanner.expected("a variable, `constraint`, `apply_spec`, `phase` or `}`"));
+            return Err(self
+                .scanner
+                .expected("a variable, `constraint`, `apply_spec`, `phase` or `}`"));
         }
         self.scanner.expect(";")
     }
 
     /// Items with commas between them, and then `end`.
-    pub fn list<T>(&mut self, end: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+    pub fn list<T>(
+        &mut self,
+        end: &str,
+        mut item: impl FnMut(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
         while !self.scanner.eat(end) {
             if !items.is_empty() && !self.scanner.eat(",") {
@@ -97,23 +114,37 @@ impl<'a> Parser<'a> {
     }
 
     pub fn slot(&self, name: &str) -> Option<usize> {
-        self.technique.variables.iter().position(|variable| variable.name == name)
+        self.technique
+            .variables
+            .iter()
+            .position(|variable| variable.name == name)
     }
 
     pub fn variable(&mut self) -> Parsed<usize> {
         let start = self.scanner.position();
         let word = self.scanner.word("a variable")?;
-        let known = self.technique.variables.iter().map(|variable| variable.name.as_str());
+        let known = self
+            .technique
+            .variables
+            .iter()
+            .map(|variable| variable.name.as_str());
         let message = || match is_reserved(word) {
             true => format!("`{word}` is a reserved word, not a variable"),
-            false => format!("unknown name `{word}`: {}", suggestion(word, known.chain(KEYWORDS))),
+            false => format!(
+                "unknown name `{word}`: {}",
+                suggestion(word, known.chain(KEYWORDS))
+            ),
         };
-        self.slot(word).ok_or_else(|| Fault(self.scanner.since(start), message()))
+        self.slot(word)
+            .ok_or_else(|| Fault(self.scanner.since(start), message()))
     }
 
     /// Says whether there was one.
     fn declaration(&mut self) -> Parsed<bool> {
-        let Some(kind) = ["int", "long", "float", "double"].into_iter().find(|kind| self.scanner.eat(kind)) else {
+        let Some(kind) = ["int", "long", "float", "double"]
+            .into_iter()
+            .find(|kind| self.scanner.eat(kind))
+        else {
             return Ok(false);
         };
         loop {
@@ -127,16 +158,23 @@ impl<'a> Parser<'a> {
     fn declare(&mut self, is_integer: bool) -> Parsed<()> {
         let name = self.scanner.peek();
         if is_reserved(name) {
-            return Err(self.scanner.fault(format!("`{name}` is a reserved word: choose another name")));
+            return Err(self
+                .scanner
+                .fault(format!("`{name}` is a reserved word: choose another name")));
         }
         if self.slot(name).is_some() {
-            return Err(self.scanner.fault(format!("`{name}` is declared twice: a variable belongs to the whole technique")));
+            return Err(self.scanner.fault(format!(
+                "`{name}` is declared twice: a variable belongs to the whole technique"
+            )));
         }
         let name = self.scanner.word("a name")?.to_owned();
         self.technique.variables.push(Variable { name, is_integer });
         if self.scanner.eat("=") {
             let value = self.expression()?;
-            self.emit(Instruction::Assign(self.technique.variables.len() - 1, value));
+            self.emit(Instruction::Assign(
+                self.technique.variables.len() - 1,
+                value,
+            ));
         }
         Ok(())
     }
@@ -150,7 +188,9 @@ impl<'a> Parser<'a> {
     fn land(&mut self, jumps: impl IntoIterator<Item = usize>) {
         let here = self.technique.code.len();
         for jump in jumps {
-            if let Instruction::Jump(target) | Instruction::JumpUnless(_, target) = &mut self.technique.code[jump] {
+            if let Instruction::Jump(target) | Instruction::JumpUnless(_, target) =
+                &mut self.technique.code[jump]
+            {
                 *target = here;
             }
         }
@@ -172,7 +212,10 @@ impl<'a> Parser<'a> {
 
     fn statement(&mut self) -> Parsed<()> {
         let depth = self.scanner.descend()?;
-        match ["{", ";", "if", "while", "for", "collect"].into_iter().find(|start| self.scanner.eat(start)) {
+        match ["{", ";", "if", "while", "for", "collect"]
+            .into_iter()
+            .find(|start| self.scanner.eat(start))
+        {
             Some("{") => self.block()?,
             Some("if") => self.choice()?,
             Some("while") => self.while_loop()?,
@@ -195,7 +238,9 @@ impl<'a> Parser<'a> {
             let jump = self.emit(Instruction::Jump(LATER));
             self.phase_ends.push(jump);
         } else if matches!(self.scanner.peek(), "break" | "continue") {
-            let outside = self.scanner.fault("this is not in a loop: `end_phase` leaves a phase");
+            let outside = self
+                .scanner
+                .fault("this is not in a loop: `end_phase` leaves a phase");
             let (again, exits) = self.loops.last_mut().ok_or(outside)?;
             let is_break = self.scanner.take() == "break";
             exits.extend(is_break.then_some(self.technique.code.len()));
@@ -207,11 +252,23 @@ impl<'a> Parser<'a> {
     }
 
     fn assignment(&mut self) -> Parsed<()> {
-        const UPDATES: [(&str, &str); 7] =
-            [("++", "+"), ("--", "-"), ("+=", "+"), ("-=", "-"), ("*=", "*"), ("/=", "/"), ("%=", "%")];
+        const UPDATES: [(&str, &str); 7] = [
+            ("++", "+"),
+            ("--", "-"),
+            ("+=", "+"),
+            ("-=", "-"),
+            ("*=", "*"),
+            ("/=", "/"),
+            ("%=", "%"),
+        ];
         let start = self.scanner.position();
         let prefix = matches!(self.scanner.peek(), "++" | "--").then(|| self.scanner.take());
-        if prefix.is_none() && !self.scanner.peek().starts_with(super::scanner::is_word_part) {
+        if prefix.is_none()
+            && !self
+                .scanner
+                .peek()
+                .starts_with(super::scanner::is_word_part)
+        {
             return Err(self.scanner.expected("a statement or `}`"));
         }
         let slot = self.variable()?;
@@ -224,7 +281,10 @@ impl<'a> Parser<'a> {
             _ => self.expression()?,
         };
         if let Some(name) = update {
-            value = self.made(start, Kind::Apply(name, vec![self.made(start, Kind::Variable(slot)), value]));
+            value = self.made(
+                start,
+                Kind::Apply(name, vec![self.made(start, Kind::Variable(slot)), value]),
+            );
         }
         self.emit(Instruction::Assign(slot, value));
         Ok(())
@@ -283,7 +343,10 @@ impl<'a> Parser<'a> {
         }
         let events = self.list(")", |parser| {
             let word = parser.scanner.peek();
-            let unknown = parser.scanner.fault(format!("unknown event `{word}`: {}", suggestion(word, names(&EVENTS))));
+            let unknown = parser.scanner.fault(format!(
+                "unknown event `{word}`: {}",
+                suggestion(word, names(&EVENTS))
+            ));
             look_up(&EVENTS, parser.scanner.word("an event such as `time`")?).ok_or(unknown)
         })?;
         self.emit(Instruction::Collect(events));
@@ -300,5 +363,9 @@ impl<'a> Parser<'a> {
 }
 
 fn is_reserved(word: &str) -> bool {
-    names(&FACTS).chain(names(&EVENTS)).chain(names(&CONSTANTS)).chain(KEYWORDS).any(|reserved| reserved == word)
+    names(&FACTS)
+        .chain(names(&EVENTS))
+        .chain(names(&CONSTANTS))
+        .chain(KEYWORDS)
+        .any(|reserved| reserved == word)
 }

@@ -5,7 +5,9 @@ use std::ops::Range;
 
 const DEEPEST_NESTING: usize = 64;
 
-const LONG_SYMBOLS: [&str; 15] = ["&&", "||", "==", "!=", "<=", ">=", "<<", ">>", "++", "--", "+=", "-=", "*=", "/=", "%="];
+const LONG_SYMBOLS: [&str; 15] = [
+    "&&", "||", "==", "!=", "<=", ">=", "<<", ">>", "++", "--", "+=", "-=", "*=", "/=", "%=",
+];
 
 pub struct Scanner<'a> {
     text: &'a str,
@@ -22,7 +24,12 @@ pub fn is_word_part(c: char) -> bool {
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut scanner = Self { text, at: 0, end: 0, depth: 0 };
+        let mut scanner = Self {
+            text,
+            at: 0,
+            end: 0,
+            depth: 0,
+        };
         scanner.advance(0);
         scanner
     }
@@ -52,7 +59,9 @@ impl<'a> Scanner<'a> {
         let digits = rest.strip_prefix('.').unwrap_or(rest);
         let length = match rest.chars().next() {
             _ if digits.starts_with(|c: char| c.is_ascii_digit()) => number_length(rest),
-            Some(first) if is_word_part(first) => rest.find(|c| !is_word_part(c)).unwrap_or(rest.len()),
+            Some(first) if is_word_part(first) => {
+                rest.find(|c| !is_word_part(c)).unwrap_or(rest.len())
+            }
             _ if LONG_SYMBOLS.iter().any(|symbol| rest.starts_with(symbol)) => 2,
             first => first.map_or(0, char::len_utf8),
         };
@@ -79,11 +88,21 @@ impl<'a> Scanner<'a> {
         }
         let Fault(span, message) = self.expected(&format!("`{token}`"));
         // A missing `;` belongs to the line before.
-        Err(Fault(if token == ";" { self.end..self.end } else { span }, message))
+        Err(Fault(
+            if token == ";" {
+                self.end..self.end
+            } else {
+                span
+            },
+            message,
+        ))
     }
 
     pub fn word(&mut self, what: &str) -> Parsed<&'a str> {
-        if self.peek().starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+        if self
+            .peek()
+            .starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        {
             Ok(self.take())
         } else {
             Err(self.expected(what))
@@ -92,8 +111,12 @@ impl<'a> Scanner<'a> {
 
     /// The text between double quotes, if they come next.
     pub fn quoted(&mut self) -> Parsed<Option<&'a str>> {
-        let Some(inside) = self.rest().strip_prefix('"') else { return Ok(None) };
-        let length = inside.find(['"', '\n']).filter(|&end| inside[end..].starts_with('"'));
+        let Some(inside) = self.rest().strip_prefix('"') else {
+            return Ok(None);
+        };
+        let length = inside
+            .find(['"', '\n'])
+            .filter(|&end| inside[end..].starts_with('"'));
         let length = length.ok_or_else(|| self.fault("this text has no closing `\"`"))?;
         self.advance(length + 2);
         Ok(Some(&inside[..length]))
@@ -125,7 +148,9 @@ impl<'a> Scanner<'a> {
     pub fn descend(&mut self) -> Parsed<usize> {
         self.depth += 1;
         if self.depth > DEEPEST_NESTING {
-            return Err(self.fault(format!("this is nested more than {DEEPEST_NESTING} deep: use a variable for a part")));
+            return Err(self.fault(format!(
+                "this is nested more than {DEEPEST_NESTING} deep: use a variable for a part"
+            )));
         }
         Ok(self.depth - 1)
     }
@@ -139,5 +164,7 @@ fn number_length(text: &str) -> usize {
     let is_part = |&(at, c): &(usize, char)| {
         is_word_part(c) || c == '.' || (matches!(c, '+' | '-') && text[..at].ends_with(['e', 'E']))
     };
-    text.char_indices().find(|place| !is_part(place)).map_or(text.len(), |(at, _)| at)
+    text.char_indices()
+        .find(|place| !is_part(place))
+        .map_or(text.len(), |(at, _)| at)
 }

@@ -48,32 +48,59 @@ impl Spec {
                     Piece::Text(text) => text.clone(),
                     Piece::Variable(slot) => variables[*slot].to_string(),
                 };
-                Ok(pieces.iter().map(text).collect::<String>().split_whitespace().map(Change::from_flag).collect())
+                Ok(pieces
+                    .iter()
+                    .map(text)
+                    .collect::<String>()
+                    .split_whitespace()
+                    .map(Change::from_flag)
+                    .collect())
             }
             Tool::Transform(kind, arguments) => {
                 let number = |number: &Expression| Ok(number.evaluate(values)?.as_integer());
-                Ok(vec![Change::Rewrite(self.rewrite(kind, arguments, &number)?)])
+                Ok(vec![Change::Rewrite(
+                    self.rewrite(kind, arguments, &number)?,
+                )])
             }
         }
     }
 
-    fn rewrite(&self, kind: &str, arguments: &[(String, Argument)], number: &dyn Fn(&Expression) -> Parsed<i64>) -> Parsed<Rewrite> {
+    fn rewrite(
+        &self,
+        kind: &str,
+        arguments: &[(String, Argument)],
+        number: &dyn Fn(&Expression) -> Parsed<i64>,
+    ) -> Parsed<Rewrite> {
         let setting = |(key, argument): &(String, Argument)| {
             let setting = match argument {
-                Argument::Number(value) if self.parameters.iter().any(|&slot| argument.is_variable(slot)) => {
-                    Setting::AtRunTime { at_run_time: number(value)? }
+                Argument::Number(value)
+                    if self
+                        .parameters
+                        .iter()
+                        .any(|&slot| argument.is_variable(slot)) =>
+                {
+                    Setting::AtRunTime {
+                        at_run_time: number(value)?,
+                    }
                 }
                 _ => argument.setting(number)?,
             };
             Ok((key.clone(), setting))
         };
-        Ok(Rewrite { kind: kind.to_owned(), settings: arguments.iter().map(setting).collect::<Parsed<_>>()? })
+        Ok(Rewrite {
+            kind: kind.to_owned(),
+            settings: arguments.iter().map(setting).collect::<Parsed<_>>()?,
+        })
     }
 
     /// Finds a wrong kind or key now, and not when the program has run for an hour.
     fn check(&self, span: Range<usize>) -> Parsed<()> {
-        let Tool::Transform(kind, arguments) = &self.tool else { return Ok(()) };
-        self.rewrite(kind, arguments, &|_| Ok(2))?.check().map_err(|error| Fault(span, error.to_string()))
+        let Tool::Transform(kind, arguments) = &self.tool else {
+            return Ok(());
+        };
+        self.rewrite(kind, arguments, &|_| Ok(2))?
+            .check()
+            .map_err(|error| Fault(span, error.to_string()))
     }
 }
 
@@ -86,7 +113,12 @@ impl Argument {
         Ok(match self {
             Self::Number(value) => Setting::Number(number(value)?),
             Self::Fixed(setting) => setting.clone(),
-            Self::List(items) => Setting::List(items.iter().map(|item| item.setting(number)).collect::<Parsed<_>>()?),
+            Self::List(items) => Setting::List(
+                items
+                    .iter()
+                    .map(|item| item.setting(number))
+                    .collect::<Parsed<_>>()?,
+            ),
         })
     }
 }
@@ -103,9 +135,17 @@ impl Parser<'_> {
         }
         self.scanner.expect(",")?;
         let start = self.scanner.position();
-        let tool = if is_flag { self.flags()? } else { self.transformation()? };
+        let tool = if is_flag {
+            self.flags()?
+        } else {
+            self.transformation()?
+        };
         let span = self.scanner.since(start);
-        let mut spec = Spec { condition, tool, parameters: Vec::new() };
+        let mut spec = Spec {
+            condition,
+            tool,
+            parameters: Vec::new(),
+        };
         while self.scanner.eat(",") {
             spec.parameters.push(self.parameter(&spec.tool)?);
         }
@@ -118,9 +158,17 @@ impl Parser<'_> {
         let start = self.scanner.position();
         let slot = self.variable()?;
         let message = match tool {
-            Tool::Transform(_, arguments) if arguments.iter().any(|(_, value)| value.is_variable(slot)) => return Ok(slot),
-            Tool::Transform(..) => "a run-time parameter must be the whole value of a key, as in `size = side`",
-            Tool::Flags(_) => "a flag cannot take a run-time parameter; put a flag that has a comma in quotes",
+            Tool::Transform(_, arguments)
+                if arguments.iter().any(|(_, value)| value.is_variable(slot)) =>
+            {
+                return Ok(slot);
+            }
+            Tool::Transform(..) => {
+                "a run-time parameter must be the whole value of a key, as in `size = side`"
+            }
+            Tool::Flags(_) => {
+                "a flag cannot take a run-time parameter; put a flag that has a comma in quotes"
+            }
         };
         Err(Fault(self.scanner.since(start), message.to_owned()))
     }
@@ -147,16 +195,37 @@ impl Parser<'_> {
         let mut pieces = Vec::new();
         while let Some(at) = text.find(['=', '$']) {
             let (before, after) = text.split_at(at + 1);
-            let word = &after[..after.find(|c| !is_word_part(c) && c != '-').unwrap_or(after.len())];
-            let (literal, slot, rest) = match after.strip_prefix('{').and_then(|inside| inside.split_once('}')) {
+            let word = &after[..after
+                .find(|c| !is_word_part(c) && c != '-')
+                .unwrap_or(after.len())];
+            let (literal, slot, rest) = match after
+                .strip_prefix('{')
+                .and_then(|inside| inside.split_once('}'))
+            {
                 Some((name, rest)) if before.ends_with('$') => {
-                    let known = self.technique.variables.iter().map(|variable| &variable.name);
-                    let unknown = || format!("unknown variable `{name}`: {}", suggestion(name, known));
-                    (&before[..at], Some(self.slot(name).ok_or_else(unknown)?), rest)
+                    let known = self
+                        .technique
+                        .variables
+                        .iter()
+                        .map(|variable| &variable.name);
+                    let unknown =
+                        || format!("unknown variable `{name}`: {}", suggestion(name, known));
+                    (
+                        &before[..at],
+                        Some(self.slot(name).ok_or_else(unknown)?),
+                        rest,
+                    )
                 }
-                _ if before.ends_with('=') && self.slot(word).is_some() => (before, self.slot(word), &after[word.len()..]),
-                _ if before.ends_with("-unroll=") && word.parse::<u32>().is_err() && !after.starts_with('$') => {
-                    return Err(format!("`-unroll=` takes a number or a variable, and `{word}` is neither"));
+                _ if before.ends_with('=') && self.slot(word).is_some() => {
+                    (before, self.slot(word), &after[word.len()..])
+                }
+                _ if before.ends_with("-unroll=")
+                    && word.parse::<u32>().is_err()
+                    && !after.starts_with('$') =>
+                {
+                    return Err(format!(
+                        "`-unroll=` takes a number or a variable, and `{word}` is neither"
+                    ));
                 }
                 _ => (before, None, after),
             };
@@ -170,7 +239,10 @@ impl Parser<'_> {
 
     /// `kind(key = value, ...)`
     fn transformation(&mut self) -> Parsed<Tool> {
-        let mut kind = self.scanner.word("a transformation, such as `tile`")?.replace('_', "-");
+        let mut kind = self
+            .scanner
+            .word("a transformation, such as `tile`")?
+            .replace('_', "-");
         while self.scanner.eat("-") {
             kind = format!("{kind}-{}", self.scanner.word("the rest of the name")?);
         }

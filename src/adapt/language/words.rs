@@ -72,16 +72,39 @@ pub enum Event {
     Edp,
 }
 
-pub const EVENTS: [(&str, Event); 4] =
-    [("time", Event::Time), ("cycles", Event::Cycles), ("energy", Event::Energy), ("edp", Event::Edp)];
+pub const EVENTS: [(&str, Event); 4] = [
+    ("time", Event::Time),
+    ("cycles", Event::Cycles),
+    ("energy", Event::Energy),
+    ("edp", Event::Edp),
+];
 
 pub const KEYWORDS: [&str; 18] = [
-    "technique", "constraint", "apply_spec", "phase", "collect", "execute", "mark_as_best", "end_phase", "if", "else",
-    "while", "for", "break", "continue", "int", "long", "float", "double",
+    "technique",
+    "constraint",
+    "apply_spec",
+    "phase",
+    "collect",
+    "execute",
+    "mark_as_best",
+    "end_phase",
+    "if",
+    "else",
+    "while",
+    "for",
+    "break",
+    "continue",
+    "int",
+    "long",
+    "float",
+    "double",
 ];
 
 pub fn look_up<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {
-    table.iter().find(|(name, _)| *name == word).map(|&(_, meaning)| meaning)
+    table
+        .iter()
+        .find(|(name, _)| *name == word)
+        .map(|&(_, meaning)| meaning)
 }
 
 pub fn names<'a, T>(table: &'a [(&'a str, T)]) -> impl Iterator<Item = &'a str> {

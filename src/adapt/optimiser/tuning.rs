@@ -48,8 +48,18 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    pub fn new(nest: Rc<Nest>, techniques: Vec<Arc<Technique>>, facts: Facts, mut entry: Entry, stale_s: f64) -> Self {
-        if entry.is_complete && !entry.tuned_at_s.is_some_and(|then| (0.0..stale_s).contains(&(now_s() - then))) {
+    pub fn new(
+        nest: Rc<Nest>,
+        techniques: Vec<Arc<Technique>>,
+        facts: Facts,
+        mut entry: Entry,
+        stale_s: f64,
+    ) -> Self {
+        if entry.is_complete
+            && !entry
+                .tuned_at_s
+                .is_some_and(|then| (0.0..stale_s).contains(&(now_s() - then)))
+        {
             (entry.is_complete, entry.trials, entry.dropped) = Default::default();
         }
         Self {
@@ -91,7 +101,9 @@ impl Tuning {
         if recipe == self.chosen {
             self.chosen = self.entry.best.clone();
         }
-        self.entry.dropped.push((recipe, why.lines().next().unwrap_or_default().to_owned()));
+        self.entry
+            .dropped
+            .push((recipe, why.lines().next().unwrap_or_default().to_owned()));
     }
 
     /// The next answer to the program.
@@ -101,7 +113,11 @@ impl Tuning {
         }
         loop {
             if self.is_given_up || self.entry.is_complete {
-                let age_s = self.entry.tuned_at_s.filter(|_| self.entry.is_complete).map_or(0.0, |then| now_s() - then);
+                let age_s = self
+                    .entry
+                    .tuned_at_s
+                    .filter(|_| self.entry.is_complete)
+                    .map_or(0.0, |then| now_s() - then);
                 return format!("done {}", ((self.stale_s - age_s) * 1e3).ceil() as u64).into();
             }
             if let Some(answer) = self.step(workshop) {
@@ -112,7 +128,8 @@ impl Tuning {
 
     fn step(&mut self, workshop: &mut Workshop) -> Option<Vec<u8>> {
         // A technique starts from nothing. The best of an earlier round stays until it has caught up.
-        let has_caught_up = self.entry.tuned_at_s.is_none() && self.played >= self.entry.trials.len();
+        let has_caught_up =
+            self.entry.tuned_at_s.is_none() && self.played >= self.entry.trials.len();
         if self.chosen != self.entry.best && (has_caught_up || self.machines.is_empty()) {
             return Some(self.offer("best", self.chosen.clone(), workshop));
         }
@@ -125,14 +142,31 @@ impl Tuning {
         };
         let name = machine.name().to_owned();
         match machine.run(&self.facts) {
-            Ok(Action::Collect(..)) if self.played >= MOST_TRIALS => return self.stop(format!("`{name}` was stopped after {MOST_TRIALS} trials")),
-            Ok(Action::Collect(changes, events)) => self.start_trial(name, self.base.with(changes), events),
+            Ok(Action::Collect(..)) if self.played >= MOST_TRIALS => {
+                return self.stop(format!("`{name}` was stopped after {MOST_TRIALS} trials"));
+            }
+            Ok(Action::Collect(changes, events)) => {
+                self.start_trial(name, self.base.with(changes), events)
+            }
             Ok(Action::MarkAsBest(changes)) => {
                 let recipe = self.base.with(changes);
-                self.chosen = if self.entry.why_dropped(&recipe).is_some() { self.chosen.clone() } else { recipe };
+                self.chosen = if self.entry.why_dropped(&recipe).is_some() {
+                    self.chosen.clone()
+                } else {
+                    recipe
+                };
             }
             Ok(Action::Finish) => self.end_technique(),
-            Err(error) => return self.stop(error.to_string().lines().next().unwrap_or_default().to_owned()),
+            Err(error) => {
+                return self.stop(
+                    error
+                        .to_string()
+                        .lines()
+                        .next()
+                        .unwrap_or_default()
+                        .to_owned(),
+                );
+            }
         }
         None
     }
@@ -150,41 +184,86 @@ impl Tuning {
 
     fn start_trial(&mut self, technique: String, recipe: Recipe, events: Vec<Event>) {
         let trials = &mut self.entry.trials;
-        if !trials.get(self.played).is_some_and(|trial| trial.recipe == recipe && trial.technique == technique) {
+        if !trials
+            .get(self.played)
+            .is_some_and(|trial| trial.recipe == recipe && trial.technique == technique)
+        {
             trials.truncate(self.played);
-            trials.push(Trial { technique, recipe: recipe.clone(), events: [].into() });
+            trials.push(Trial {
+                technique,
+                recipe: recipe.clone(),
+                events: [].into(),
+            });
         }
         self.collecting = Some((recipe, events));
     }
 
     /// Gets one missing figure, or gives them all to the technique. A dropped version's are infinite.
-    fn collect(&mut self, recipe: Recipe, events: &[Event], workshop: &mut Workshop) -> Option<Vec<u8>> {
-        let (known, is_dropped) = (self.entry.trials[self.played].events.clone(), self.entry.why_dropped(&recipe).is_some());
-        match events.iter().find(|event| !known.contains_key(event) && !is_dropped) {
+    fn collect(
+        &mut self,
+        recipe: Recipe,
+        events: &[Event],
+        workshop: &mut Workshop,
+    ) -> Option<Vec<u8>> {
+        let (known, is_dropped) = (
+            self.entry.trials[self.played].events.clone(),
+            self.entry.why_dropped(&recipe).is_some(),
+        );
+        match events
+            .iter()
+            .find(|event| !known.contains_key(event) && !is_dropped)
+        {
             Some(Event::Time) => return Some(self.offer("try", recipe, workshop)),
             Some(_) => return self.ask_model(recipe, events, workshop),
             None => {}
         }
-        let figures = events.iter().map(|event| (*event, known.get(event).copied().filter(|_| !is_dropped).unwrap_or(f64::INFINITY)));
+        let figures = events.iter().map(|event| {
+            (
+                *event,
+                known
+                    .get(event)
+                    .copied()
+                    .filter(|_| !is_dropped)
+                    .unwrap_or(f64::INFINITY),
+            )
+        });
         self.machines.front_mut()?.collected(figures.collect());
         (self.collecting, self.played) = (None, self.played + 1);
         None
     }
 
-    fn ask_model(&mut self, recipe: Recipe, events: &[Event], workshop: &Workshop) -> Option<Vec<u8>> {
+    fn ask_model(
+        &mut self,
+        recipe: Recipe,
+        events: &[Event],
+        workshop: &Workshop,
+    ) -> Option<Vec<u8>> {
         let modelled = workshop.model(&self.nest, &recipe, &self.entry.key);
         for &event in events.iter().filter(|&&event| event != Event::Time) {
             match modelled.as_ref().map(|figures| figures.get(&event)) {
                 Ok(Some(&value)) => self.record(event, value),
-                Err(error) if !recipe.is_original() => return Some(self.refuse(recipe, &error.to_string())),
+                Err(error) if !recipe.is_original() => {
+                    return Some(self.refuse(recipe, &error.to_string()));
+                }
                 failed => {
                     (self.collecting, self.played) = (None, self.played + 1);
-                    let why = failed.err().map_or_else(|| "it gives no such figure".to_owned(), ToString::to_string);
-                    return self.stop(format!("the model cannot run this nest: {}", why.lines().next().unwrap_or_default()));
+                    let why = failed
+                        .err()
+                        .map_or_else(|| "it gives no such figure".to_owned(), ToString::to_string);
+                    return self.stop(format!(
+                        "the model cannot run this nest: {}",
+                        why.lines().next().unwrap_or_default()
+                    ));
                 }
             }
         }
-        Some(format!("note {recipe} has {}", figures(&self.entry.trials[self.played])).into())
+        Some(
+            format!(
+                "note {recipe} has {}",
+                figures(&self.entry.trials[self.played])
+            )
+            .into(),
+        )
     }
 
     fn refuse(&mut self, recipe: Recipe, why: &str) -> Vec<u8> {
@@ -198,9 +277,20 @@ impl Tuning {
             Ok(built) => built,
             Err(error) => return self.refuse(recipe, &error.to_string()),
         };
-        let Built { library, parameters, is_threaded, .. } = &built;
-        let parameters: String = (0..PARAMETERS).map(|n| format!("{} ", parameters.get(n).unwrap_or(&0))).collect();
-        let line = format!("{purpose} {} {parameters}{}\n", u8::from(*is_threaded), recipe.to_string().replace('\n', " "));
+        let Built {
+            library,
+            parameters,
+            is_threaded,
+            ..
+        } = &built;
+        let parameters: String = (0..PARAMETERS)
+            .map(|n| format!("{} ", parameters.get(n).unwrap_or(&0)))
+            .collect();
+        let line = format!(
+            "{purpose} {} {parameters}{}\n",
+            u8::from(*is_threaded),
+            recipe.to_string().replace('\n', " ")
+        );
         self.offered = (recipe, built.stored());
         [line.as_bytes(), library].concat()
     }

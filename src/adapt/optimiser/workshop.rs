@@ -46,14 +46,18 @@ impl Built {
 
 /// The machine that the model stands for: a bundled name, or a path.
 pub fn model_machine(machine: Option<&str>) -> Result<Machine> {
-    let table = machine.map(|name| ("base".to_owned(), name.into())).into_iter().collect();
+    let table = machine
+        .map(|name| ("base".to_owned(), name.into()))
+        .into_iter()
+        .collect();
     Machine::from_table(&table, Path::new("."))
 }
 
 impl Workshop {
     /// It uses the compiler that built the program if that is here too.
     pub fn new(description: &Description) -> Result<Self> {
-        let compiler = toolchain::find(&description.compiler).map_or_else(toolchain::host_compiler, Ok)?;
+        let compiler =
+            toolchain::find(&description.compiler).map_or_else(toolchain::host_compiler, Ok)?;
         Ok(Self {
             compiler_version: toolchain::version_of(&compiler)?,
             compiler,
@@ -64,7 +68,11 @@ impl Workshop {
     }
 
     pub fn remember(&mut self, stored: &[u8]) {
-        self.libraries.extend(stored.split_at_checked(KEY_BYTES).map(|(key, library)| (key.to_vec(), library.to_vec())));
+        self.libraries.extend(
+            stored
+                .split_at_checked(KEY_BYTES)
+                .map(|(key, library)| (key.to_vec(), library.to_vec())),
+        );
     }
 
     pub fn build(&mut self, nest: &Nest, recipe: &Recipe, context: &[i64]) -> Result<Built> {
@@ -75,37 +83,99 @@ impl Workshop {
         let uses_openmp = version.source.contains("#pragma omp");
         let mut flags = [&self.flags[..], &recipe.flags].concat();
         flags.extend(uses_openmp.then(|| "-fopenmp".to_owned()));
-        let is_threaded = uses_openmp || flags.iter().any(|flag| flag.starts_with("-ftree-parallelize-loops"));
-        let key = flags.iter().fold(Key::of(&version.source), |key, flag| key.and(flag)).as_ref().to_vec();
+        let is_threaded = uses_openmp
+            || flags
+                .iter()
+                .any(|flag| flag.starts_with("-ftree-parallelize-loops"));
+        let key = flags
+            .iter()
+            .fold(Key::of(&version.source), |key, flag| key.and(flag))
+            .as_ref()
+            .to_vec();
         if !self.libraries.contains_key(&key) {
-            self.libraries.insert(key.clone(), self.compile(&version.source, &flags)?);
+            self.libraries
+                .insert(key.clone(), self.compile(&version.source, &flags)?);
         }
-        Ok(Built { library: self.libraries[&key].clone(), key, parameters: version.parameters, is_threaded })
+        Ok(Built {
+            library: self.libraries[&key].clone(),
+            key,
+            parameters: version.parameters,
+            is_threaded,
+        })
     }
 
     fn compile(&self, source: &str, flags: &[String]) -> Result<Vec<u8>> {
         let folder = files::scratch()?;
         files::write(&folder.path().join("version.c"), source)?;
         // A fused multiply-add rounds once where the original rounds twice.
-        let fixed = ["-ffp-contract=off", "-fPIC", "-shared", "-pipe", "-o", "version.so", "version.c", "-lm"];
-        let output = Tool::new(&self.compiler).args(flags).args(fixed).dir(folder.path()).run()?;
+        let fixed = [
+            "-ffp-contract=off",
+            "-fPIC",
+            "-shared",
+            "-pipe",
+            "-o",
+            "version.so",
+            "version.c",
+            "-lm",
+        ];
+        let output = Tool::new(&self.compiler)
+            .args(flags)
+            .args(fixed)
+            .dir(folder.path())
+            .run()?;
         match std::fs::read(folder.path().join("version.so")) {
             _ if output.stderr_text().contains(UNSAFE_FLAGS) => Err(Error::illegal(UNSAFE_FLAGS)),
-            Ok(library) if output.status.success() && (1..MESSAGE_BYTES / 2).contains(&library.len()) => Ok(library),
-            _ if output.status.success() => Err(Error::failed("the compiler gave no library, or one that is too large")),
-            _ => Err(Error::failed(format!("the compiler {}", output.complaint()))),
+            Ok(library)
+                if output.status.success() && (1..MESSAGE_BYTES / 2).contains(&library.len()) =>
+            {
+                Ok(library)
+            }
+            _ if output.status.success() => Err(Error::failed(
+                "the compiler gave no library, or one that is too large",
+            )),
+            _ => Err(Error::failed(format!(
+                "the compiler {}",
+                output.complaint()
+            ))),
         }
     }
 
     /// The model's figures for the version in this context. Compiler flags do not reach the model.
-    pub fn model(&self, nest: &Nest, recipe: &Recipe, context: &[i64]) -> Result<BTreeMap<Event, f64>> {
+    pub fn model(
+        &self,
+        nest: &Nest,
+        recipe: &Recipe,
+        context: &[i64],
+    ) -> Result<BTreeMap<Event, f64>> {
         let source = Arc::new(nest.interval.load(context)?);
         let kernel = Nest::of(&nest.interval, &source).kernel(recipe, context)?;
-        let (workload, machine) = (Arc::new(Workload::new(source)?), model_machine(self.machine.as_deref())?);
-        let setup = Arc::new(Setup { workload, machine, compiler: Default::default(), environment: Default::default() });
-        let variant = Variant { setup, kernel, keep_in: None, is_original: recipe.rewrites.is_empty() };
-        let measured = EvaluatorSpec::default().create(Path::new("."))?.evaluate(&variant)?;
-        let columns = [(Event::Cycles, "cycles"), (Event::Energy, "energy_j"), (Event::Edp, "edp_js")];
-        Ok(columns.into_iter().filter_map(|(event, column)| Some((event, measured.get(column)?))).collect())
+        let (workload, machine) = (
+            Arc::new(Workload::new(source)?),
+            model_machine(self.machine.as_deref())?,
+        );
+        let setup = Arc::new(Setup {
+            workload,
+            machine,
+            compiler: Default::default(),
+            environment: Default::default(),
+        });
+        let variant = Variant {
+            setup,
+            kernel,
+            keep_in: None,
+            is_original: recipe.rewrites.is_empty(),
+        };
+        let measured = EvaluatorSpec::default()
+            .create(Path::new("."))?
+            .evaluate(&variant)?;
+        let columns = [
+            (Event::Cycles, "cycles"),
+            (Event::Energy, "energy_j"),
+            (Event::Edp, "edp_js"),
+        ];
+        Ok(columns
+            .into_iter()
+            .filter_map(|(event, column)| Some((event, measured.get(column)?)))
+            .collect())
     }
 }

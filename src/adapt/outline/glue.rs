@@ -14,14 +14,28 @@ impl Outline {
     /// Its part of `itercomp_intervals.c`.
     pub fn glue(&self, number: usize) -> String {
         let place = c_string(&self.interval.place);
-        let has_branches = self.closed.nest.any(&mut |stmt| matches!(stmt.kind(), StmtKind::If(..) | StmtKind::Break));
+        let has_branches = self
+            .closed
+            .nest
+            .any(&mut |stmt| matches!(stmt.kind(), StmtKind::If(..) | StmtKind::Break));
         let varies = u8::from(has_branches || self.extents().iter().flatten().any(Option::is_none));
         let function = |head: &str, qualifier: &str, lines: Vec<String>| {
             let spans = self.closed.reach.declarations(&lines.concat());
-            let lines: String = spans.iter().chain(&lines).map(|line| format!("    {line}\n")).collect();
-            format!("static {head}\n{{\n    {qualifier}struct itercomp_frame_{number} *frame __attribute__((unused)) = inputs;\n{lines}}}\n\n")
+            let lines: String = spans
+                .iter()
+                .chain(&lines)
+                .map(|line| format!("    {line}\n"))
+                .collect();
+            format!(
+                "static {head}\n{{\n    {qualifier}struct itercomp_frame_{number} *frame __attribute__((unused)) = inputs;\n{lines}}}\n\n"
+            )
         };
-        let tests = self.overlap.tests.iter().cloned().reduce(|a, b| format!("{a} &&\n           {b}"));
+        let tests = self
+            .overlap
+            .tests
+            .iter()
+            .cloned()
+            .reduce(|a, b| format!("{a} &&\n           {b}"));
         [
             self.typed_functions(number),
             function(&format!("void key_{number}(const void *inputs, long *key __attribute__((unused)))"), "const ", self.key_lines(number)),
@@ -35,26 +49,52 @@ impl Outline {
     }
 
     fn call(&self, function: &str, number: usize) -> String {
-        format!("itercomp_{function}_{number}({})", self.interval.arguments.join(", "))
+        format!(
+            "itercomp_{function}_{number}({})",
+            self.interval.arguments.join(", ")
+        )
     }
 
     fn key_lines(&self, number: usize) -> Vec<String> {
-        let bounds = self.key.iter().enumerate().map(|(n, var)| format!("key[{n}] = (long)frame->itercomp_{};", var.name));
+        let bounds = self
+            .key
+            .iter()
+            .enumerate()
+            .map(|(n, var)| format!("key[{n}] = (long)frame->itercomp_{};", var.name));
         let denseness = format!("key[{}] = {};", KEYS - 1, self.call("denseness", number));
-        bounds.chain(self.interval.has_denseness.then_some(denseness)).collect()
+        bounds
+            .chain(self.interval.has_denseness.then_some(denseness))
+            .collect()
     }
 
     /// Whether only running the nest tells what it writes.
     fn needs_trace(&self) -> bool {
-        self.closed.reach.accesses.iter().any(|access| access.is_write && !access.is_exact)
+        self.closed
+            .reach
+            .accesses
+            .iter()
+            .any(|access| access.is_write && !access.is_exact)
     }
 
     /// What is only read is compared too, since a version must leave it alone.
     fn touch_lines(&self, number: usize) -> Vec<String> {
         let mut lines = Vec::new();
-        let exact = self.closed.reach.accesses.iter().filter(|access| access.is_exact);
-        exact.flat_map(|access| &access.bytes).for_each(|bytes| push_once(&mut lines, format!("span_touch({bytes});")));
-        for field in self.closed.inputs.iter().filter(|input| input.is_output).map(|input| input.field()) {
+        let exact = self
+            .closed
+            .reach
+            .accesses
+            .iter()
+            .filter(|access| access.is_exact);
+        exact
+            .flat_map(|access| &access.bytes)
+            .for_each(|bytes| push_once(&mut lines, format!("span_touch({bytes});")));
+        for field in self
+            .closed
+            .inputs
+            .iter()
+            .filter(|input| input.is_output)
+            .map(|input| input.field())
+        {
             lines.push(format!("itercomp_touch((unsigned long)&frame->{field}, ITERCOMP_VALUE_BYTES(frame->{field}));"));
         }
         lines.extend(self.needs_trace().then(|| self.call("trace", number) + ";"));
@@ -65,15 +105,32 @@ impl Outline {
     fn typed_functions(&self, number: usize) -> String {
         let trace = self.needs_trace().then(|| {
             let traced = self.closed.nest.map_exprs(&mut traced);
-            define(&format!("static void itercomp_trace_{number}"), &self.params, &body(&self.closed, &self.params, traced))
+            define(
+                &format!("static void itercomp_trace_{number}"),
+                &self.params,
+                &body(&self.closed, &self.params, traced),
+            )
         });
-        let sampler = self.interval.has_denseness.then(|| self.sampler(number)).flatten();
-        let functions: String = trace.into_iter().chain(sampler).map(|function| function + "\n").collect();
+        let sampler = self
+            .interval
+            .has_denseness
+            .then(|| self.sampler(number))
+            .flatten();
+        let functions: String = trace
+            .into_iter()
+            .chain(sampler)
+            .map(|function| function + "\n")
+            .collect();
         if functions.is_empty() {
             return functions;
         }
-        let each = |line: &dyn Fn(&String) -> String| self.prelude.names.iter().map(line).collect::<String>();
-        let (renamed, restored) = (each(&|name| format!("#define {name} itercomp_{number}_{name}\n")), each(&|name| format!("#undef {name}\n")));
+        let each = |line: &dyn Fn(&String) -> String| {
+            self.prelude.names.iter().map(line).collect::<String>()
+        };
+        let (renamed, restored) = (
+            each(&|name| format!("#define {name} itercomp_{number}_{name}\n")),
+            each(&|name| format!("#undef {name}\n")),
+        );
         format!("{renamed}{}{functions}{restored}\n", self.interval.prelude)
     }
 
@@ -86,13 +143,29 @@ impl Outline {
         let (path, factor) = Reduction::sample_point(&self.closed.nest)?;
         let mut lines = String::new();
         for range in path.into_iter().map(Range::of) {
-            let Range { counted, first, limit, to_last, .. } = range?;
+            let Range {
+                counted,
+                first,
+                limit,
+                to_last,
+                ..
+            } = range?;
             let counter = declaration(&counted.var.ty, Qualifiers::default(), &counted.var.name);
-            let (first, end) = (expression(first), expression(&limit.cast(&Type::LONG).plus(to_last + 1)));
+            let (first, end) = (
+                expression(first),
+                expression(&limit.cast(&Type::LONG).plus(to_last + 1)),
+            );
             lines += &format!("        if ((long)({first}) >= {end})\n            continue;\n");
-            lines += &format!("        {counter} = itercomp_pick(&itercomp_seed, {first}, {end});\n");
+            lines +=
+                &format!("        {counter} = itercomp_pick(&itercomp_seed, {first}, {end});\n");
         }
-        let (head, factor) = (signature(&format!("static long itercomp_denseness_{number}"), &self.params), expression(&factor));
+        let (head, factor) = (
+            signature(
+                &format!("static long itercomp_denseness_{number}"),
+                &self.params,
+            ),
+            expression(&factor),
+        );
         Some(format!(
             "{head}
 {{
@@ -110,12 +183,31 @@ impl Outline {
 /// The expression, telling the runtime of each write to memory.
 fn traced(expr: &Expr) -> Expr {
     let expr = expr.map_children(&mut traced);
-    let ExprKind::Assign { op, target, value, yields_old } = expr.kind() else { return expr };
+    let ExprKind::Assign {
+        op,
+        target,
+        value,
+        yields_old,
+    } = expr.kind()
+    else {
+        return expr;
+    };
     if target.as_var().is_some() {
         return expr;
     }
     let address = target.clone().address();
-    let call = ExprKind::Call(Callee::Unknown("ITERCOMP_WRITTEN".into()), vec![address.clone()]);
+    let call = ExprKind::Call(
+        Callee::Unknown("ITERCOMP_WRITTEN".into()),
+        vec![address.clone()],
+    );
     let target = Expr::new(call, address.ty().clone()).index(Expr::int(0));
-    Expr::new(ExprKind::Assign { op: *op, target, value: value.clone(), yields_old: *yields_old }, expr.ty().clone())
+    Expr::new(
+        ExprKind::Assign {
+            op: *op,
+            target,
+            value: value.clone(),
+            yields_old: *yields_old,
+        },
+        expr.ty().clone(),
+    )
 }

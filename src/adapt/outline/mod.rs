@@ -46,14 +46,23 @@ impl Outline {
         let mut closed = inputs::close(function, nest, habits.uses_openmp)?;
         let overlap = Overlap::of(function, &mut closed);
         let (prelude, key) = (Prelude::of(&closed.nest)?, key_of(&closed));
-        let params: Vec<_> = closed.inputs.iter().map(|input| parameter(input, &overlap)).collect();
+        let params: Vec<_> = closed
+            .inputs
+            .iter()
+            .map(|input| parameter(input, &overlap))
+            .collect();
         let names = |vars: &[Var]| vars.iter().map(|var| var.name.to_string()).collect();
-        let calls = super::analysis::any_expr(nest, &mut |expr| matches!(expr.kind(), ExprKind::Call(..)));
+        let calls =
+            super::analysis::any_expr(nest, &mut |expr| matches!(expr.kind(), ExprKind::Call(..)));
         let interval = Interval {
             function: function.name.to_string(),
             place: nest.origin().to_string(),
             prelude: prelude.text(),
-            nest: define(&format!("void {NEST}"), &params, &body(&closed, &params, closed.nest.clone())),
+            nest: define(
+                &format!("void {NEST}"),
+                &params,
+                &body(&closed, &params, closed.nest.clone()),
+            ),
             frame: frame(&closed.inputs),
             arguments: closed.inputs.iter().map(argument).collect(),
             key: names(&key),
@@ -62,7 +71,15 @@ impl Outline {
             needs_one_thread: habits.reads_float_flags || (habits.reads_errno && calls),
             facts: Default::default(),
         };
-        Ok(Self { original: nest.clone(), closed, overlap, prelude, key, params, interval })
+        Ok(Self {
+            original: nest.clone(),
+            closed,
+            overlap,
+            prelude,
+            key,
+            params,
+            interval,
+        })
     }
 }
 
@@ -77,14 +94,31 @@ fn key_of(closed: &Closed) -> Vec<Var> {
         ExprKind::Index(..) => deciding.push(expr.ty().bytes_expr()),
         ExprKind::Binary(BinOp::Mul, a, b) if expr.ty().is_int() => {
             let counts = |side: &Expr| counters.iter().any(|counter| side.mentions(counter));
-            let is_used_as_address = closed.reach.accesses.iter().any(|access| access.object.any(&mut |part| part == expr));
-            deciding.extend([(a, b), (b, a)].into_iter().filter(|(_, other)| counts(other) && is_used_as_address).map(|(stride, _)| stride.clone()));
+            let is_used_as_address = closed
+                .reach
+                .accesses
+                .iter()
+                .any(|access| access.object.any(&mut |part| part == expr));
+            deciding.extend(
+                [(a, b), (b, a)]
+                    .into_iter()
+                    .filter(|(_, other)| counts(other) && is_used_as_address)
+                    .map(|(stride, _)| stride.clone()),
+            );
         }
         _ => {}
     });
     let mut key = Vec::new();
-    let is_steady = |var: &Var| var.ty.is_int() && closed.inputs.iter().any(|input| input.var == *var) && !assigns(&closed.nest, var);
-    deciding.iter().flat_map(variables).filter(is_steady).for_each(|var| push_once(&mut key, var));
+    let is_steady = |var: &Var| {
+        var.ty.is_int()
+            && closed.inputs.iter().any(|input| input.var == *var)
+            && !assigns(&closed.nest, var)
+    };
+    deciding
+        .iter()
+        .flat_map(variables)
+        .filter(is_steady)
+        .for_each(|var| push_once(&mut key, var));
     key.truncate(KEYS - 1);
     key
 }
@@ -93,7 +127,10 @@ fn key_of(closed: &Closed) -> Vec<Var> {
 fn parameter(input: &Input, overlap: &Overlap) -> Var {
     input.var.with(|var| {
         let is_restrict = input.is_output || overlap.restricted.contains(&input.var);
-        var.qualifiers = Qualifiers { is_restrict, ..Qualifiers::default() };
+        var.qualifiers = Qualifiers {
+            is_restrict,
+            ..Qualifiers::default()
+        };
         var.ty = input.var.expr().decayed().ty().clone();
         if input.is_output {
             var.id.0 = u32::MAX - var.id.0;
@@ -104,7 +141,13 @@ fn parameter(input: &Input, overlap: &Overlap) -> Var {
 
 /// The statements of the outlined function, around `nest`.
 fn body(closed: &Closed, params: &[Var], nest: Stmt) -> Vec<Stmt> {
-    let outputs = || closed.inputs.iter().zip(params).filter(|(input, _)| input.is_output);
+    let outputs = || {
+        closed
+            .inputs
+            .iter()
+            .zip(params)
+            .filter(|(input, _)| input.is_output)
+    };
     let home = |param: &Var| param.expr().index(Expr::int(0));
     let privates = closed.privates.iter().map(|var| Stmt::declare(var, None));
     let loads = outputs().map(|(input, param)| Stmt::declare(&input.var, Some(home(param))));
@@ -116,19 +159,34 @@ fn body(closed: &Closed, params: &[Var], nest: Stmt) -> Vec<Stmt> {
 fn frame(inputs: &[Input]) -> String {
     let mut members = String::new();
     for input in inputs {
-        let ty = if input.var.ty.is_arithmetic() { input.var.ty.clone() } else { Type::Void.pointer() };
+        let ty = if input.var.ty.is_arithmetic() {
+            input.var.ty.clone()
+        } else {
+            Type::Void.pointer()
+        };
         let (field, plain) = (input.field(), Qualifiers::default());
         members += &format!("    {};\n", declaration(&ty, plain, &field));
         if input.address.is_some() {
             members += &format!("    void *at_{field};\n");
         }
         if input.address.is_some() && input.is_output {
-            members += &format!("    {};\n", declaration(&ty, plain, &format!("old_{field}")));
+            members += &format!(
+                "    {};\n",
+                declaration(&ty, plain, &format!("old_{field}"))
+            );
         }
     }
-    if members.is_empty() { "    char itercomp_nothing;\n".to_owned() } else { members }
+    if members.is_empty() {
+        "    char itercomp_nothing;\n".to_owned()
+    } else {
+        members
+    }
 }
 
 fn argument(input: &Input) -> String {
-    format!("{}frame->{}", if input.is_output { "(void *)&" } else { "" }, input.field())
+    format!(
+        "{}frame->{}",
+        if input.is_output { "(void *)&" } else { "" },
+        input.field()
+    )
 }

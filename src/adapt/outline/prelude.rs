@@ -20,7 +20,10 @@ impl Prelude {
     }
 
     pub fn text(&self) -> String {
-        self.declarations.iter().map(|declaration| format!("{declaration}\n")).collect()
+        self.declarations
+            .iter()
+            .map(|declaration| format!("{declaration}\n"))
+            .collect()
     }
 
     /// The nest gets its constant tables as arguments, but a function that it calls needs copies.
@@ -30,12 +33,17 @@ impl Prelude {
             stmt.walk_exprs(&mut |expr| nodes.push(expr));
             stmt.walk(&mut |stmt| declared.extend(stmt.declared()));
         }
-        declared.into_iter().map(|var| &var.ty).chain(nodes.iter().map(|node| node.ty())).try_for_each(|ty| self.ty(ty))?;
+        declared
+            .into_iter()
+            .map(|var| &var.ty)
+            .chain(nodes.iter().map(|node| node.ty()))
+            .try_for_each(|ty| self.ty(ty))?;
         for node in nodes {
             match node.kind() {
                 ExprKind::Call(callee, _) => self.callee(callee)?,
                 ExprKind::Var(var) if copies_tables && var.is_static() => {
-                    let table = printer().lines(&[StmtKind::Decl(var.clone(), var.init.clone()).into()]);
+                    let table =
+                        printer().lines(&[StmtKind::Decl(var.clone(), var.init.clone()).into()]);
                     self.add(&var.name, format!("static {}", table.concat()))?;
                 }
                 _ => {}
@@ -45,7 +53,8 @@ impl Prelude {
     }
 
     fn add(&mut self, name: &str, declaration: String) -> Result<(), String> {
-        if !self.declarations.contains(&declaration) && self.names.iter().any(|known| known == name) {
+        if !self.declarations.contains(&declaration) && self.names.iter().any(|known| known == name)
+        {
             return Err(format!("it uses two things named `{name}`"));
         }
         push_once(&mut self.names, name.to_owned());
@@ -57,39 +66,60 @@ impl Prelude {
         match callee {
             Callee::Math(function) if !function.name.starts_with("__builtin_") => {
                 let operands = vec![function.operand.to_string(); function.arity].join(", ");
-                push_once(&mut self.declarations, format!("{} {}({operands});", function.result, function.name));
+                push_once(
+                    &mut self.declarations,
+                    format!("{} {}({operands});", function.result, function.name),
+                );
                 Ok(())
             }
             Callee::Defined(function) => {
-                function.params.iter().map(|param| &param.ty).chain([&function.returns]).try_for_each(|ty| self.ty(ty))?;
+                function
+                    .params
+                    .iter()
+                    .map(|param| &param.ty)
+                    .chain([&function.returns])
+                    .try_for_each(|ty| self.ty(ty))?;
                 self.body(&function.body, true)?;
                 let head = format!("static inline {} {}", function.returns, function.name);
-                self.add(&function.name, define(&head, &function.params, &function.body))
+                self.add(
+                    &function.name,
+                    define(&head, &function.params, &function.body),
+                )
             }
             _ => Ok(()),
         }
     }
 
     fn ty(&mut self, ty: &Type) -> Result<(), String> {
-        let Type::Struct(record) = ty else { return ty.element().map_or(Ok(()), |element| self.ty(element)) };
+        let Type::Struct(record) = ty else {
+            return ty.element().map_or(Ok(()), |element| self.ty(element));
+        };
         if record.name.is_empty() || is_opaque(ty) {
             return Err("it uses a struct that has no name or no known members".to_owned());
         }
         let mut fields = String::new();
         for field in &record.fields {
-            let ty = if is_opaque(&field.ty) { opaque_pointer(&field.ty) } else { field.ty.clone() };
+            let ty = if is_opaque(&field.ty) {
+                opaque_pointer(&field.ty)
+            } else {
+                field.ty.clone()
+            };
             self.ty(&ty)?;
             fields += &format!(" {};", declaration(&ty, field.qualifiers, &field.name));
         }
         match record.name.strip_prefix("struct ") {
             Some(tag) => self.add(tag, format!("struct {tag} {{{fields} }};")),
-            None => self.add(&record.name, format!("typedef struct {{{fields} }} {};", record.name)),
+            None => self.add(
+                &record.name,
+                format!("typedef struct {{{fields} }} {};", record.name),
+            ),
         }
     }
 }
 
 fn is_opaque(ty: &Type) -> bool {
-    matches!(ty, Type::Struct(record) if record.fields.is_empty()) || ty.element().is_some_and(is_opaque)
+    matches!(ty, Type::Struct(record) if record.fields.is_empty())
+        || ty.element().is_some_and(is_opaque)
 }
 
 /// A member that the nest cannot follow needs only its size.

@@ -51,19 +51,36 @@ struct Scope {
 
 impl Scope {
     fn forget(&mut self, targets: &[Expr]) {
-        self.known.retain(|id, _| !targets.iter().any(|target| target.as_var().is_some_and(|var| var.id == *id)));
+        self.known.retain(|id, _| {
+            !targets
+                .iter()
+                .any(|target| target.as_var().is_some_and(|var| var.id == *id))
+        });
     }
 
     fn uncertain(&self) -> Self {
-        Self { is_certain: false, ..self.clone() }
+        Self {
+            is_certain: false,
+            ..self.clone()
+        }
     }
 }
 
 impl Reach {
     pub fn of(nest: &Stmt, inputs: &[Input]) -> Self {
         let mut reach = Self::default();
-        let known = inputs.iter().map(|input| (input.var.id, reach.input(input))).collect();
-        reach.stmt(nest, &mut Scope { known, runs: "1".to_owned(), is_certain: !has_jump(nest) });
+        let known = inputs
+            .iter()
+            .map(|input| (input.var.id, reach.input(input)))
+            .collect();
+        reach.stmt(
+            nest,
+            &mut Scope {
+                known,
+                runs: "1".to_owned(),
+                is_certain: !has_jump(nest),
+            },
+        );
         reach
     }
 
@@ -71,7 +88,10 @@ impl Reach {
     pub fn declarations(&self, code: &str) -> Vec<String> {
         let (mut needed, mut lines) = (code.to_owned(), Vec::new());
         for (number, span) in self.spans.iter().enumerate().rev() {
-            if needed.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == format!("s{number}")) {
+            if needed
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .any(|word| word == format!("s{number}"))
+            {
                 needed = format!("{needed} {span}");
                 lines.insert(0, format!("const span s{number} = {span};"));
             }
@@ -80,34 +100,63 @@ impl Reach {
     }
 
     pub fn name(&mut self, span: String) -> String {
-        let number = self.spans.iter().position(|known| *known == span).unwrap_or_else(|| {
-            self.spans.push(span);
-            self.spans.len() - 1
-        });
+        let number = self
+            .spans
+            .iter()
+            .position(|known| *known == span)
+            .unwrap_or_else(|| {
+                self.spans.push(span);
+                self.spans.len() - 1
+            });
         format!("s{number}")
     }
 
     fn point(&mut self, value: &str) -> Values {
-        Values { span: self.name(format!("span_of({value})")), counters: Vec::new(), is_exact: true }
+        Values {
+            span: self.name(format!("span_of({value})")),
+            counters: Vec::new(),
+            is_exact: true,
+        }
     }
 
     fn input(&mut self, input: &Input) -> Known {
         let point = self.point(&format!("(long)frame->{}", input.field()));
         match &input.var.ty {
-            Type::Int(ty) if ty.max() > i128::from(i64::MAX) => Known { values: Some(self.fit(point, *ty)), ..Known::default() },
-            Type::Int(_) => Known { values: Some(point), ..Known::default() },
+            Type::Int(ty) if ty.max() > i128::from(i64::MAX) => Known {
+                values: Some(self.fit(point, *ty)),
+                ..Known::default()
+            },
+            Type::Int(_) => Known {
+                values: Some(point),
+                ..Known::default()
+            },
             Type::Float(_) => Known::default(),
-            _ => Known { values: Some(point), root: Some(input.var.clone()), is_local: false },
+            _ => Known {
+                values: Some(point),
+                root: Some(input.var.clone()),
+                is_local: false,
+            },
         }
     }
 
     fn fit(&mut self, values: Values, ty: IntType) -> Values {
-        Values { span: self.name(format!("span_fit({}, {})", values.span, limits(ty.min(), ty.max()))), ..values }
+        Values {
+            span: self.name(format!(
+                "span_fit({}, {})",
+                values.span,
+                limits(ty.min(), ty.max())
+            )),
+            ..values
+        }
     }
 
     fn combine(&mut self, function: &str, a: Values, b: Values) -> Values {
-        let is_monotone = matches!(function, "add" | "sub" | "mul") || (matches!(function, "div" | "shl" | "shr") && b.counters.is_empty());
-        let is_independent = !a.counters.iter().any(|counter| b.counters.contains(counter));
+        let is_monotone = matches!(function, "add" | "sub" | "mul")
+            || (matches!(function, "div" | "shl" | "shr") && b.counters.is_empty());
+        let is_independent = !a
+            .counters
+            .iter()
+            .any(|counter| b.counters.contains(counter));
         Values {
             span: self.name(format!("span_{function}({}, {})", a.span, b.span)),
             is_exact: a.is_exact && b.is_exact && is_monotone && is_independent,
@@ -118,9 +167,13 @@ impl Reach {
     fn integer(&mut self, expr: &Expr, scope: &Scope) -> Option<Values> {
         let ty = expr.ty().as_int()?;
         let values = match expr.kind() {
-            _ if let Some(value) = expr.const_int() => return Some(self.point(&limit(value.into()))),
+            _ if let Some(value) = expr.const_int() => {
+                return Some(self.point(&limit(value.into())));
+            }
             ExprKind::Var(var) => return scope.known.get(&var.id)?.values.clone(),
-            ExprKind::Cast(inner) if !expr.unwidened().is(expr) => return self.integer(inner, scope),
+            ExprKind::Cast(inner) if !expr.unwidened().is(expr) => {
+                return self.integer(inner, scope);
+            }
             ExprKind::Cast(inner) => self.integer(inner, scope)?,
             ExprKind::Unary(UnOp::Neg, inner) => self.apply("sub", &Expr::int(0), inner, scope)?,
             ExprKind::Conditional(_, a, b) => self.apply("join", a, b, scope)?,
@@ -136,16 +189,32 @@ impl Reach {
     }
 
     /// `start`, moved by `count` times `size` bytes.
-    fn moved(&mut self, start: Known, function: &str, count: &Expr, size: &Expr, scope: &Scope) -> Known {
+    fn moved(
+        &mut self,
+        start: Known,
+        function: &str,
+        count: &Expr,
+        size: &Expr,
+        scope: &Scope,
+    ) -> Known {
         let offset = self.apply("mul", count, size, scope);
-        Known { values: start.values.zip(offset).map(|(start, offset)| self.combine(function, start, offset)), ..start }
+        Known {
+            values: start
+                .values
+                .zip(offset)
+                .map(|(start, offset)| self.combine(function, start, offset)),
+            ..start
+        }
     }
 
     fn address(&mut self, object: &Expr, scope: &Scope) -> Known {
         match object.kind() {
             ExprKind::Var(var) => {
                 let input = scope.known.get(&var.id).filter(|_| var.ty.is_array());
-                input.cloned().unwrap_or(Known { is_local: true, ..Known::default() })
+                input.cloned().unwrap_or(Known {
+                    is_local: true,
+                    ..Known::default()
+                })
             }
             ExprKind::Index(base, index) => {
                 let start = self.pointer(base, scope);
@@ -153,7 +222,13 @@ impl Reach {
             }
             ExprKind::Field(base, position) if let Type::Struct(record) = base.ty() => {
                 let start = self.address(base, scope);
-                self.moved(start, "add", &Expr::int(record.fields[*position].offset as i64), &Expr::int(1), scope)
+                self.moved(
+                    start,
+                    "add",
+                    &Expr::int(record.fields[*position].offset as i64),
+                    &Expr::int(1),
+                    scope,
+                )
             }
             _ => Known::default(),
         }
@@ -165,20 +240,46 @@ impl Reach {
             ExprKind::Var(var) => scope.known.get(&var.id).cloned().unwrap_or_default(),
             ExprKind::AddressOf(object) => self.address(object, scope),
             ExprKind::Cast(inner) if inner.ty().element().is_some() => self.pointer(inner, scope),
-            ExprKind::Binary(op @ (BinOp::Add | BinOp::Sub), base, count) if let Some(element) = base.ty().element() => {
+            ExprKind::Binary(op @ (BinOp::Add | BinOp::Sub), base, count)
+                if let Some(element) = base.ty().element() =>
+            {
                 let start = self.pointer(base, scope);
-                self.moved(start, if *op == BinOp::Add { "add" } else { "sub" }, count, &element.bytes_expr(), scope)
+                self.moved(
+                    start,
+                    if *op == BinOp::Add { "add" } else { "sub" },
+                    count,
+                    &element.bytes_expr(),
+                    scope,
+                )
             }
             _ => Known::default(),
         }
     }
 
     fn access(&mut self, object: &Expr, is_write: bool, scope: &Scope) {
-        let Known { values, root, is_local: false } = self.address(object, scope) else { return };
+        let Known {
+            values,
+            root,
+            is_local: false,
+        } = self.address(object, scope)
+        else {
+            return;
+        };
         let size = object.ty().bytes().unwrap_or(1);
         let is_exact = scope.is_certain && values.as_ref().is_some_and(|values| values.is_exact);
-        let bytes = values.map(|values| self.name(format!("span_bytes({}, {}, {size})", scope.runs, values.span)));
-        self.accesses.push(Access { root, bytes, is_exact, is_write, object: object.clone() });
+        let bytes = values.map(|values| {
+            self.name(format!(
+                "span_bytes({}, {}, {size})",
+                scope.runs, values.span
+            ))
+        });
+        self.accesses.push(Access {
+            root,
+            bytes,
+            is_exact,
+            is_write,
+            object: object.clone(),
+        });
     }
 
     /// Notes what is read to find an object.
@@ -220,16 +321,27 @@ impl Reach {
         if !is_plain {
             inside = scope.clone();
         }
-        let header = if stmt.is_loop() { inside.uncertain() } else { inside.clone() };
+        let header = if stmt.is_loop() {
+            inside.uncertain()
+        } else {
+            inside.clone()
+        };
         stmt.own_exprs(&mut |expr| self.expr(expr, &header));
-        if let Some((var, value)) = definition(stmt).filter(|(var, _)| !var.address_taken && !var.is_static()) {
+        if let Some((var, value)) =
+            definition(stmt).filter(|(var, _)| !var.address_taken && !var.is_static())
+        {
             let known = match var.ty.is_pointer() {
                 true => self.pointer(value, scope),
-                false => Known { values: self.integer(value, scope), ..Known::default() },
+                false => Known {
+                    values: self.integer(value, scope),
+                    ..Known::default()
+                },
             };
             scope.known.insert(var.id, known);
         }
-        let is_rectangular = Range::of(stmt).zip(first).and_then(|(range, first)| self.count(&range, first, &mut inside));
+        let is_rectangular = Range::of(stmt)
+            .zip(first)
+            .and_then(|(range, first)| self.count(&range, first, &mut inside));
         inside.is_certain &= is_rectangular.unwrap_or(matches!(stmt.kind(), StmtKind::Block(_)));
         for body in stmt.bodies() {
             let mut scope = inside.clone();
@@ -243,12 +355,33 @@ impl Reach {
         let (own, compared) = (counter.ty.as_int()?, range.limit.ty().as_int()?);
         let last = self.apply("add", &range.limit, &Expr::int(range.to_last), scope)?;
         let limits = limits(own.min().max(compared.min()), own.max().min(compared.max()));
-        let span = self.name(format!("span_counter({}, {}, {}, {limits})", first.span, last.span, range.stride));
+        let span = self.name(format!(
+            "span_counter({}, {}, {}, {limits})",
+            first.span, last.span, range.stride
+        ));
         let is_fixed = |end: &Values| end.is_exact && end.counters.is_empty();
-        let is_exact = is_fixed(&first) && is_fixed(&last) && range.stride.abs() == 1 && range.is_whole;
-        scope.runs = format!("{}!span_is_empty({span})", if scope.runs == "1" { String::new() } else { format!("{} && ", scope.runs) });
-        let values = Values { span, counters: vec![counter.id], is_exact };
-        scope.known.insert(counter.id, Known { values: Some(values), ..Known::default() });
+        let is_exact =
+            is_fixed(&first) && is_fixed(&last) && range.stride.abs() == 1 && range.is_whole;
+        scope.runs = format!(
+            "{}!span_is_empty({span})",
+            if scope.runs == "1" {
+                String::new()
+            } else {
+                format!("{} && ", scope.runs)
+            }
+        );
+        let values = Values {
+            span,
+            counters: vec![counter.id],
+            is_exact,
+        };
+        scope.known.insert(
+            counter.id,
+            Known {
+                values: Some(values),
+                ..Known::default()
+            },
+        );
         Some(is_exact)
     }
 }

@@ -15,11 +15,28 @@ pub struct Selection<'a> {
 
 /// The intervals of one of a program's `functions`.
 pub fn select<'a>(function: &'a Kernel, functions: &[&Kernel]) -> Selection<'a> {
-    let mut selection = Selection { function, nests: Vec::new(), refusals: Vec::new() };
-    let has_opaque = function.body.iter().any(|stmt| stmt.any(&mut |stmt| matches!(stmt.kind(), StmtKind::Opaque { .. })));
-    let loops = function.body.iter().flat_map(|stmt| if stmt.is_loop() { vec![stmt] } else { inner_loops(stmt) });
+    let mut selection = Selection {
+        function,
+        nests: Vec::new(),
+        refusals: Vec::new(),
+    };
+    let has_opaque = function
+        .body
+        .iter()
+        .any(|stmt| stmt.any(&mut |stmt| matches!(stmt.kind(), StmtKind::Opaque { .. })));
+    let loops = function.body.iter().flat_map(|stmt| {
+        if stmt.is_loop() {
+            vec![stmt]
+        } else {
+            inner_loops(stmt)
+        }
+    });
     for stmt in loops {
-        selection.visit(stmt, !runs_once(&function.name, functions, functions.len()), has_opaque);
+        selection.visit(
+            stmt,
+            !runs_once(&function.name, functions, functions.len()),
+            has_opaque,
+        );
     }
     selection
 }
@@ -27,7 +44,10 @@ pub fn select<'a>(function: &'a Kernel, functions: &[&Kernel]) -> Selection<'a> 
 impl<'a> Selection<'a> {
     /// Of `for (i = 0, sum = 0; ...)` the front end makes a block, which has the loop's own place.
     fn with_first_clause(&self, stmt: &'a Stmt) -> &'a Stmt {
-        let (start, mut whole) = (|stmt: &Stmt| stmt.origin().place().map(|place| place.offset), stmt);
+        let (start, mut whole) = (
+            |stmt: &Stmt| stmt.origin().place().map(|place| place.offset),
+            stmt,
+        );
         self.function.walk(&mut |other| {
             if matches!(other.kind(), StmtKind::Block(_)) && start(other) == start(stmt) {
                 whole = other;
@@ -48,11 +68,17 @@ impl<'a> Selection<'a> {
             None if !comes_again || only_repeats(stmt) => String::new(),
             None => return self.nests.push(whole),
         };
-        let binds_inner = |pragma: &Name| ["collapse", "simd", "tile", "ordered", "acc "].iter().any(|word| pragma.contains(word));
+        let binds_inner = |pragma: &Name| {
+            ["collapse", "simd", "tile", "ordered", "acc "]
+                .iter()
+                .any(|word| pragma.contains(word))
+        };
         if inner.is_empty() || pragmas(stmt).iter().any(binds_inner) {
             return self.refusals.push((stmt, why));
         }
-        inner.into_iter().for_each(|stmt| self.visit(stmt, true, may_jump));
+        inner
+            .into_iter()
+            .for_each(|stmt| self.visit(stmt, true, may_jump));
     }
 }
 
@@ -63,12 +89,20 @@ fn only_repeats(stmt: &Stmt) -> bool {
     let is_used = |counted: &crate::ir::For| {
         let in_subscript = |expr: &Expr| matches!(expr.kind(), ExprKind::Index(_, index) if index.mentions(&counted.var));
         let gives_variable = |stmt: &Stmt| match stmt.kind() {
-            StmtKind::Expr(expr) => matches!(expr.kind(), ExprKind::Assign { target, .. } if target.as_var().is_some()),
+            StmtKind::Expr(expr) => {
+                matches!(expr.kind(), ExprKind::Assign { target, .. } if target.as_var().is_some())
+            }
             StmtKind::Decl(..) => true,
             _ => false,
         };
-        inner.iter().any(|stmt| any_expr(stmt, &mut |expr| in_subscript(expr)))
-            || counted.body.iter().any(|stmt| !stmt.is_loop() && stmt.mentions(&counted.var) && (gives_variable(stmt) || any_expr(stmt, &mut |expr| in_subscript(expr))))
+        inner
+            .iter()
+            .any(|stmt| any_expr(stmt, &mut |expr| in_subscript(expr)))
+            || counted.body.iter().any(|stmt| {
+                !stmt.is_loop()
+                    && stmt.mentions(&counted.var)
+                    && (gives_variable(stmt) || any_expr(stmt, &mut |expr| in_subscript(expr)))
+            })
     };
     !inner.is_empty() && !stmt.as_for().is_some_and(is_used)
 }
@@ -77,7 +111,11 @@ fn only_repeats(stmt: &Stmt) -> bool {
 fn runs_once(name: &str, functions: &[&Kernel], patience: usize) -> bool {
     let mut calls = Vec::new();
     for function in functions {
-        function.body.iter().for_each(|stmt| find_calls(stmt, name, false, &mut |in_loop| calls.push((function, in_loop))));
+        function.body.iter().for_each(|stmt| {
+            find_calls(stmt, name, false, &mut |in_loop| {
+                calls.push((function, in_loop))
+            })
+        });
     }
     match calls[..] {
         [] => name == "main",
@@ -95,7 +133,9 @@ fn find_calls(stmt: &Stmt, name: &str, in_loop: bool, found: &mut impl FnMut(boo
             }
         });
     });
-    stmt.bodies().flatten().for_each(|inner| find_calls(inner, name, in_loop, found));
+    stmt.bodies()
+        .flatten()
+        .for_each(|inner| find_calls(inner, name, in_loop, found));
 }
 
 fn pragmas(stmt: &Stmt) -> &[Name] {
@@ -112,13 +152,19 @@ fn obstacle(nest: &Stmt, may_jump: bool) -> Option<String> {
         found.extend(match stmt.kind() {
             StmtKind::Opaque { why, .. } => why.split("; ").next().map(str::to_owned),
             StmtKind::Return(_) => Some("it may return from its function".to_owned()),
-            _ if may_jump && !stmt.is(nest) && has_label(stmt) => Some("a `goto` may lead into it".to_owned()),
-            _ => pragmas(stmt).first().map(|pragma| format!("it has its own `#pragma {pragma}`")),
+            _ if may_jump && !stmt.is(nest) && has_label(stmt) => {
+                Some("a `goto` may lead into it".to_owned())
+            }
+            _ => pragmas(stmt)
+                .first()
+                .map(|pragma| format!("it has its own `#pragma {pragma}`")),
         });
     });
     nest.walk_exprs(&mut |expr| {
         found.extend(match expr.kind() {
-            ExprKind::Call(callee, _) if !is_pure(callee) => Some(format!("it calls `{}`", callee.name())),
+            ExprKind::Call(callee, _) if !is_pure(callee) => {
+                Some(format!("it calls `{}`", callee.name()))
+            }
             _ if expr.qualifiers().is_volatile => Some(format!("`{expr}` is volatile")),
             _ => None,
         });
@@ -129,10 +175,21 @@ fn obstacle(nest: &Stmt, may_jump: bool) -> Option<String> {
 /// Whether its value depends on nothing but its arguments and tables that can be copied.
 fn is_pure(callee: &Callee) -> bool {
     let is_foreign = |expr: &Expr| match expr.kind() {
-        ExprKind::Var(var) => var.is_static() && !(var.qualifiers.is_const && var.init.is_some() && var.ty.dimensions().1.is_arithmetic()),
+        ExprKind::Var(var) => {
+            var.is_static()
+                && !(var.qualifiers.is_const
+                    && var.init.is_some()
+                    && var.ty.dimensions().1.is_arithmetic())
+        }
         ExprKind::Call(callee, _) => !is_pure(callee),
         _ => false,
     };
-    let stands_alone = |function: &Function| !function.body.iter().any(|stmt| any_expr(stmt, &mut |expr| is_foreign(expr)));
-    callee.effects() == Effects::None && !matches!(callee, Callee::Defined(function) if !stands_alone(function))
+    let stands_alone = |function: &Function| {
+        !function
+            .body
+            .iter()
+            .any(|stmt| any_expr(stmt, &mut |expr| is_foreign(expr)))
+    };
+    callee.effects() == Effects::None
+        && !matches!(callee, Callee::Defined(function) if !stands_alone(function))
 }

@@ -9,8 +9,15 @@ use crate::ir::{Expr, ExprKind};
 impl Outline {
     /// Its part of the header that the program includes.
     pub fn header(&self, number: usize) -> String {
-        let (function, place, frame) = (&self.interval.function, self.interval.place.replace("*/", "* /"), &self.interval.frame);
-        let (begin, end) = (self.begin(number).join(" \\\n    "), self.end().join(" \\\n    "));
+        let (function, place, frame) = (
+            &self.interval.function,
+            self.interval.place.replace("*/", "* /"),
+            &self.interval.frame,
+        );
+        let (begin, end) = (
+            self.begin(number).join(" \\\n    "),
+            self.end().join(" \\\n    "),
+        );
         // Functions name the globals, which OpenMP's `default(none)` would not let the macros do.
         format!(
             "
@@ -37,10 +44,24 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
             format!("const unsigned long itercomp_work = {};", self.work()),
         ];
         lines.extend(self.pins());
-        lines.push(format!("if (!itercomp_sheltered(itercomp_state_of_{number}(), itercomp_work)) {{"));
-        lines.extend(inputs.iter().flat_map(copy_in).map(|line| format!("    {line}")));
+        lines.push(format!(
+            "if (!itercomp_sheltered(itercomp_state_of_{number}(), itercomp_work)) {{"
+        ));
+        lines.extend(
+            inputs
+                .iter()
+                .flat_map(copy_in)
+                .map(|line| format!("    {line}")),
+        );
         lines.push(format!("    itercomp_ran = itercomp_enter(itercomp_interval_of_{number}(), &itercomp_call, &itercomp_frame, itercomp_work);"));
-        lines.extend(["    itercomp_role = itercomp_call.role;", "}", "if (itercomp_ran) {"].map(str::to_owned));
+        lines.extend(
+            [
+                "    itercomp_role = itercomp_call.role;",
+                "}",
+                "if (itercomp_ran) {",
+            ]
+            .map(str::to_owned),
+        );
         lines.extend(inputs.iter().filter(|input| input.is_output).map(copy_out));
         lines.push("} else { {".to_owned());
         lines
@@ -56,22 +77,46 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
     }
 
     pub(super) fn extents(&self) -> Vec<Vec<Option<Extent>>> {
-        paths(&self.closed.nest).iter().map(|path| extents(path, &self.key)).collect()
+        paths(&self.closed.nest)
+            .iter()
+            .map(|path| extents(path, &self.key))
+            .collect()
     }
 
     /// C for the iterations of the innermost loops. A loop that the bounds do not decide counts once.
     fn work(&self) -> String {
         let in_program = |end: &Expr| {
             expression(&end.replace(&mut |node| {
-                let input = self.closed.inputs.iter().find(|input| Some(&input.var) == node.as_var())?;
-                Some(input.var.with(|var| var.name = input.value.as_str().into()).expr())
+                let input = self
+                    .closed
+                    .inputs
+                    .iter()
+                    .find(|input| Some(&input.var) == node.as_var())?;
+                Some(
+                    input
+                        .var
+                        .with(|var| var.name = input.value.as_str().into())
+                        .expr(),
+                )
             }))
         };
         let product = |path: &Vec<Option<Extent>>| {
-            let trips = path.iter().flatten().map(|extent| format!("itercomp_trips({}, {})", in_program(&extent.low), in_program(&extent.high)));
-            trips.reduce(|a, b| format!("{a} * {b}")).unwrap_or_else(|| "1".to_owned())
+            let trips = path.iter().flatten().map(|extent| {
+                format!(
+                    "itercomp_trips({}, {})",
+                    in_program(&extent.low),
+                    in_program(&extent.high)
+                )
+            });
+            trips
+                .reduce(|a, b| format!("{a} * {b}"))
+                .unwrap_or_else(|| "1".to_owned())
         };
-        self.extents().iter().map(product).collect::<Vec<_>>().join(" + ")
+        self.extents()
+            .iter()
+            .map(product)
+            .collect::<Vec<_>>()
+            .join(" + ")
     }
 
     /// The versions have these constants and sizes built in, so another build must not change them.
@@ -84,23 +129,45 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
                 push_once(&mut pins, format!("({name}) == {}", expression(expr)));
             }
         });
-        for input in self.closed.inputs.iter().filter(|input| input.value == *input.var.name) {
-            let (object, ty) = input.var.ty.element().map_or((input.value.clone(), &input.var.ty), |element| (format!("*{}", input.value), element));
-            pins.extend(ty.bytes().map(|bytes| format!("sizeof({object}) == {bytes}")));
+        for input in self
+            .closed
+            .inputs
+            .iter()
+            .filter(|input| input.value == *input.var.name)
+        {
+            let (object, ty) = input
+                .var
+                .ty
+                .element()
+                .map_or((input.value.clone(), &input.var.ty), |element| {
+                    (format!("*{}", input.value), element)
+                });
+            pins.extend(
+                ty.bytes()
+                    .map(|bytes| format!("sizeof({object}) == {bytes}")),
+            );
         }
-        pins.into_iter().map(|pin| format!("ITERCOMP_PIN({pin});")).collect()
+        pins.into_iter()
+            .map(|pin| format!("ITERCOMP_PIN({pin});"))
+            .collect()
     }
 }
 
 fn store(input: &Input) -> String {
-    let cast = if input.var.ty.is_arithmetic() { "" } else { "(void *)(unsigned long)" };
+    let cast = if input.var.ty.is_arithmetic() {
+        ""
+    } else {
+        "(void *)(unsigned long)"
+    };
     format!("itercomp_frame.{} = {cast}{};", input.field(), input.value)
 }
 
 fn copy_in(input: &Input) -> Vec<String> {
     let (field, mut lines) = (input.field(), vec![store(input)]);
     if let Some(address) = &input.address {
-        lines.push(format!("itercomp_frame.at_{field} = (void *)(unsigned long){address};"));
+        lines.push(format!(
+            "itercomp_frame.at_{field} = (void *)(unsigned long){address};"
+        ));
         lines.extend(input.is_output.then(|| format!("__builtin_memcpy(&itercomp_frame.old_{field}, &itercomp_frame.{field}, sizeof itercomp_frame.{field});")));
     }
     lines
@@ -111,7 +178,9 @@ fn copy_out(input: &Input) -> String {
     let (name, field) = (&input.value, input.field());
     let assignment = format!("{name} = itercomp_frame.{field};");
     match input.address {
-        Some(_) => format!("    if (__builtin_memcmp(&itercomp_frame.old_{field}, &itercomp_frame.{field}, sizeof {name})) {{ {assignment} }}"),
+        Some(_) => format!(
+            "    if (__builtin_memcmp(&itercomp_frame.old_{field}, &itercomp_frame.{field}, sizeof {name})) {{ {assignment} }}"
+        ),
         None => format!("    {assignment}"),
     }
 }
