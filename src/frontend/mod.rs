@@ -11,6 +11,8 @@ mod pins;
 mod preprocess;
 mod spec;
 mod splice;
+#[cfg(test)]
+mod tests;
 
 pub use functions::{FileFunction, functions};
 pub use lower::{InitArgument, Inputs};

@@ -357,7 +357,7 @@ fn used_as(kernel: &Kernel, param: &Var) -> Type {
             (ExprKind::Cast(inner), Some(target))
                 if inner.as_var() == Some(param) && *target != Type::Void =>
             {
-                drop(found.get_or_insert(target.clone()))
+                found = found.take().or_else(|| Some(target.clone()))
             }
             _ => {}
         });

@@ -8,6 +8,8 @@ mod memory;
 mod probe;
 mod settle;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 pub use driver::Driver;
