@@ -9,7 +9,7 @@ use crate::{Error, ErrorKind, Result, files};
 use std::ops::Range;
 use std::time::Duration;
 
-const MAX_SOURCE_BYTES: u64 = 16 << 20;
+const MAX_SOURCE_BYTES: u64 = 8 << 20;
 const TIMEOUT: Duration = Duration::from_secs(30);
 pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -23,7 +23,7 @@ pub fn read(spec: &KernelSpec) -> Result<Vec<u8>> {
     }
     if file.len() > MAX_SOURCE_BYTES {
         return Err(cannot(
-            &"it is larger than 16 MiB; move the kernel to a file of its own",
+            &"it is larger than 8 MiB; move the kernel to a file of its own",
         ));
     }
     let text = std::fs::read(&path).map_err(|cause| cannot(&cause))?;

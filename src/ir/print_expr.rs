@@ -182,10 +182,9 @@ impl Printer {
                 op, target, value, ..
             } => (self.assignment(*op, target, value), ASSIGNMENT),
             ExprKind::Call(callee, arguments) => {
-                let arguments: Vec<_> = arguments
-                    .iter()
-                    .map(|argument| self.converted(argument, ASSIGNMENT))
-                    .collect();
+                // A function with no known body may have no prototype to convert its arguments either.
+let bare = |argument| if matches!(callee, super::Callee::Unknown(_)) { argument } else { implied(argument) };
+let arguments: Vec<_> = arguments.iter().map(|argument| self.expr(bare(argument), ASSIGNMENT)).collect();
                 (
                     format!("{}({})", callee.name(), arguments.join(", ")),
                     POSTFIX,

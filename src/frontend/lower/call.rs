@@ -93,7 +93,7 @@ impl Lowerer<'_> {
         };
         match params
             .iter()
-            .find(|param| !self.has_steady_extents(&param.ty))
+            .find(|param| !self.has_steady_extents(&param.ty, definition.declarator.span))
         {
             Some(param) => self.refuse(
                 definition.declarator.span,

@@ -156,7 +156,7 @@ impl Lowerer<'_> {
 
     fn local(&mut self, var: &Var, one: &Node<InitDeclarator>) -> Lowered<Vec<Stmt>> {
         self.require(&var.ty, one.node.declarator.span)?;
-        if !self.has_steady_extents(&var.ty) {
+        if !self.has_steady_extents(&var.ty, one.span) {
             let (name, what) = (
                 var.name.clone(),
                 format!("the array `{}`, whose extent may change,", var.name),
@@ -213,7 +213,7 @@ impl Lowerer<'_> {
             bytes,
             element.bytes_expr(),
         ));
-        if !self.has_steady_extents(&ty) {
+        if !self.has_steady_extents(&ty, span) {
             return None;
         }
         let block: Var =
@@ -232,11 +232,12 @@ impl Lowerer<'_> {
         ])
     }
 
-    /// Whether the extents in `ty` have the same value wherever they are evaluated.
-    pub(super) fn has_steady_extents(&self, ty: &Type) -> bool {
+    /// Whether the extents in `ty` keep the value that they have at `span`.
+    pub(super) fn has_steady_extents(&self, ty: &Type, span: Span) -> bool {
+let is_later = |var: &Var, at: usize| at >= self.tokens(span).start || self.loop_depth > 0 || var.is_static();
         let may_change = |expr: &Expr| match expr.kind() {
             ExprKind::Var(var) => {
-                self.known.assigned.contains(&key(var))
+                self.known.assigned.get(&key(var)).is_some_and(|&at| is_later(var, at))
                     || var.address_taken && !var.is_static()
                     || self.is_declared_in_loop(var)
             }
@@ -246,7 +247,7 @@ impl Lowerer<'_> {
             Type::Array(_, extent) if extent.any(&mut |expr| may_change(expr)) => false,
             _ => ty
                 .element()
-                .is_none_or(|element| self.has_steady_extents(element)),
+                .is_none_or(|element| self.has_steady_extents(element, span)),
         }
     }
 

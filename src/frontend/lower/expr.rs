@@ -172,7 +172,7 @@ impl Lowerer<'_> {
     fn cast(&mut self, cast: &Node<CastExpression>) -> Lowered<Expr> {
         let (ty, spelling) = self.type_name(&cast.node.type_name.node);
         let operand = self.expr(&cast.node.expression)?.decayed();
-        if matches!(ty, Type::Struct(_)) || !self.has_steady_extents(&ty) {
+        if matches!(ty, Type::Struct(_)) || !self.has_steady_extents(&ty, cast.span) {
             return self.refuse(cast.span, format!("the cast `{}`", self.brief(cast.span)));
         }
         if operand.ty() == &ty && lack(&ty).is_none() {
@@ -218,7 +218,8 @@ impl Lowerer<'_> {
     }
 
     fn target(&mut self, object: Expr, span: Span) -> Lowered<Expr> {
-        self.tables.seen.assigned.extend(object.as_var().map(key));
+        let at = self.tokens(span).start;
+self.tables.seen.assigned.extend(object.as_var().map(|var| (key(var), at)));
         if object.is_lvalue() {
             Ok(object)
         } else {

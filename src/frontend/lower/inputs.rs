@@ -80,8 +80,8 @@ impl Site {
             .extend(self.bytes(value).map(|bytes| (var.id, bytes)));
     }
 
-    /// Follows `function` up to its first call of `callee`.
-    fn of(function: &Function, callee: &str) -> Option<Self> {
+    /// Follows `function` up to its first call of `callee`, or else to its end.
+    fn of(function: &Function, callee: &str) -> Self {
         let (mut site, mut found) = (Self::default(), None);
         for stmt in &function.body {
             stmt.walk(&mut |stmt| {
@@ -112,8 +112,8 @@ impl Site {
                 }
             });
         }
-        found
-    }
+        found.unwrap_or(site)
+}
 }
 
 /// The size that a call of `malloc` or its like asks for, and whether the memory is zeroed.
@@ -153,7 +153,7 @@ impl Lowerer<'_> {
         let caller = self.caller(&kernel.name);
         let site = caller
             .as_ref()
-            .and_then(|caller| Site::of(caller, &kernel.name))
+            .map(|caller| Site::of(caller, &kernel.name))
             .unwrap_or_default();
         let globals = kernel.globals.iter().map(|global| (global, global.expr()));
         for (var, argument) in kernel
@@ -176,13 +176,18 @@ impl Lowerer<'_> {
                 .function()
                 .map_err(Error::input)?;
             let own = caller
-                .and_then(|caller| Site::of(&caller, name))
+                .map(|caller| Site::of(&caller, name))
                 .unwrap_or_default();
             let arguments = init.params.iter().enumerate().map(|(position, param)| {
                 init_argument(param, own.arguments.get(position), &own, &site, kernel)
             });
             let arguments = arguments.collect::<Result<_>>()?;
-            inputs.init = Some((init, arguments));
+            let set = Site::of(&init, "");
+for global in &kernel.globals {
+    inputs.passed.extend(set.values.get(&global.id).map(|value| (global.id, *value)));
+    inputs.passed_bytes.extend(set.bytes.get(&global.id).map(|bytes| (global.id, *bytes)));
+}
+inputs.init = Some((init, arguments));
         }
         Ok(inputs)
     }

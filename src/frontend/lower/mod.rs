@@ -10,6 +10,7 @@ mod init;
 mod inputs;
 mod literal;
 mod loops;
+mod records;
 mod spelling;
 mod stmt;
 mod types;
@@ -50,7 +51,9 @@ pub struct Outline {
     pub bodies: FxHashMap<Range<usize>, Vec<Range<usize>>>,
     /// What lies between statements and has no node: typedefs, `static` variables, `#pragma scop`.
     pub unlisted: Vec<Range<usize>>,
-    /// For each array, the extents in each of its declarations.
+    /// What the proof of a rewrite may rest on: the body, the callees and the constant globals.
+pub relied_on: Vec<Range<usize>>,
+/// For each array, the extents in each of its declarations.
     pub extents: FxHashMap<VarId, Vec<Vec<Range<usize>>>>,
 }
 
@@ -58,7 +61,8 @@ pub struct Outline {
 #[derive(Default)]
 struct Seen {
     address_taken: FxHashSet<usize>,
-    assigned: FxHashSet<usize>,
+    /// With the token of the last assignment.
+assigned: FxHashMap<usize, usize>,
     named_by_opaque: FxHashSet<usize>,
     named_by_callee: FxHashSet<usize>,
     /// The tokens that are the names in declarations.

@@ -5,7 +5,7 @@ use crate::ir::{BinOp, Expr, Stmt, StmtKind, Type};
 use lang_c::ast::{
     BlockItem, DeclarationSpecifier, IfStatement, Label, Statement, SwitchStatement, TypeSpecifier,
 };
-use lang_c::span::{Node, Span};
+use lang_c::span::Node;
 use std::ops::Range;
 
 /// The cases of a `switch` that share statements: their values (none for `default`), and those.
@@ -56,9 +56,9 @@ impl Lowerer<'_> {
         });
         if lowered.is_empty() && self.tables.scopes.len() == 2 {
             self.unlist(tokens.clone());
-        } else if lowered.is_empty() || defines_type(&item.node) {
+        } else if lowered.is_empty() || defines_type(&item.node) || self.text.words(tokens.clone()).any(|word| matches!(word.trim_matches('_'), "Alignas" | "aligned")) {
             let why = format!(
-                "{}: rewriting a typedef, a `struct`, an `enum` or a `static` declaration is not supported; move it to the top of the function",
+                "{}: rewriting the definition of a type, or of a `static` or aligned variable, is not supported; move it to the top of the function",
                 self.text.place(tokens.start)
             );
             lowered.push(self.marker(tokens.clone(), why));
@@ -150,10 +150,7 @@ impl Lowerer<'_> {
                 .seen
                 .address_taken
                 .extend((is_addressed && var.ty.is_scalar() && next != "[").then(|| key(&var)));
-            self.tables
-                .seen
-                .assigned
-                .extend((is_assigned && at != key(&var)).then(|| key(&var)));
+            self.tables.seen.assigned.extend((is_assigned && at != key(&var)).then(|| (key(&var), at)));
             let is_counter = self.known.loops.values().any(|name| *name == var.name);
             matters |= (is_assigned || is_addressed && next != "[")
                 && (var.ty.is_int() || var.ty.is_pointer())

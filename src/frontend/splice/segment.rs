@@ -1,6 +1,6 @@
 //! The text for one run of changed statements.
 
-use super::directives::Skeleton;
+use super::directives::{self, Skeleton};
 use super::edit::{Edit, Side};
 use super::{Change, Splicer, tokens};
 use crate::frontend::{lex, pins};
@@ -198,7 +198,8 @@ impl Splicer<'_> {
         };
         after.retain(|line| !before.contains(line));
         before.retain(|line| !is_pinned || line.contains("ITERCOMP_"));
-        [before, skeleton.lines.clone(), after].concat()
+        let guards = if is_pinned { Vec::new() } else { directives::guards(self.file, &self.analysis.outline, replaced) };
+[before, guards, skeleton.lines.clone(), after].concat()
     }
 
     /// What has no node among the replaced tokens, to go in front of the new text and behind it.

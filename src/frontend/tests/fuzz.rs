@@ -15,13 +15,97 @@ const PRELUDE: &str = "typedef unsigned char uint8_t; typedef short int16_t; typ
 
 /// Tokens that can often stand for each other, so that many mutants are still C.
 const KIN: [&[&str]; 7] = [
-    &["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "<", "<=", "==", "!=", ">", "&&", "||", ",", "- -", "+ ~", "* !", "+ (char)", "? 1u :"],
-    &["=", "+=", "-=", "*=", "/=", "<<=", "&=", "= k =", "= (short)", "= sizeof"],
-    &["0", "1", "2", "3", "N", "HALF", "-1", "1u", "1L", "0.5", "1e99", "2147483647", "0xFFFFFFFFFFFFFFFF", "'\\n'", "__LINE__", "HIGH", "\"s\"[0]"],
-    &["i", "j", "k", "n", "sum", "hash", "ticks", "i++", "--k", "(i)", "*bytes", "q[i]", "({ 1; })", "(int){1}"],
-    &["int", "unsigned", "short", "real", "float", "long long", "char", "_Bool", "const int", "static int", "volatile int", "enum mode", "__typeof__(x[0])", "_Complex", "point"],
-    &[";", ";;", "; break;", "; continue;", "; return 0;", "; l:;", "; goto l;", "; int z[n];", "; typedef int y;", ";\n#pragma scop\n", ";\n#pragma endscop\n", ";\n#pragma omp simd\n", ";\n#undef N\n#define N 3\n", ";\n#if 0\n'\n#endif\n", "; if (k)", "; for (;;)", "; _Static_assert(1, \"\");"],
-    &["(", ")", "[", "]", "{", "}", "\\\n", "/*", "\n#", "\u{e9}", "\r", "@", "else", "__attribute__((aligned(8)))"],
+    &[
+        "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "<", "<=", "==", "!=", ">", "&&", "||",
+        ",", "- -", "+ ~", "* !", "+ (char)", "? 1u :",
+    ],
+    &[
+        "=",
+        "+=",
+        "-=",
+        "*=",
+        "/=",
+        "<<=",
+        "&=",
+        "= k =",
+        "= (short)",
+        "= sizeof",
+    ],
+    &[
+        "0",
+        "1",
+        "2",
+        "3",
+        "N",
+        "HALF",
+        "-1",
+        "1u",
+        "1L",
+        "0.5",
+        "1e99",
+        "2147483647",
+        "0xFFFFFFFFFFFFFFFF",
+        "'\\n'",
+        "__LINE__",
+        "HIGH",
+        "\"s\"[0]",
+    ],
+    &[
+        "i", "j", "k", "n", "sum", "hash", "ticks", "i++", "--k", "(i)", "*bytes", "q[i]",
+        "({ 1; })", "(int){1}",
+    ],
+    &[
+        "int",
+        "unsigned",
+        "short",
+        "real",
+        "float",
+        "long long",
+        "char",
+        "_Bool",
+        "const int",
+        "static int",
+        "volatile int",
+        "enum mode",
+        "__typeof__(x[0])",
+        "_Complex",
+        "point",
+    ],
+    &[
+        ";",
+        ";;",
+        "; break;",
+        "; continue;",
+        "; return 0;",
+        "; l:;",
+        "; goto l;",
+        "; int z[n];",
+        "; typedef int y;",
+        ";\n#pragma scop\n",
+        ";\n#pragma endscop\n",
+        ";\n#pragma omp simd\n",
+        ";\n#undef N\n#define N 3\n",
+        ";\n#if 0\n'\n#endif\n",
+        "; if (k)",
+        "; for (;;)",
+        "; _Static_assert(1, \"\");",
+    ],
+    &[
+        "(",
+        ")",
+        "[",
+        "]",
+        "{",
+        "}",
+        "\\\n",
+        "/*",
+        "\n#",
+        "\u{e9}",
+        "\r",
+        "@",
+        "else",
+        "__attribute__((aligned(8)))",
+    ],
 ];
 
 fn mutant(random: &mut Pcg64) -> String {
@@ -29,7 +113,17 @@ fn mutant(random: &mut Pcg64) -> String {
     for _ in 0..random.random_range(1..=3) {
         let tokens = lex::tokens(text.as_bytes());
         let [at, other] = [(); 2].map(|()| tokens.choose(random).unwrap().bytes.clone());
-        let kin: Vec<_> = tokens.iter().filter_map(|token| Some((token.bytes.clone(), KIN[..6].iter().find(|kin| kin.contains(&&text[token.bytes.clone()]))?))).collect();
+        let kin: Vec<_> = tokens
+            .iter()
+            .filter_map(|token| {
+                Some((
+                    token.bytes.clone(),
+                    KIN[..6]
+                        .iter()
+                        .find(|kin| kin.contains(&&text[token.bytes.clone()]))?,
+                ))
+            })
+            .collect();
         let (at, with) = match (random.random_range(0..12), kin.choose(random)) {
             (0, _) | (_, None) => (at, String::new()),
             (1, _) => (at.start..at.start, text[other].to_owned()),
@@ -45,7 +139,16 @@ fn mutant(random: &mut Pcg64) -> String {
 fn essence(source: &Source) -> Vec<String> {
     let describe = |expr: &Expr| match expr.kind() {
         crate::ir::ExprKind::Var(_) => None,
-        _ => Some(format!("{} {:?}", Printer::default().declaration(&expr.ty().dimensions().1.clone(), Default::default(), "", &Default::default()), expr.const_value())),
+        _ => Some(format!(
+            "{} {:?}",
+            Printer::default().declaration(
+                &expr.ty().dimensions().1.clone(),
+                Default::default(),
+                "",
+                &Default::default()
+            ),
+            expr.const_value()
+        )),
     };
     let mut parts = Vec::new();
     let is_silencer = |stmt: &Stmt| matches!(stmt.kind(), StmtKind::Expr(expr) if *expr.ty() == crate::ir::Type::Void);
@@ -63,12 +166,19 @@ fn essence(source: &Source) -> Vec<String> {
 
 /// Whether the mutant got as far as being printed and read again.
 fn survives(text: &str) -> bool {
-    let Ok(source) = load(text).map(Arc::new) else { return false };
+    let Ok(source) = load(text).map(Arc::new) else {
+        return false;
+    };
     crate::ir::check(source.kernel()).unwrap();
     if let Ok(workload) = Workload::new(source.clone()) {
-        crate::harness::Driver::new(&workload, source.kernel()).unwrap().image().unwrap();
+        crate::harness::Driver::new(&workload, source.kernel())
+            .unwrap()
+            .image()
+            .unwrap();
     }
-    let Ok(printed) = source.render(&reprinted(source.kernel(), &|_| true)) else { return false };
+    let Ok(printed) = source.render(&reprinted(source.kernel(), &|_| true)) else {
+        return false;
+    };
     let shown = String::from_utf8_lossy(&printed).into_owned();
     let again = load(printed).unwrap_or_else(|error| panic!("{error}\n{shown}"));
     assert_eq!(essence(&again), essence(&source), "{shown}");
@@ -78,7 +188,10 @@ fn survives(text: &str) -> bool {
 #[test]
 fn mutants_are_refused_or_printed_faithfully() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (first, cases) = (setting("ITERCOMP_FUZZ_SEED", 0), setting("ITERCOMP_FUZZ_CASES", QUICK_CASES));
+    let (first, cases) = (
+        setting("ITERCOMP_FUZZ_SEED", 0),
+        setting("ITERCOMP_FUZZ_CASES", QUICK_CASES),
+    );
     let (mut printed, mut failed) = (0, Vec::new());
     for seed in first..first + cases {
         let text = mutant(&mut Pcg64::seed_from_u64(seed));

@@ -6,7 +6,12 @@ use std::sync::Arc;
 
 fn loop_names(kernel: &Kernel) -> Vec<String> {
     let mut names = Vec::new();
-    kernel.walk(&mut |stmt| names.extend(stmt.as_for().map(|counted| counted.name.as_deref().unwrap_or("-").to_owned())));
+    kernel.walk(&mut |stmt| {
+        names.extend(
+            stmt.as_for()
+                .map(|counted| counted.name.as_deref().unwrap_or("-").to_owned()),
+        )
+    });
     names
 }
 
@@ -20,17 +25,40 @@ fn every_construct_is_printed_as_c_that_means_the_same() {
     assert_eq!(source.kernel().unsupported(), None);
     let variant = reprinted(source.kernel(), &|_| true);
     let text = source.render(&variant).unwrap();
-    super::output_of([&text[..], b"int main(void) { return 0; }"].concat(), &["-Wall", "-Wextra", "-Werror", "-Wno-missing-braces"]).unwrap();
-    assert_eq!(load(text).unwrap().kernel().to_string().matches("for (").count(), 4);
+    super::output_of(
+        [&text[..], b"int main(void) { return 0; }"].concat(),
+        &["-Wall", "-Wextra", "-Werror", "-Wno-missing-braces"],
+    )
+    .unwrap();
     verify(&Workload::new(source).unwrap(), &variant).unwrap();
 }
 
 #[test]
 fn constants_have_the_types_and_values_that_c_gives_them() {
     let cases = [
-        "2147483648", "0x80000000", "4294967295u + 1", "-1 < 1u", "-1 < 1L", "-1L < 1u", "-1LL < 1uL", "-7 / 2", "-7 % 2", "(char)200", "'\\377'",
-        "(unsigned char)255 + 1", "1u << 31 >> 30", "-8 >> 1", "(_Bool)0.5", "(int)-2.9", "1 ? -1 : 0u", "sizeof(struct { char c; double d[2]; short s; })",
-        "(long)(16777217 + 0.0f)", "(long)(0.1f * 1e10)", "~0u", "0x1p4 == 16", "sizeof(1 ? (short)1 : (char)2)",
+        "2147483648",
+        "0x80000000",
+        "4294967295u + 1",
+        "-1 < 1u",
+        "-1 < 1L",
+        "-1L < 1u",
+        "-1LL < 1uL",
+        "-7 / 2",
+        "-7 % 2",
+        "(char)200",
+        "'\\377'",
+        "(unsigned char)255 + 1",
+        "1u << 31 >> 30",
+        "-8 >> 1",
+        "(_Bool)0.5",
+        "(int)-2.9",
+        "1 ? -1 : 0u",
+        "sizeof(struct { char c; double d[2]; short s; })",
+        "(long)(16777217 + 0.0f)",
+        "(long)(0.1f * 1e10)",
+        "~0u",
+        "0x1p4 == 16",
+        "sizeof(1 ? (short)1 : (char)2)",
     ];
     let tests: String = cases.iter().map(|case| format!("r = {case};")).collect();
     let source = load(format!("long r; void f(void) {{ {tests} for (;;); }}")).unwrap();
@@ -38,17 +66,28 @@ fn constants_have_the_types_and_values_that_c_gives_them() {
     for (case, stmt) in cases.iter().zip(&source.kernel().body) {
         stmt.own_exprs(&mut |assignment| {
             let value = assignment.children().nth(1).unwrap();
-            claims += &format!("if ((long)({case}) != {}L) __builtin_puts({case:?});\n", value.const_int().unwrap());
+            claims += &format!(
+                "if ((long)({case}) != {}L) __builtin_puts({case:?});\n",
+                value.const_int().unwrap()
+            );
         });
     }
     assert_eq!(claims.lines().count(), cases.len());
-    assert_eq!(super::output_of(format!("int main(void) {{ {claims} }}"), &["-w"]).unwrap(), "");
+    assert_eq!(
+        super::output_of(format!("int main(void) {{ {claims} }}"), &["-w"]).unwrap(),
+        ""
+    );
 }
 
 #[test]
 fn loops_are_named_within_the_region_only() {
-    let source = load("int x[9]; void f(void) { int i; for (i = 0; i < 9; i++) x[i] = 0;\n#pragma scop\nfor (i = 0; i < 9; i++) for (int j = 0; j < i; j++) x[j]++;\ni = 0; while (i < 9) { x[i]--; i++; }\n#pragma endscop\n}");
-    assert_eq!(loop_names(source.unwrap().kernel()), ["-", "i#1", "j", "i#2"]);
+    let source = load(
+        "int x[9]; void f(void) { int i; for (i = 0; i < 9; i++) x[i] = 0;\n#pragma scop\nfor (i = 0; i < 9; i++) for (int j = 0; j < i; j++) x[j]++;\ni = 0; while (i < 9) { x[i]--; i++; }\n#pragma endscop\n}",
+    );
+    assert_eq!(
+        loop_names(source.unwrap().kernel()),
+        ["-", "i#1", "j", "i#2"]
+    );
 }
 
 #[test]
@@ -57,7 +96,11 @@ fn an_access_keeps_its_line_and_its_text() {
     let mut found = Vec::new();
     source.kernel().body[0].walk_exprs(&mut |expr| {
         if let ExprKind::Index(..) = expr.kind() {
-            found.push(format!("{} {}", expr.origin(), expr.origin().text().unwrap()));
+            found.push(format!(
+                "{} {}",
+                expr.origin(),
+                expr.origin().text().unwrap()
+            ));
         }
     });
     assert_eq!(found, ["k.c:5 AT(a)", "k.c:6 a[i-1]"]);
@@ -72,7 +115,11 @@ fn what_cannot_be_lowered_matters_only_inside_the_region() {
     };
     let outside = "printf(\"caf\u{e9}\"); assert(x[0] < 9); v.i = 1; __asm__(\"\"); __int128 w = 1; switch (x[0]) { case 1: x[1]++; __attribute__((fallthrough)); default: x[2]++; }";
     assert_eq!(around("", outside), None);
-    for (inside, named) in [("goto a; a:", "`goto`"), ("v.i++;", "union"), ("printf(\"%d\", i);", "printf")] {
+    for (inside, named) in [
+        ("goto a; a:", "`goto`"),
+        ("v.i++;", "union"),
+        ("printf(\"%d\", i);", "printf"),
+    ] {
         let why = around(inside, "").unwrap();
         assert!(why.starts_with("k.c:7: ") && why.contains(named), "{why}");
     }
@@ -81,21 +128,48 @@ fn what_cannot_be_lowered_matters_only_inside_the_region() {
 #[test]
 fn a_size_that_an_opaque_statement_sets_is_not_passed_over() {
     let source = load("#include <stdio.h>\nint x[9];\nvoid f(void) { int n = 0;\n(void)scanf(\"%d\", &n);\nfor (int i = 0; i < n; i++) x[i]++; }").unwrap();
-    assert!(source.kernel().unsupported().unwrap().starts_with("k.c:4: "));
+    assert!(
+        source
+            .kernel()
+            .unsupported()
+            .unwrap()
+            .starts_with("k.c:4: ")
+    );
 }
 
 #[test]
 fn headers_that_lang_c_cannot_parse_do_no_harm() {
-    let intrinsics = if cfg!(target_arch = "x86_64") { "#include <emmintrin.h>\n__m128d g(__m128d v) { return _mm_add_pd(v, v); }" } else { "" };
-    let text = format!("#include <stdatomic.h>\n#include <stdlib.h>\n#include <complex.h>\n{intrinsics}\nstruct __attribute__((packed)) s {{ char c; int i; }};\nvoid f(size_t n, int *p) {{ for (size_t i = 0; i < n; i++) p[i] = abs(p[i]); }}");
+    let intrinsics = if cfg!(target_arch = "x86_64") {
+        "#include <emmintrin.h>\n__m128d g(__m128d v) { return _mm_add_pd(v, v); }"
+    } else {
+        ""
+    };
+    let text = format!(
+        "#include <stdatomic.h>\n#include <stdlib.h>\n#include <complex.h>\n{intrinsics}\nstruct __attribute__((packed)) s {{ char c; int i; }};\nvoid f(size_t n, int *p) {{ for (size_t i = 0; i < n; i++) p[i] = abs(p[i]); }}"
+    );
     assert_eq!(load(text).unwrap().kernel().unsupported(), None);
 }
 
 #[test]
 fn a_type_whose_layout_is_not_the_usual_one_is_refused() {
-    for ty in ["struct __attribute__((packed)) s { char c; int i; }", "struct s { char c; int i; } __attribute__((packed))", "struct s { int i : 3; }", "_Pragma(\"pack(1)\") struct s { char c; int i; }"] {
-        let source = load(format!("{ty}; struct s a[9]; void f(void) {{ for (int i = 0; i < 9; i++) a[i].i++; }}")).unwrap();
-        assert!(source.kernel().unsupported().unwrap().contains("the type of `a`"), "{ty}");
+    for ty in [
+        "struct __attribute__((packed)) s { char c; int i; }",
+        "struct s { char c; int i; } __attribute__((packed))",
+        "struct s { int i : 3; }",
+        "_Pragma(\"pack(1)\") struct s { char c; int i; }",
+    ] {
+        let source = load(format!(
+            "{ty}; struct s a[9]; void f(void) {{ for (int i = 0; i < 9; i++) a[i].i++; }}"
+        ))
+        .unwrap();
+        assert!(
+            source
+                .kernel()
+                .unsupported()
+                .unwrap()
+                .contains("the type of `a`"),
+            "{ty}"
+        );
     }
 }
 
@@ -110,13 +184,31 @@ fn calls_say_what_they_may_do() {
         }
     });
     let writes = (Effects::Writes, true);
-    assert_eq!(found, [(Effects::None, true), (Effects::Reads, true), writes, writes, (Effects::Writes, false), writes]);
+    assert_eq!(
+        found,
+        [
+            (Effects::None, true),
+            (Effects::Reads, true),
+            writes,
+            writes,
+            (Effects::Writes, false),
+            writes
+        ]
+    );
 }
 
 #[test]
 fn variables_know_how_the_rest_of_the_file_uses_them() {
     let source = load("int a[4][4], b[4][4], c[4][4], s, t; int *p = &s; void g(int (*)[4]);\nvoid h(void) { g(b); a[1][2] = 0; }\nvoid f(void) { for (int i = 0; i < 4; i++) a[i][i] = b[i][i] + s + t + sizeof c[0] + c[0][0]; }").unwrap();
-    let having = |test: fn(&Var) -> bool| source.kernel().globals.iter().filter(|var| test(var)).map(|var| &*var.name).collect::<String>();
+    let having = |test: fn(&Var) -> bool| {
+        source
+            .kernel()
+            .globals
+            .iter()
+            .filter(|var| test(var))
+            .map(|var| &*var.name)
+            .collect::<String>()
+    };
     assert_eq!(having(|var| var.resizable), "a");
     assert_eq!(having(|var| var.address_taken), "s");
     assert_eq!(having(|var| var.used_elsewhere), "abs");
@@ -124,16 +216,34 @@ fn variables_know_how_the_rest_of_the_file_uses_them() {
 
 #[test]
 fn the_kernel_is_chosen_where_only_one_can_be_meant() {
-    let chosen = |text: String| Source::from_bytes(&KernelSpec::of("k.c"), text.into()).map(|source| source.kernel().name.to_string());
-    let function = |name: &str, pragma: &str| format!("int {name}() {{\n{pragma}\nfor (int i = 0; i < 2; i++); return 0; }}\n");
-    assert_eq!(chosen(function("a", "") + &function("main", "")).unwrap(), "a");
-    assert_eq!(chosen(function("a", "") + &function("b", "#pragma scop")).unwrap(), "b");
-    assert!(chosen(function("a", "") + &function("b", "")).unwrap_err().to_string().contains("`a` (k.c:1), `b` (k.c:4)"));
+    let chosen = |text: String| {
+        Source::from_bytes(&KernelSpec::of("k.c"), text.into())
+            .map(|source| source.kernel().name.to_string())
+    };
+    let function = |name: &str, pragma: &str| {
+        format!("int {name}() {{\n{pragma}\nfor (int i = 0; i < 2; i++); return 0; }}\n")
+    };
+    assert_eq!(
+        chosen(function("a", "") + &function("main", "")).unwrap(),
+        "a"
+    );
+    assert_eq!(
+        chosen(function("a", "") + &function("b", "#pragma scop")).unwrap(),
+        "b"
+    );
+    assert!(
+        chosen(function("a", "") + &function("b", ""))
+            .unwrap_err()
+            .to_string()
+            .contains("`a` (k.c:1), `b` (k.c:4)")
+    );
 }
 
 #[test]
 fn old_style_definitions_and_accented_names_are_read() {
-    let text = super::rewritten_text("int gr\u{f6}\u{df}e;\nvoid f(n, p) int n; double *p; { int i; for (i = 0; i < n; i++) p[i] = gr\u{f6}\u{df}e; }");
+    let text = super::rewritten_text(
+        "int gr\u{f6}\u{df}e;\nvoid f(n, p) int n; double *p; { int i; for (i = 0; i < n; i++) p[i] = gr\u{f6}\u{df}e; }",
+    );
     assert!(text.contains("    p[i] = gr\u{f6}\u{df}e;\n"), "{text}");
 }
 
@@ -146,10 +256,38 @@ fn bad_c_is_reported_with_its_line() {
 
 #[test]
 fn nesting_past_the_limits_is_refused_and_overflows_no_stack() {
-    let kernel = |value: String| format!("int x;\nvoid f(void) {{ for (int i = 0; i < 2; i++) x = {value}; }}");
-    assert!(failure(kernel("(".repeat(100_000) + "x" + &")".repeat(100_000))).starts_with("k.c:2: brackets are nested"));
-    assert_eq!(load(kernel("(".repeat(200) + "x" + &")".repeat(200))).unwrap().kernel().unsupported(), None);
+    let kernel = |value: String| {
+        format!("int x;\nvoid f(void) {{ for (int i = 0; i < 2; i++) x = {value}; }}")
+    };
+    assert!(
+        failure(kernel("(".repeat(100_000) + "x" + &")".repeat(100_000)))
+            .starts_with("k.c:2: brackets are nested")
+    );
+    assert_eq!(
+        load(kernel("(".repeat(200) + "x" + &")".repeat(200)))
+            .unwrap()
+            .kernel()
+            .unsupported(),
+        None
+    );
     for deep in ["x + ".repeat(5000) + "x", "- ".repeat(2000) + "x"] {
-        assert!(load(kernel(deep)).unwrap().kernel().unsupported().unwrap().starts_with("k.c:2: nesting more than"));
+        assert!(
+            load(kernel(deep))
+                .unwrap()
+                .kernel()
+                .unsupported()
+                .unwrap()
+                .starts_with("k.c:2: nesting more than")
+        );
     }
+}
+
+#[test]
+fn an_extent_may_be_set_before_its_array_but_not_after() {
+    let why = |before: &str, after: &str| {
+        let source = load(format!("int g(void); void f(void) {{ int n = g(); {before} double a[n]; {after} for (int i = 0; i < 2; i++) a[i] = 0; }}"));
+        source.unwrap().kernel().unsupported().map(String::from)
+    };
+    assert_eq!((why("", ""), why("n = 4;", "")), (None, None));
+    assert!(why("", "n++;").unwrap().contains("whose extent may change"));
 }

@@ -10,7 +10,10 @@ use crate::ir::{Kernel, Stmt, StmtKind};
 use crate::toolchain::{Tool, host_compiler};
 
 fn load(text: impl AsRef<[u8]>) -> Result<Source> {
-    let spec = KernelSpec { function: Some("f".to_owned()), ..KernelSpec::of("k.c") };
+    let spec = KernelSpec {
+        function: Some("f".to_owned()),
+        ..KernelSpec::of("k.c")
+    };
     Source::from_bytes(&spec, text.as_ref().to_vec())
 }
 
@@ -23,13 +26,19 @@ fn reprinted(kernel: &Kernel, is_chosen: &dyn Fn(&Stmt) -> bool) -> Kernel {
         };
         body.iter().map(wrap).collect()
     }
-    Kernel { body: list(&kernel.body, is_chosen), ..kernel.clone() }
+    Kernel {
+        body: list(&kernel.body, is_chosen),
+        ..kernel.clone()
+    }
 }
 
 /// The file with the loop over `i` printed afresh.
 fn rewritten(text: impl AsRef<[u8]>) -> Result<Vec<u8>> {
     let source = load(text)?;
-    let over_i = |stmt: &Stmt| stmt.as_for().is_some_and(|counted| &*counted.var.name == "i");
+    let over_i = |stmt: &Stmt| {
+        stmt.as_for()
+            .is_some_and(|counted| &*counted.var.name == "i")
+    };
     source.render(&reprinted(source.kernel(), &over_i))
 }
 
@@ -41,6 +50,13 @@ fn rewritten_text(text: &str) -> String {
 fn output_of(text: impl AsRef<[u8]>, flags: &[&str]) -> Result<String> {
     let folder = crate::files::scratch()?;
     std::fs::write(folder.path().join("k.c"), text).unwrap();
-    Tool::new(host_compiler()?).args(["k.c", "-o", "k", "-lm"]).args(flags).dir(folder.path()).run_ok()?;
-    Ok(Tool::new(folder.path().join("k")).run_ok()?.stdout_text().into_owned())
+    Tool::new(host_compiler()?)
+        .args(["k.c", "-o", "k", "-lm"])
+        .args(flags)
+        .dir(folder.path())
+        .run_ok()?;
+    Ok(Tool::new(folder.path().join("k"))
+        .run_ok()?
+        .stdout_text()
+        .into_owned())
 }
