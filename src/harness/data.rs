@@ -108,7 +108,12 @@ impl Fill {
 /// The words of a file of numbers, with their lines. `#` starts a comment.
 fn words(text: &str) -> Vec<(usize, &str)> {
     let mut found = Vec::new();
-    for (number, line) in text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).enumerate() {
+    for (number, line) in text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .flat_map(|line| line.split('\r'))
+        .enumerate()
+    {
         let content = line.split('#').next().unwrap_or_default();
         // With semicolons or tabs between numbers, a comma may be a decimal one: it is refused, not split at.
         let has_other_separator = content.contains(';') || content.trim().contains('\t');

@@ -149,8 +149,10 @@ impl Expr {
     pub fn conditional(test: Self, then: Self, otherwise: Self) -> Self {
         let (then, otherwise) = (then.decayed(), otherwise.decayed());
         let ty = match (then.ty(), otherwise.ty()) {
-            (Type::Pointer(..), pointer @ Type::Pointer(..)) if matches!(then.kind(), ExprKind::Cast(null) if null.const_int() == Some(0)) => pointer.clone(),
-(Type::Pointer(to, a), Type::Pointer(_, b)) => Type::Pointer(to.clone(), a.union(*b)),
+            (Type::Pointer(..), pointer @ Type::Pointer(..)) if matches!(then.kind(), ExprKind::Cast(null) if null.const_int() == Some(0)) => {
+                pointer.clone()
+            }
+            (Type::Pointer(to, a), Type::Pointer(_, b)) => Type::Pointer(to.clone(), a.union(*b)),
             (a, b) => a.common(b),
         };
         Self::new(

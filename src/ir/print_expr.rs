@@ -183,8 +183,17 @@ impl Printer {
             } => (self.assignment(*op, target, value), ASSIGNMENT),
             ExprKind::Call(callee, arguments) => {
                 // A function with no known body may have no prototype to convert its arguments either.
-let bare = |argument| if matches!(callee, super::Callee::Unknown(_)) { argument } else { implied(argument) };
-let arguments: Vec<_> = arguments.iter().map(|argument| self.expr(bare(argument), ASSIGNMENT)).collect();
+                let bare = |argument| {
+                    if matches!(callee, super::Callee::Unknown(_)) {
+                        argument
+                    } else {
+                        implied(argument)
+                    }
+                };
+                let arguments: Vec<_> = arguments
+                    .iter()
+                    .map(|argument| self.expr(bare(argument), ASSIGNMENT))
+                    .collect();
                 (
                     format!("{}({})", callee.name(), arguments.join(", ")),
                     POSTFIX,

@@ -234,10 +234,15 @@ impl Lowerer<'_> {
 
     /// Whether the extents in `ty` keep the value that they have at `span`.
     pub(super) fn has_steady_extents(&self, ty: &Type, span: Span) -> bool {
-let is_later = |var: &Var, at: usize| at >= self.tokens(span).start || self.loop_depth > 0 || var.is_static();
+        let is_later = |var: &Var, at: usize| {
+            at >= self.tokens(span).start || self.loop_depth > 0 || var.is_static()
+        };
         let may_change = |expr: &Expr| match expr.kind() {
             ExprKind::Var(var) => {
-                self.known.assigned.get(&key(var)).is_some_and(|&at| is_later(var, at))
+                self.known
+                    .assigned
+                    .get(&key(var))
+                    .is_some_and(|&at| is_later(var, at))
                     || var.address_taken && !var.is_static()
                     || self.is_declared_in_loop(var)
             }

@@ -219,7 +219,10 @@ impl Lowerer<'_> {
 
     fn target(&mut self, object: Expr, span: Span) -> Lowered<Expr> {
         let at = self.tokens(span).start;
-self.tables.seen.assigned.extend(object.as_var().map(|var| (key(var), at)));
+        self.tables
+            .seen
+            .assigned
+            .extend(object.as_var().map(|var| (key(var), at)));
         if object.is_lvalue() {
             Ok(object)
         } else {

@@ -113,7 +113,7 @@ impl Site {
             });
         }
         found.unwrap_or(site)
-}
+    }
 }
 
 /// The size that a call of `malloc` or its like asks for, and whether the memory is zeroed.
@@ -183,11 +183,15 @@ impl Lowerer<'_> {
             });
             let arguments = arguments.collect::<Result<_>>()?;
             let set = Site::of(&init, "");
-for global in &kernel.globals {
-    inputs.passed.extend(set.values.get(&global.id).map(|value| (global.id, *value)));
-    inputs.passed_bytes.extend(set.bytes.get(&global.id).map(|bytes| (global.id, *bytes)));
-}
-inputs.init = Some((init, arguments));
+            for global in &kernel.globals {
+                inputs
+                    .passed
+                    .extend(set.values.get(&global.id).map(|value| (global.id, *value)));
+                inputs
+                    .passed_bytes
+                    .extend(set.bytes.get(&global.id).map(|bytes| (global.id, *bytes)));
+            }
+            inputs.init = Some((init, arguments));
         }
         Ok(inputs)
     }

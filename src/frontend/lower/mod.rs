@@ -52,8 +52,8 @@ pub struct Outline {
     /// What lies between statements and has no node: typedefs, `static` variables, `#pragma scop`.
     pub unlisted: Vec<Range<usize>>,
     /// What the proof of a rewrite may rest on: the body, the callees and the constant globals.
-pub relied_on: Vec<Range<usize>>,
-/// For each array, the extents in each of its declarations.
+    pub relied_on: Vec<Range<usize>>,
+    /// For each array, the extents in each of its declarations.
     pub extents: FxHashMap<VarId, Vec<Vec<Range<usize>>>>,
 }
 
@@ -62,7 +62,7 @@ pub relied_on: Vec<Range<usize>>,
 struct Seen {
     address_taken: FxHashSet<usize>,
     /// With the token of the last assignment.
-assigned: FxHashMap<usize, usize>,
+    assigned: FxHashMap<usize, usize>,
     named_by_opaque: FxHashSet<usize>,
     named_by_callee: FxHashSet<usize>,
     /// The tokens that are the names in declarations.

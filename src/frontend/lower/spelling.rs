@@ -123,12 +123,20 @@ impl Lowerer<'_> {
                 .map_or(key(global), |(_, token)| *token);
             open.extend(item_of(token).map(|tokens| (tokens, global.qualifiers.is_const)));
         }
-        self.tables.outline.relied_on = open.iter().filter(|(_, with_values)| *with_values).map(|(tokens, _)| tokens.clone()).collect();
-if depends_on_sign_of_char(kernel) {
-    let value = Expr::int_of(IntType::Char.wrap(-1), IntType::Int);
-    self.tables.pins.push(Pin { name: "(char)-1".to_owned(), claim: Claim::Value(value), used_at: None });
-}
-let mut next = 0;
+        self.tables.outline.relied_on = open
+            .iter()
+            .filter(|(_, with_values)| *with_values)
+            .map(|(tokens, _)| tokens.clone())
+            .collect();
+        if depends_on_sign_of_char(kernel) {
+            let value = Expr::int_of(IntType::Char.wrap(-1), IntType::Int);
+            self.tables.pins.push(Pin {
+                name: "(char)-1".to_owned(),
+                claim: Claim::Value(value),
+                used_at: None,
+            });
+        }
+        let mut next = 0;
         while let Some((tokens, with_values)) = open.get(next).cloned() {
             for used in self
                 .pin_typedefs(tokens.clone())
@@ -334,11 +342,23 @@ fn unbracketed<'a>(words: &'a [&'a str]) -> &'a [&'a str] {
 fn depends_on_sign_of_char(kernel: &Kernel) -> bool {
     let char = Type::Int(IntType::Char);
     let is_high = |expr: &Expr| {
-        let is_char = *expr.ty() == char || expr.origin().spelling().is_some_and(|text| text.starts_with('\''));
-        is_char && expr.const_int().is_some_and(|value| !(0..128).contains(&value))
+        let is_char = *expr.ty() == char
+            || expr
+                .origin()
+                .spelling()
+                .is_some_and(|text| text.starts_with('\''));
+        is_char
+            && expr
+                .const_int()
+                .is_some_and(|value| !(0..128).contains(&value))
     };
-    let tables = kernel.globals.iter().filter_map(|global| Some(global.init.as_ref()?.values(&global.ty)));
-    let mut depends = tables.flatten().any(|(_, value)| value.any(&mut |expr| is_high(expr)));
+    let tables = kernel
+        .globals
+        .iter()
+        .filter_map(|global| Some(global.init.as_ref()?.values(&global.ty)));
+    let mut depends = tables
+        .flatten()
+        .any(|(_, value)| value.any(&mut |expr| is_high(expr)));
     kernel.walk(&mut |stmt| {
         depends |= stmt.as_for().is_some_and(|counted| counted.var.ty == char);
         stmt.own_exprs(&mut |expr| depends |= expr.any(&mut |expr| is_high(expr)));

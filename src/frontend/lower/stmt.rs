@@ -56,7 +56,13 @@ impl Lowerer<'_> {
         });
         if lowered.is_empty() && self.tables.scopes.len() == 2 {
             self.unlist(tokens.clone());
-        } else if lowered.is_empty() || defines_type(&item.node) || self.text.words(tokens.clone()).any(|word| matches!(word.trim_matches('_'), "Alignas" | "aligned")) {
+        } else if lowered.is_empty()
+            || defines_type(&item.node)
+            || self
+                .text
+                .words(tokens.clone())
+                .any(|word| matches!(word.trim_matches('_'), "Alignas" | "aligned"))
+        {
             let why = format!(
                 "{}: rewriting the definition of a type, or of a `static` or aligned variable, is not supported; move it to the top of the function",
                 self.text.place(tokens.start)
@@ -150,7 +156,10 @@ impl Lowerer<'_> {
                 .seen
                 .address_taken
                 .extend((is_addressed && var.ty.is_scalar() && next != "[").then(|| key(&var)));
-            self.tables.seen.assigned.extend((is_assigned && at != key(&var)).then(|| (key(&var), at)));
+            self.tables
+                .seen
+                .assigned
+                .extend((is_assigned && at != key(&var)).then(|| (key(&var), at)));
             let is_counter = self.known.loops.values().any(|name| *name == var.name);
             matters |= (is_assigned || is_addressed && next != "[")
                 && (var.ty.is_int() || var.ty.is_pointer())

@@ -266,10 +266,6 @@ impl Lowerer<'_> {
         }
     }
 
-
-
-
-
     /// Applies a declarator to its base type.
     pub(super) fn declared(
         &mut self,
@@ -400,4 +396,3 @@ impl Lowerer<'_> {
         })
     }
 }
-

@@ -73,19 +73,42 @@ impl Skeleton {
 /// an assignment out of the kernel. They stop a build that chooses otherwise.
 pub fn guards(file: &File, outline: &Outline, replaced: &Range<usize>) -> Vec<String> {
     let (pieces, macros) = (&file.map.pieces, &file.expanded.macros);
-    let is_relied_on = |own: &Range<usize>| outline.relied_on.iter().any(|relied| relied.start < own.end && own.start < relied.end);
-    let rewritten = file.map.owner(replaced.start).zip(file.map.owner(replaced.end.max(replaced.start + 1) - 1));
+    let is_relied_on = |own: &Range<usize>| {
+        outline
+            .relied_on
+            .iter()
+            .any(|relied| relied.start < own.end && own.start < relied.end)
+    };
+    let rewritten = file
+        .map
+        .owner(replaced.start)
+        .zip(file.map.owner(replaced.end.max(replaced.start + 1) - 1));
     let is_needed = |chain: &Vec<usize>| {
         let (first, last) = (chain[0], chain[chain.len() - 1]);
-        let before = pieces[..first].iter().rev().find_map(|piece| piece.tokens.clone()?.last()).unwrap_or(0);
+        let before = pieces[..first]
+            .iter()
+            .rev()
+            .find_map(|piece| piece.tokens.clone()?.last())
+            .unwrap_or(0);
         let matters = |piece: &Piece| match &piece.tokens {
             Some(tokens) => !tokens.is_empty() && is_relied_on(tokens),
             None => outline.body.contains(&before) && file.bytes[piece.bytes.clone()] == *b"=",
         };
-        let is_repeatable = |&at: &usize| lex::words(&text(file, &pieces[at])[1..]).iter().all(|word| macros.is_steady(word, before, replaced.start));
-        rewritten.is_some_and(|(start, end)| last < start || end < first) && pieces[first..last].iter().any(matters) && chain.iter().all(is_repeatable)
+        let is_repeatable = |&at: &usize| {
+            lex::words(&text(file, &pieces[at])[1..])
+                .iter()
+                .all(|word| macros.is_steady(word, before, replaced.start))
+        };
+        rewritten.is_some_and(|(start, end)| last < start || end < first)
+            && pieces[first..last].iter().any(matters)
+            && chain.iter().all(is_repeatable)
     };
-    conditionals(file).into_iter().filter(is_needed).filter_map(|chain| lines(file, chain.iter().map(|&at| &pieces[at]))).flatten().collect()
+    conditionals(file)
+        .into_iter()
+        .filter(is_needed)
+        .filter_map(|chain| lines(file, chain.iter().map(|&at| &pieces[at])))
+        .flatten()
+        .collect()
 }
 
 /// The directives of each conditional that the preprocessor came to, from `#if` to `#endif`.
@@ -94,10 +117,16 @@ fn conditionals(file: &File) -> Vec<Vec<usize>> {
     for (at, piece) in file.map.pieces.iter().enumerate() {
         let name = name(file, piece);
         open.extend(name.starts_with(b"if").then(Vec::new));
-        if let Some(chain) = open.last_mut().filter(|_| name.starts_with(b"if") || name.starts_with(b"el") || name == b"endif") {
+        if let Some(chain) = open
+            .last_mut()
+            .filter(|_| name.starts_with(b"if") || name.starts_with(b"el") || name == b"endif")
+        {
             chain.push(at);
         }
-        closed.extend(open.pop_if(|_| name == b"endif").filter(|chain| file.map.pieces[chain[0]].tokens.is_some()));
+        closed.extend(
+            open.pop_if(|_| name == b"endif")
+                .filter(|chain| file.map.pieces[chain[0]].tokens.is_some()),
+        );
     }
     closed
 }

@@ -198,8 +198,12 @@ impl Splicer<'_> {
         };
         after.retain(|line| !before.contains(line));
         before.retain(|line| !is_pinned || line.contains("ITERCOMP_"));
-        let guards = if is_pinned { Vec::new() } else { directives::guards(self.file, &self.analysis.outline, replaced) };
-[before, guards, skeleton.lines.clone(), after].concat()
+        let guards = if is_pinned {
+            Vec::new()
+        } else {
+            directives::guards(self.file, &self.analysis.outline, replaced)
+        };
+        [before, guards, skeleton.lines.clone(), after].concat()
     }
 
     /// What has no node among the replaced tokens, to go in front of the new text and behind it.

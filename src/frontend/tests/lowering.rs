@@ -285,7 +285,9 @@ fn nesting_past_the_limits_is_refused_and_overflows_no_stack() {
 #[test]
 fn an_extent_may_be_set_before_its_array_but_not_after() {
     let why = |before: &str, after: &str| {
-        let source = load(format!("int g(void); void f(void) {{ int n = g(); {before} double a[n]; {after} for (int i = 0; i < 2; i++) a[i] = 0; }}"));
+        let source = load(format!(
+            "int g(void); void f(void) {{ int n = g(); {before} double a[n]; {after} for (int i = 0; i < 2; i++) a[i] = 0; }}"
+        ));
         source.unwrap().kernel().unsupported().map(String::from)
     };
     assert_eq!((why("", ""), why("n = 4;", "")), (None, None));

@@ -72,3 +72,5 @@ int f(int n, float *restrict p, const int16_t q[N], real (*rows)[N])
     }
     return sum + i;
 }
+
+int caller(float *p, const int16_t *q) { return f(N, p, q, A); }

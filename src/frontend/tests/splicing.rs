@@ -264,14 +264,33 @@ fn padding_changes_only_the_declaration() {
 #[test]
 fn a_conditional_that_the_proof_saw_only_one_side_of_is_pinned() {
     let head = "#ifndef GUARD\n#define GUARD\n#ifdef A\nstatic const int n = 9;\n#else\nstatic const int n = 8;\n#endif\n#endif";
-    let text = check(head, "int m = 2;\n#ifdef B\nm = 3;\n#endif\n#ifdef C\n__builtin_puts(\"\");\n#endif\nfor (int i = 0; i < n; i++) x[i] = m;");
-    ["-DA", "-DB"].iter().for_each(|flag| assert_stops(&text, flag));
+    let text = check(
+        head,
+        "int m = 2;\n#ifdef B\nm = 3;\n#endif\n#ifdef C\n__builtin_puts(\"\");\n#endif\nfor (int i = 0; i < n; i++) x[i] = m;",
+    );
+    ["-DA", "-DB"]
+        .iter()
+        .for_each(|flag| assert_stops(&text, flag));
     output_of(&text, &["-DC"]).unwrap();
 }
 
 #[test]
 fn the_sign_of_char_is_pinned_where_a_constant_depends_on_it() {
-    let other = if std::ffi::c_char::MIN == 0 { "-fsigned-char" } else { "-funsigned-char" };
-    assert_stops(&check("static const char t[] = {1, 200};", "for (int i = 0; i < 2; i++) x[i] = t[i];"), other);
-    output_of(check("char t[2];", "for (int i = 0; i < 2; i++) x[i] = t[i];"), &[other]).unwrap();
+    let other = if std::ffi::c_char::MIN == 0 {
+        "-fsigned-char"
+    } else {
+        "-funsigned-char"
+    };
+    assert_stops(
+        &check(
+            "static const char t[] = {1, 200};",
+            "for (int i = 0; i < 2; i++) x[i] = t[i];",
+        ),
+        other,
+    );
+    output_of(
+        check("char t[2];", "for (int i = 0; i < 2; i++) x[i] = t[i];"),
+        &[other],
+    )
+    .unwrap();
 }

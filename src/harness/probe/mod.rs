@@ -126,7 +126,6 @@ fn is_in_register(var: &Var) -> bool {
     var.ty.is_scalar() && !var.address_taken && !var.is_static()
 }
 
-
 impl Probe<'_> {
     fn declare(&mut self, var: &Var, value: Option<Constant>) -> Run<()> {
         let VarId(id) = var.id;
@@ -270,14 +269,4 @@ impl Probe<'_> {
         }
         Ok(())
     }
-
-
-
-
-
-
-
-
-
-
 }

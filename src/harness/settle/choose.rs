@@ -73,7 +73,7 @@ impl Settler<'_> {
             *(if fits(middle) { &mut low } else { &mut high }) = middle;
         }
         fits(low);
-Some(low)
+        Some(low)
     }
 
     /// The bytes behind each pointer, where the experiment, its declaration or its caller says.
@@ -182,4 +182,3 @@ Some(low)
         }
     }
 }
-

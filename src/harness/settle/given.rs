@@ -185,14 +185,32 @@ impl Settler<'_> {
                 .filter(|_| is_settable && leaf.fill == Fill::Open);
             let (input, is_single) = (Input::Leaf(region, number), own.is_single(leaf));
             let fill = match given {
-                Some(given) if let Some(image) = data::raw_file(given, spec)? => { own.image = Some(image); continue; }
+                Some(given) if let Some(image) = data::raw_file(given, spec)? => {
+                    own.image = Some(image);
+                    continue;
+                }
                 Some(given) => Fill::given(given, leaf, spec)?,
                 None if leaf.fill != Fill::Open || own.image.is_some() => continue,
                 // The `init` function starts from what a C program starts from.
-                None if spec.init.is_some() && own.depth == 0 => Fill::Same(data::decode(&leaf.ty, &[])),
-                None if is_single && leaf.ty.is_int() => { self.open.extend((!written.contains(&input)).then_some(input)); Fill::Same(Constant::Int(0)) }
-                None if leaf.ty.is_float() || spec.range.is_some() => Fill::within(spec.range.unwrap_or(FLOAT_RANGE), false, leaf)?,
-                None => { self.open.push(input); Fill::Random { low: 0.0, high: 0.0, sorted: false } }
+                None if spec.init.is_some() && own.depth == 0 => {
+                    Fill::Same(data::decode(&leaf.ty, &[]))
+                }
+                None if is_single && leaf.ty.is_int() => {
+                    self.open
+                        .extend((!written.contains(&input)).then_some(input));
+                    Fill::Same(Constant::Int(0))
+                }
+                None if leaf.ty.is_float() || spec.range.is_some() => {
+                    Fill::within(spec.range.unwrap_or(FLOAT_RANGE), false, leaf)?
+                }
+                None => {
+                    self.open.push(input);
+                    Fill::Random {
+                        low: 0.0,
+                        high: 0.0,
+                        sorted: false,
+                    }
+                }
             };
             own.leaves[number].fill = fill;
         }

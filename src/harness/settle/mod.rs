@@ -111,18 +111,6 @@ impl Settler<'_> {
         survey(self.source.kernel(), init, &self.memory, limits)
     }
 
-
-
-
-
-
-
-
-
-
-
-
-
     /// A pointer's extent from the experiment, or else from its declaration or the number of its values.
     fn stated_count(&self, region: usize) -> Result<Option<u64>> {
         let own = &self.memory.regions[region];
@@ -156,7 +144,6 @@ impl Settler<'_> {
         }
         Ok(())
     }
-
 
     /// A pointer with no stated extent gets as many elements as are accessed.
     fn find_extents(&mut self) -> Result<()> {
@@ -244,6 +231,4 @@ impl Settler<'_> {
         ) = (before, Some(before + after));
         Ok(())
     }
-
 }
-

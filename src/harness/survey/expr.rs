@@ -151,7 +151,10 @@ impl Survey<'_> {
                     ..start
                 }
             }
-            _ => {self.value(object); Value::at(Place::Local)}
+            _ => {
+                self.value(object);
+                Value::at(Place::Local)
+            }
         }
     }
 
@@ -267,4 +270,3 @@ impl Survey<'_> {
         made
     }
 }
-

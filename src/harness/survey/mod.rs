@@ -7,7 +7,6 @@ mod value;
 
 pub use value::Input;
 
-use value::{Place, Value};
 use super::data::{Fill, MAX_BYTES};
 use super::memory::Memory;
 use crate::ir::{
@@ -16,6 +15,7 @@ use crate::ir::{
 };
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
+use value::{Place, Value};
 
 /// Calls are followed this many times in all.
 const MAX_CALLS: usize = 10_000;
@@ -70,15 +70,20 @@ pub fn survey(
         kernel.params.iter().for_each(|param| survey.pass(param));
         if let Some((function, arguments)) = init {
             survey.call(function, arguments);
-            let Reach { touched, mut written, .. } = std::mem::take(&mut survey.reach);
-// What `init` allocates is gathered into the pointer's region, and its constants are known.
-written.retain(|input| match *input {
-    Input::Leaf(region, leaf) => {
-        let leaf = &memory.regions[region].leaves[leaf];
-        !leaf.ty.is_pointer() && !matches!(leaf.fill, Fill::Same(value) if value.is_true())
-    }
-    _ => true,
-});
+            let Reach {
+                touched,
+                mut written,
+                ..
+            } = std::mem::take(&mut survey.reach);
+            // What `init` allocates is gathered into the pointer's region, and its constants are known.
+            written.retain(|input| match *input {
+                Input::Leaf(region, leaf) => {
+                    let leaf = &memory.regions[region].leaves[leaf];
+                    !leaf.ty.is_pointer()
+                        && !matches!(leaf.fill, Fill::Same(value) if value.is_true())
+                }
+                _ => true,
+            });
             let is_plausible =
                 |(_, (_, high)): &(usize, (i128, i128))| *high < i128::from(MAX_BYTES);
             survey.reach = Reach {
@@ -113,20 +118,24 @@ impl Survey<'_> {
     }
 
     /// Statements in a place that asks for a value.
-fn branch(&mut self, body: &[Stmt]) -> Value {
-self.block(body);
-Value::any(&Type::Void)
-}
+    fn branch(&mut self, body: &[Stmt]) -> Value {
+        self.block(body);
+        Value::any(&Type::Void)
+    }
 
-fn stmt(&mut self, stmt: &Stmt) {
+    fn stmt(&mut self, stmt: &Stmt) {
         match stmt.kind() {
             StmtKind::Decl(var, Some(Init::Value(value))) => {
                 let value = self.value(value);
                 self.variables.insert(var.id, value);
             }
             StmtKind::If(test, then, otherwise) => {
-self.either(test, |this| this.branch(then), |this| this.branch(otherwise));
-}
+                self.either(
+                    test,
+                    |this| this.branch(then),
+                    |this| this.branch(otherwise),
+                );
+            }
             StmtKind::For(counted) => self.counted(stmt, counted),
             StmtKind::While(other) => {
                 let test = self.value(&other.cond);
@@ -301,17 +310,6 @@ self.either(test, |this| this.branch(then), |this| this.branch(otherwise));
                 .extend(known.into_iter().flat_map(|value| value.inputs.iter()));
         });
     }
-
-
-
-
-
-
-
-
-
-
-
 }
 
 /// Whether the statements assign `var` by name.

@@ -139,4 +139,3 @@ impl Value {
         made.using(self).using(other)
     }
 }
-
