@@ -80,7 +80,7 @@ impl Fill {
                         .or_else(|_| word.parse().map(Constant::Float));
                     let cause = |_| {
                         format!(
-                            "`{}` is not a number; put only numbers in the file, with a decimal point and no header",
+                            "`{}` is not a number; put only numbers in the file, with a decimal point, and no header, thousands separator or empty cell",
                             word.chars().take(40).collect::<String>()
                         )
                     };
@@ -105,26 +105,48 @@ impl Fill {
     }
 }
 
-/// The words of a file of numbers, with their lines. `#` starts a comment.
+/// The words of a file of numbers, with their lines. An empty cell before a full one is an empty word.
 fn words(text: &str) -> Vec<(usize, &str)> {
-    let mut found = Vec::new();
-    for (number, line) in text
+    let lines = text
         .trim_start_matches('\u{feff}')
         .lines()
-        .flat_map(|line| line.split('\r'))
+        .flat_map(|line| line.split('\r'));
+    let mut found = Vec::new();
+    for (number, line) in lines
         .enumerate()
+        .filter(|(_, line)| !line.trim_start().starts_with('#'))
     {
-        let content = line.split('#').next().unwrap_or_default();
-        // With semicolons or tabs between numbers, a comma may be a decimal one: it is refused, not split at.
-        let has_other_separator = content.contains(';') || content.trim().contains('\t');
-        let words = content
-            .split(|c: char| c.is_whitespace() || c == ';' || c == ',' && !has_other_separator);
-        found.extend(
-            words
-                .map(|word| word.trim_matches([',', '"']))
-                .filter(|word| !word.is_empty())
-                .map(|word| (number + 1, word)),
-        );
+        let content = line
+            .split("# ")
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .trim_end_matches([',', ';', ' ']);
+        // Between semicolons or tabs, a comma may be a decimal one: it is refused, not split at.
+        let has_tabs = content.contains('\t') && !content.contains(",\t");
+        let separator = if content.contains(';') {
+            ';'
+        } else if has_tabs {
+            '\t'
+        } else {
+            ','
+        };
+        for cell in content
+            .split(separator)
+            .map(str::trim)
+            .filter(|_| !content.is_empty())
+        {
+            let cell = cell
+                .strip_prefix('"')
+                .and_then(|rest| rest.strip_suffix('"'))
+                .unwrap_or(cell);
+            let empty = (cell.is_empty() && separator != '\t').then_some("");
+            found.extend(
+                cell.split_whitespace()
+                    .chain(empty)
+                    .map(|word| (number + 1, word)),
+            );
+        }
     }
     found
 }

@@ -4,7 +4,7 @@ use super::memory::{self, Leaf};
 use super::{DATA_START, Layout, Object, Workload};
 use crate::Result;
 use crate::frontend::InitArgument;
-use crate::ir::{Expr, FloatType, Kernel, Storage, Type, Var};
+use crate::ir::{Expr, FloatType, Kernel, Stmt, StmtKind, Storage, Type, Var};
 use std::fmt::Write;
 
 const DECLARATIONS: &str = r#"
@@ -32,8 +32,11 @@ pub struct Driver<'a> {
 impl<'a> Driver<'a> {
     pub fn new(workload: &'a Workload, variant: &Kernel) -> Result<Self> {
         let (source, layout) = (workload.source(), workload.layout(variant)?);
+        let gives_value =
+            |stmt: &Stmt| stmt.any(&mut |stmt| matches!(stmt.kind(), StmtKind::Return(Some(_))));
+        let has_result = source.kernel().body.iter().any(gives_value);
         let returns = Some((None, &source.kernel().returns))
-            .filter(|(_, ty)| !ty.is_pointer() && **ty != Type::Void);
+            .filter(|(_, ty)| has_result && !ty.is_pointer() && **ty != Type::Void);
         let outputs = source
             .inputs()
             .init

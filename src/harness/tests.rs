@@ -8,10 +8,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 fn workload_in(folder: &Path, text: &str, keys: &str) -> Result<Workload> {
-    let spec: KernelSpec =
-        toml::from_str(&format!("source = 'k.c'\nfunction = 'f'\n{keys}")).unwrap();
+    let spec: KernelSpec = toml::from_str(&format!("source = 'k.c'\n{keys}")).unwrap();
     let spec = KernelSpec {
         base: folder.to_owned(),
+        function: text.contains(" f(").then(|| "f".to_owned()),
         ..spec
     };
     Workload::new(Arc::new(Source::from_bytes(&spec, text.into())?))
@@ -243,6 +243,14 @@ fn data_comes_from_files_as_people_save_them() {
             .unwrap_err()
             .contains("a.csv:2: 2.5 is not a value of `a`")
     );
+    for unclear in ["1,\"2,000\"", "1,,2,3", "1,2,3,#N/A"] {
+        assert!(
+            read("a.csv", unclear.as_bytes())
+                .unwrap_err()
+                .contains("is not a number"),
+            "{unclear}"
+        );
+    }
     assert!(
         read("a.csv", b"1 2")
             .unwrap_err()
@@ -344,4 +352,14 @@ fn the_driver_compiles_without_warnings() {
         .input(text)
         .run_ok()
         .unwrap();
+}
+
+#[test]
+fn a_main_is_judged_by_what_it_prints() {
+    let workload = workload(
+        "#include <stdio.h>\nint main(void) { int sum = 0; for (int i = 0; i < 9; i++) sum += 2 * i; printf(\"%d\", sum); }",
+        "",
+    );
+    verify(&workload, &altered(&workload, 9.0, 9.0)).unwrap();
+    assert!(difference(&workload, 2.0, 3.0).contains("prints something else"));
 }

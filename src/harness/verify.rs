@@ -25,6 +25,8 @@ const SLACK: Duration = Duration::from_secs(20);
 /// What a run left behind.
 pub struct Outcome {
     image: Vec<u8>,
+    /// What it printed, if that is to be compared.
+    printed: Option<Vec<u8>>,
     elapsed: Duration,
 }
 
@@ -65,6 +67,7 @@ fn execute(driver: &Driver, statements: &str, gathers: bool, timeout: Duration) 
     match std::fs::read(&output) {
         Ok(image) if ran.status.success() => Ok(Outcome {
             image,
+            printed: Some(ran.stdout),
             elapsed: ran.elapsed,
         }),
         _ => Err(Error::wrong(format!("it {}", ran.complaint()))),
@@ -95,6 +98,18 @@ fn execute_original(
         .map_err(|error| with_kind(error, ErrorKind::Input).at(place))
 }
 
+/// The original's outcome. A `main` may keep its results in locals and print them, so its output
+/// counts too, unless that varies from run to run or may under `reassociate`.
+fn expectation(original: &Driver, workload: &Workload) -> Result<Outcome> {
+    let kernel = workload.source().kernel();
+    let run = || execute_original(original, workload, &kernel.name, "itercomp_call()", false);
+    let mut outcome = run()?;
+    if &*kernel.name != "main" || kernel.reassociate || run()?.printed != outcome.printed {
+        outcome.printed = None;
+    }
+    Ok(outcome)
+}
+
 /// The bytes of each of the layout's objects after one call of `variant` on the host.
 pub fn run(workload: &Workload, variant: &Kernel) -> Result<Vec<Vec<u8>>> {
     let driver = Driver::new(workload, variant)?;
@@ -114,9 +129,9 @@ pub fn run(workload: &Workload, variant: &Kernel) -> Result<Vec<Vec<u8>>> {
 pub fn verify(workload: &Workload, variant: &Kernel) -> Result<()> {
     let (kernel, spec) = (workload.source().kernel(), workload.source().spec());
     let original = Driver::new(workload, kernel)?;
-    let expected = workload.expected.get_or_init(|| {
-        execute_original(&original, workload, &kernel.name, "itercomp_call()", false)
-    });
+    let expected = workload
+        .expected
+        .get_or_init(|| expectation(&original, workload));
     let expected = expected.as_ref().map_err(Error::clone)?;
     if variant == kernel {
         return Ok(());
@@ -163,11 +178,16 @@ pub fn verify(workload: &Workload, variant: &Kernel) -> Result<()> {
                 tolerance,
             )
         });
-    in_memory.or(returned).map_or(Ok(()), |difference| {
-        Err(Error::wrong(format!(
-            "the variant differs from the original: {difference}"
-        )))
-    })
+    let printed = (expected.printed.is_some() && expected.printed != found.printed)
+        .then(|| "it prints something else".to_owned());
+    in_memory
+        .or(returned)
+        .or(printed)
+        .map_or(Ok(()), |difference| {
+            Err(Error::wrong(format!(
+                "the variant differs from the original: {difference}"
+            )))
+        })
 }
 
 /// The workload's memory after its `init` function has run. The experiment's `args` and `data` stand.

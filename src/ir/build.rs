@@ -50,7 +50,7 @@ impl Expr {
     pub fn index(self, index: Self) -> Self {
         let base = match self.kind() {
             ExprKind::Cast(array)
-                if array.ty().is_array() && array.ty().element() == self.ty().element() =>
+                if array.ty().is_array() && array.clone().decayed().ty() == self.ty() =>
             {
                 array.clone()
             }

@@ -119,11 +119,6 @@ impl For {
             .checked_mul(if self.down { -1 } else { 1 })
     }
 
-    /// Makes each iteration add `stride`.
-    pub fn set_stride(&mut self, stride: i64) {
-        (self.step, self.down) = (Expr::int(stride.saturating_abs()), stride < 0);
-    }
-
     /// The third clause, as an assignment.
     pub fn advance(&self) -> Expr {
         Expr::update(

@@ -49,7 +49,8 @@ impl Lowerer<'_> {
             .find(|&at| self.text.word(at + 1) == ":" && !self.file.parsed.hidden[at])
             .map(|at| self.text.word(at).into());
         let length = general.body.len();
-        let kind = match counted(&mut before, &general) {
+        let kind = match countdown(&mut before, &general).or_else(|| counted(&mut before, &general))
+        {
             _ if runs_once(&general) => StmtKind::Block(general.body),
             Some(counted) => StmtKind::For(For {
                 name: self.loop_name(keyword, &counted.var),
@@ -232,6 +233,67 @@ fn counted(before: &mut Vec<Stmt>, general: &While) -> Option<For> {
         cond,
         step,
         down,
+        body,
+    })
+}
+
+/// `for (i = n; i-- > 0;)` or `while (n--)` as a loop that starts one lower and steps at its end.
+fn countdown(before: &mut Vec<Stmt>, general: &While) -> Option<For> {
+    let zero = Expr::int(0);
+    let (decrement, op, limit) = match general.cond.kind() {
+        ExprKind::Binary(op, left, limit) => (left, *op, limit),
+        _ => (&general.cond, BinOp::Ne, &zero),
+    };
+    let is_postfix = matches!(
+        decrement.kind(),
+        ExprKind::Assign {
+            op: Some(BinOp::Sub),
+            yields_old: true,
+            ..
+        }
+    );
+    let (var, ..) = advance(decrement)
+        .filter(|_| is_postfix && general.tests_first && general.step.is_none())?;
+    let ty = var.ty.as_int().filter(|ty| ty.promoted() == *ty)?;
+    let cond = match op {
+        _ if limit.mentions(&var)
+            || limit.has_side_effects()
+            || var.is_static()
+            || var.address_taken =>
+        {
+            return None;
+        }
+        BinOp::Gt if ty.is_signed() => Expr::binary(BinOp::Ge, var.expr(), limit.clone()),
+        BinOp::Gt | BinOp::Ne if limit.const_int() == Some(0) => {
+            Expr::binary(BinOp::Ne, var.expr(), Expr::int(-1))
+        }
+        _ => return None,
+    };
+    let start = take_start(before, &var);
+    before.extend(
+        start
+            .is_none()
+            .then(|| StmtKind::Expr(decrement.clone()).into()),
+    );
+    let (init, declares) = start.map_or((None, false), |(init, declares)| {
+        (Some(Expr::binary(BinOp::Sub, init, Expr::int(1))), declares)
+    });
+    let While {
+        label,
+        pragmas,
+        body,
+        ..
+    } = general.clone();
+    Some(For {
+        name: None,
+        label,
+        pragmas,
+        var,
+        declares,
+        init,
+        cond,
+        step: Expr::int(1),
+        down: true,
         body,
     })
 }

@@ -23,13 +23,13 @@ use super::lex::Kind;
 use super::parse::Item;
 use super::pins::Pin;
 use super::preprocess::Expanded;
-use crate::ir::{Callee, Expr, ExprKind, Kernel, Name, Origin, Place, Stmt, StmtKind, Var, VarId};
+use crate::ir::{Callee, Expr, ExprKind, Kernel, Name, Origin, Place, Stmt, Var, VarId};
 use crate::{Error, Result};
 use lang_c::span::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::ops::Range;
-use types::{Declared, Qualified};
+use types::Qualified;
 
 /// The result of lowering something that may not be supported. The error is a whole message.
 type Lowered<T> = std::result::Result<T, String>;

@@ -218,12 +218,14 @@ impl Lowerer<'_> {
                 })
                 .collect();
         }
+        let mut next = tokens.start;
         let of_piece = |piece: &Piece| {
             let own = piece
                 .tokens
                 .clone()
                 .filter(|own| !own.is_empty())
-                .unwrap_or(tokens.start..tokens.start);
+                .unwrap_or(next..next);
+            next = own.end;
             let written = String::from_utf8_lossy(&self.file.bytes[piece.bytes.clone()]);
             let pastes =
                 !piece.macros.is_empty() && macros.reach(lex::words(&written)).contains("##");

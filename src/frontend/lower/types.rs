@@ -4,15 +4,13 @@
 //! only where an expression has that type.
 
 use super::{Lowered, Lowerer, Symbol};
-use crate::frontend::parse::declared_name;
-use crate::ir::{Expr, Field, FloatType, IntType, Qualifiers, Record, Spelling, Type};
+use crate::ir::{Expr, FloatType, IntType, Qualifiers, Record, Spelling, Type};
 use lang_c::ast::{
-    ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, EnumType,
-    FunctionDeclarator, PointerQualifier, SpecifierQualifier, StorageClassSpecifier,
-    StructDeclaration, StructKind, StructType, TypeName, TypeOf, TypeQualifier, TypeSpecifier,
+    ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator,
+    FunctionDeclarator, PointerQualifier, SpecifierQualifier, StorageClassSpecifier, TypeName,
+    TypeOf, TypeQualifier, TypeSpecifier,
 };
 use lang_c::span::{Node, Span};
-use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Clone)]

@@ -76,6 +76,11 @@ fn a_macro_that_is_no_constant_is_pinned_by_its_text() {
         "for (int i = 0; i < 8; i++) x[i] = i OP 2;",
     );
     assert_stops(&text, "-DOP=-");
+    let empty = check(
+        "#ifndef SIGN\n#define SIGN\n#endif",
+        "for (int i = 0; i < 8; i++) x[i] = SIGN i;",
+    );
+    assert_stops(&empty, "-DSIGN=-");
 }
 
 #[test]
@@ -293,4 +298,32 @@ fn the_sign_of_char_is_pinned_where_a_constant_depends_on_it() {
         &[other],
     )
     .unwrap();
+}
+
+#[test]
+fn a_cast_to_volatile_is_kept() {
+    let text = check(
+        "",
+        "for (int i = 0; i < 8; i++) ((volatile int *)x)[i] = i;",
+    );
+    assert!(text.contains("    ((volatile int *)x)[i] = i;"), "{text}");
+}
+
+#[test]
+fn a_countdown_in_the_condition_is_a_counted_loop() {
+    let loops = [
+        "unsigned i; for (i = 8; i-- > 0;)",
+        "int i; for (i = 8; i-- > 2;)",
+        "long i = 8; while (i--)",
+        "unsigned long i = 0; while (i-- != 0)",
+    ];
+    let body = loops.map(|head| {
+        format!(
+            "{{ {head} {{ if (i == 3) continue; x[i] = 2 * x[i + 1] + 1; }} g = 10 * g + (int)i; }}"
+        )
+    });
+    assert_eq!(
+        check("", &body.join("\n")).matches("; i--) {").count(),
+        loops.len()
+    );
 }

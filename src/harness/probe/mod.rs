@@ -3,14 +3,12 @@
 mod expr;
 
 use super::memory::Memory;
-use crate::ir::{
-    BinOp, Callee, Constant, Expr, ExprKind, For, Init, Kernel, Stmt, StmtKind, Type, Var, VarId,
-};
+use crate::ir::{Constant, Expr, For, Init, Kernel, Stmt, StmtKind, Var, VarId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
-/// A few seconds' worth.
-const MAX_STEPS: u64 = 100_000_000;
+/// A few seconds' worth, and tests run unoptimised.
+const MAX_STEPS: u64 = if cfg!(test) { 1_000_000 } else { 100_000_000 };
 const MAX_STORED: usize = 1 << 21;
 
 /// How a run ends early.

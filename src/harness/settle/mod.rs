@@ -10,9 +10,8 @@ use super::data::{self, Fill};
 use super::memory::Memory;
 use super::probe::{Stop, probe};
 use super::survey::{Input, Reach, survey};
-use crate::error::suggestion;
 use crate::frontend::{InitArgument, Source};
-use crate::ir::{Constant, Expr, Storage, Type, Var};
+use crate::ir::Expr;
 use crate::{Error, Result};
 use std::collections::BTreeMap;
 

@@ -10,8 +10,7 @@ pub use value::Input;
 use super::data::{Fill, MAX_BYTES};
 use super::memory::Memory;
 use crate::ir::{
-    BinOp, Callee, Constant, Expr, ExprKind, For, Function, Init, Kernel, Stmt, StmtKind, Type,
-    UnOp, Var, VarId,
+    BinOp, Constant, Expr, ExprKind, For, Function, Init, Kernel, Stmt, StmtKind, Type, Var, VarId,
 };
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
