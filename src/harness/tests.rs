@@ -129,6 +129,12 @@ fn a_pointer_gets_the_elements_that_are_accessed() {
         shape(&workload(flat, "args = { n = 3, m = 5 }")),
         "n=3, m=5, p double [15], a float [3][5], q int [5]"
     );
+    let countdown =
+        "void f(unsigned long n, int *p) { for (unsigned long i = n; i-- > 0;) p[9 - i]++; }";
+    assert_eq!(
+        shape(&workload(countdown, "args = { n = 4 }")),
+        "n=4, p int [10]"
+    );
     let walking = "void f(int n, short *p, short *q) { while (n--) { *p++ = *q; q += 2; } }";
     assert_eq!(
         shape(&workload(walking, "args = { n = 6 }")),

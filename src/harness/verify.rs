@@ -11,12 +11,15 @@ use crate::{Error, ErrorKind, Result, files};
 use std::time::Duration;
 
 /// `-fwrapv` gives sums that overflow on seeded data one result, whatever their order.
+/// `-fno-builtin` keeps the compiler from rounding a call with known arguments its own way.
 const FLAGS: [&str; 4] = [
-    "-O1",
+    "-fno-builtin",
     "-ffp-contract=off",
     "-fwrapv",
     "-fno-strict-aliasing",
 ];
+/// With less data than this, optimising takes longer than it saves.
+const OPTIMISE_FROM_BYTES: u64 = 4 << 20;
 const ORIGINAL_TIMEOUT: Duration = Duration::from_secs(600);
 /// A variant that takes this many times as long as the original, and the slack, does not end.
 const SLOWDOWN: u32 = 50;
@@ -51,7 +54,9 @@ fn execute(driver: &Driver, statements: &str, gathers: bool, timeout: Duration) 
     };
     write(&source, [driver.hosted(), main.into_bytes()].concat())?;
     write(&input, driver.image()?)?;
+    let is_large = driver.layout.end() - DATA_START >= OPTIMISE_FROM_BYTES;
     Tool::new(host_compiler()?)
+        .arg(if is_large { "-O1" } else { "-O0" })
         .args(FLAGS)
         .arg(&source)
         .arg("-o")

@@ -288,7 +288,19 @@ impl Survey<'_> {
             }
             _ => return self.note_inputs(test),
         };
-        let limit = self.value(limit);
+        // An unsigned countdown ends when it wraps round to the greatest value.
+        let greatest = limit
+            .ty()
+            .as_int()
+            .filter(|ty| !ty.is_signed())
+            .map(|ty| Constant::Int(ty.max()));
+        let wraps =
+            op == BinOp::Ne && !is_rising && greatest.is_some() && limit.const_value() == greatest;
+        let limit = if wraps {
+            Value::range(-1, -1)
+        } else {
+            self.value(limit)
+        };
         self.reach.in_loop_tests.extend(limit.inputs.iter());
         match op {
             BinOp::Lt => range.high = range.high.min(limit.high - offset - 1),
