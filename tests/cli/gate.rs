@@ -3,13 +3,14 @@
 use crate::support::{Folder, MXM, wait_until};
 
 /// Its cycles are a checksum of the variant's C. From its sixth run on it waits while the file `closed` exists.
-const SIMULATOR: &str = r#"cd "$1"
+const SIMULATOR: &str = r#"sum=$(cksum < "$2")
+cd "$1"
 echo >> runs
 if [ -e closed ] && [ "$(wc -l < runs)" -gt 5 ]; then
     echo "$$ $SLURM_ARRAY_JOB_ID $SLURM_ARRAY_TASK_ID" >> waiting
     while [ -e closed ]; do sleep 0.05; done
 fi
-echo "cycles $(cksum < "$2")"
+echo "cycles $sum"
 "#;
 
 pub struct Gate(pub Folder);
