@@ -32,6 +32,9 @@ mod files;
 mod keys;
 mod machine;
 
+#[cfg(test)]
+mod mutation;
+mod ssdl;
 mod store;
 
 mod sweep;

@@ -6,7 +6,7 @@ use crate::experiment::Experiment;
 use crate::frontend::{KernelSpec, Literal};
 use crate::results::Objective;
 use crate::sweep::Options;
-use crate::toolchain::interrupt;
+use crate::toolchain::{interrupt, shell_word};
 use crate::value::Value;
 use std::path::{Path, PathBuf};
 
@@ -171,17 +171,4 @@ pub fn command_line() -> String {
         .chain(arguments)
         .collect::<Vec<_>>()
         .join(" ")
-}
-
-/// Quotes a word so that a POSIX shell takes it as it is.
-pub fn shell_word(word: &str) -> String {
-    let is_plain = !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_=.,/:+".contains(c));
-    if is_plain {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }

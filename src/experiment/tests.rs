@@ -192,23 +192,12 @@ fn no_mutation_of_a_file_makes_the_reader_panic() {
     let mut random = rand_pcg::Pcg64::seed_from_u64(1);
     let mut accepted = 0;
     for _ in 0..cases {
-        let mut text = FULL.to_owned();
         let reach = if random.random_bool(0.3) {
             FULL.find('\n').unwrap()
         } else {
             FULL.len()
         };
-        for _ in 0..random.random_range(1..4) {
-            let start = text.floor_char_boundary(random.random_range(0..reach));
-            let end = text.floor_char_boundary(start + random.random_range(0..4));
-            let copied = random.random_range(0..FULL.len() - 12);
-            let word = if random.random() {
-                words[random.random_range(0..words.len())]
-            } else {
-                &FULL[copied..copied + random.random_range(0..12)]
-            };
-            text.replace_range(start..end, word);
-        }
+        let text = crate::mutation::mutate(FULL, reach, &words, &mut random);
         let outcome = std::panic::catch_unwind(|| read(&text, &[]).is_ok());
         accepted += usize::from(outcome.unwrap_or_else(|_| panic!("on this file:\n{text}")));
     }

@@ -2,7 +2,7 @@
 
 mod file;
 mod functions;
-mod lex;
+pub mod lex;
 mod lower;
 mod macros;
 mod map;

@@ -56,6 +56,11 @@ impl OutputFolder {
         })
     }
 
+    /// Whether a command has written its outputs into this folder.
+    pub fn is_one(path: &Path) -> bool {
+        path.join(RECORD_FILE).exists() || path.join(super::STORE_FILE).exists()
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

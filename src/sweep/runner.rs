@@ -329,7 +329,7 @@ impl<'a> Runner<'a> {
 }
 
 /// A point's failure as its row. After Ctrl-C a failure may be the interruption's doing, so it is not kept.
-fn outcome_of(error: Error) -> Result<Outcome> {
+pub fn outcome_of(error: Error) -> Result<Outcome> {
     interrupt::check()?;
     let mut measurement = Measurement::new();
     measurement.add_note(&one_line(&error.to_string()));

@@ -84,15 +84,7 @@ impl<'a> Session<'a> {
             .unwrap_or(options.out.join(STORE_FILE));
         crate::files::create_folder(crate::files::folder_of(&store))?;
         let store = Store::open(&store)?;
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(options.jobs.unwrap_or(0))
-            .stack_size(crate::STACK_BYTES)
-            .build();
-        let pool = pool.map_err(|cause| {
-            Error::input(format!(
-                "cannot start the threads: {cause}; ask for fewer --jobs"
-            ))
-        })?;
+        let pool = thread_pool(options.jobs.unwrap_or(0))?;
         Ok(Self {
             experiment,
             options,
@@ -115,4 +107,17 @@ impl<'a> Session<'a> {
             .clone()
             .or_else(|| self.experiment.objective())
     }
+}
+
+/// `jobs` threads that can work on the IR; with 0, one for each core.
+pub fn thread_pool(jobs: usize) -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs)
+        .stack_size(crate::STACK_BYTES)
+        .build();
+    pool.map_err(|cause| {
+        Error::input(format!(
+            "cannot start the threads: {cause}; ask for fewer --jobs"
+        ))
+    })
 }

@@ -79,7 +79,7 @@ fn write_part(
     gives_best: bool,
 ) -> fmt::Result {
     let Conclusion { table, winners, .. } = conclusion;
-    writeln!(f, "{name}: {}", counts(conclusion))?;
+    writeln!(f, "{name}: {}", counts(table, &conclusion.evaluator.0))?;
     let cells = |(objective, row): &(Objective, Row)| {
         let figure = row.measurement.get(&objective.column).unwrap_or_default();
         let aim = format!(
@@ -125,11 +125,7 @@ fn write_part(
 }
 
 /// "2,400 points on model: 2,390 ok, 10 illegal"
-fn counts(
-    Conclusion {
-        table, evaluator, ..
-    }: &Conclusion,
-) -> String {
+pub fn counts(table: &Table, evaluator: &str) -> String {
     let count = |status| table.rows.iter().filter(|row| row.status == status).count() as i64;
     let statuses = Status::ALL
         .into_iter()
@@ -142,12 +138,13 @@ fn counts(
         "{} point{} on {}: {}",
         number::grouped(points),
         if points == 1 { "" } else { "s" },
-        evaluator.0,
+        evaluator,
         parts.join(", ")
     )
 }
 
-fn gain(table: &Table, objective: &Objective, row: &Row) -> Option<String> {
+/// "12.5% below the original"
+pub fn gain(table: &Table, objective: &Objective, row: &Row) -> Option<String> {
     let figure = |row: &Row| row.measurement.get(&objective.column);
     Some(format!(
         "{} the original",

@@ -24,7 +24,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Kernel;
 use state::State;
 
-pub use step::Step;
+pub use step::{Step, kinds};
 
 /// The most steps in one variant.
 const STEP_LIMIT: usize = 100;

@@ -282,7 +282,7 @@ fn is_schedule(text: &str) -> bool {
 }
 
 /// Each kind with its keys, as the schema lists them.
-fn kinds() -> Vec<(String, Vec<String>)> {
+pub fn kinds() -> Vec<(String, Vec<String>)> {
     let schema = schemars::schema_for!(Step);
     let variants = schema
         .get("oneOf")

@@ -82,7 +82,7 @@ fn work_past_a_limit_is_refused() {
         &["limit"],
     );
     folder.fails(&["sweep", "mxm.toml", "--set", "N=100000"], 2, &["2 GiB"]);
-folder.fails(&["sweep", "mxm.toml", "--set", "N=8000"], 2, &["limit"]);
+    folder.fails(&["sweep", "mxm.toml", "--set", "N=8000"], 2, &["limit"]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod bad_input;
 mod cluster;
 mod gate;
 mod resume;
+mod ssdl;
 mod sweep;
 mod tables;
 

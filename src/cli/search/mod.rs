@@ -1,7 +1,9 @@
 //! `itercomp search`
 
 mod options;
+mod publish;
 mod replay;
+mod ssdl;
 
 use super::options::{RunArgs, evaluator, resumable};
 use super::{draft, sweep};
@@ -20,11 +22,12 @@ use std::path::{Path, PathBuf};
   itercomp search mxm.toml --budget 300 --seed 1
   itercomp search mxm.toml --objective energy_j --within 'code_bytes <= 4096'
   itercomp search mxm.toml --evaluator binary --screen 2000 --budget 40
+  itercomp search dg.ssdl --budget 100
   itercomp search --replay convolution.t4.json.gz --strategy genetic",
     mut_arg("out", |out| out.help("The output folder [default: notebooks-out/NAME-search, or NAME-replay]"))
 )]
 pub struct Args {
-    /// An experiment file
+    /// An experiment file, or an SSDL file, which runs commands as a Makefile does
     #[arg(value_name = "FILE", required_unless_present = "replay")]
     file: Option<PathBuf>,
     /// Take the space and its results from a table: CSV, Parquet, JSON or T4
@@ -41,6 +44,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     match (&args.file, &args.replay) {
+        (Some(file), _) if ssdl::is_ssdl(file) => resumable(|| ssdl::run(file, &args)),
         (Some(file), _) => resumable(|| search_experiment(file, &args)),
         (None, table) => replay::run(table.as_ref().expect("clap asks for one of the two"), &args),
     }

@@ -1,0 +1,117 @@
+//! The end of a search that has no experiment behind it: its files and its summary.
+
+use crate::cli::{console, options};
+use crate::error::{Error, Result};
+use crate::report::output::File;
+use crate::report::search::{Findings, SEARCH_FILES};
+use crate::report::{self, Format, REPORT_FILES, label};
+use crate::results::{Objective, Row, Status, Table};
+use crate::search::Plan;
+use crate::store::OutputFolder;
+use crate::{BUILD, files};
+use std::path::PathBuf;
+
+const RESULTS: &str = "results.csv";
+
+pub struct Ending<'a> {
+    pub name: &'a str,
+    pub table: &'a Table,
+    pub plan: &'a Plan,
+    pub findings: Findings<'a>,
+    /// The summary's first lines.
+    pub lines: Vec<String>,
+    /// What reproduces the run, beside the command and the build.
+    pub inputs: Vec<(String, String)>,
+    /// Further files to write.
+    pub files: Vec<File>,
+}
+
+/// The files that every search may write.
+pub fn output_names() -> Vec<String> {
+    [RESULTS]
+        .into_iter()
+        .chain(SEARCH_FILES)
+        .chain(REPORT_FILES)
+        .map(String::from)
+        .collect()
+}
+
+/// "least cycles  tile=6 unroll=3  100"
+pub fn best_line(table: &Table, Objective { column, maximise }: &Objective, best: &Row) -> String {
+    let figure = label::quantity(column, best.measurement.get(column).unwrap_or_default());
+    format!(
+        "{} {column}  {}  {figure}",
+        if *maximise { "most" } else { "least" },
+        table.describe(best)
+    )
+}
+
+impl Ending<'_> {
+    /// Replaces the outputs `names`, prints the summary, and fails if there is no best point.
+    pub fn publish(&self, folder: &OutputFolder, names: &[String]) -> Result<()> {
+        let written = folder.produce(names, || self.write(folder))?;
+        let names: Vec<_> = written
+            .iter()
+            .filter_map(|path| Some(path.file_name()?.to_string_lossy()))
+            .collect();
+        let lines = [&self.lines[..], &self.findings.remarks()]
+            .concat()
+            .join("\n  ");
+        console::line(format!(
+            "{}: {lines}\nin {}/: {}",
+            self.name,
+            folder.path().display(),
+            names.join(" ")
+        ))?;
+        let failed = self
+            .table
+            .rows
+            .iter()
+            .find(|row| !matches!(row.status, Status::Ok | Status::Original));
+        let example = failed.map(|row| {
+            format!(
+                "; at {}: {} {}",
+                self.table.describe(row),
+                row.status.name(),
+                row.measurement.note()
+            )
+        });
+        let none = format!(
+            "no point that was tried has a result and keeps the bounds{}",
+            example.unwrap_or_default()
+        );
+        self.findings.best().map(drop).ok_or(Error::failed(none))
+    }
+
+    fn write(&self, folder: &OutputFolder) -> Result<Vec<PathBuf>> {
+        let own = [
+            ("Command".to_owned(), options::command_line()),
+            ("itercomp".to_owned(), BUILD.to_owned()),
+        ];
+        let run = report::Run {
+            name: self.name,
+            table: self.table,
+            objective: &self.plan.objectives[0],
+            best: self.findings.best(),
+            findings: &self.findings.remarks(),
+            attachments: &self.findings.files()?,
+            inputs: &[&own[..], &self.inputs].concat(),
+            code: None,
+        };
+        let table = File {
+            name: RESULTS.to_owned(),
+            bytes: Format::Csv.encode(self.table)?,
+        };
+        let write = |file: &File| {
+            let path = folder.path().join(&file.name);
+            files::write(&path, &file.bytes).map(|()| path)
+        };
+        let written: Vec<PathBuf> = [&table]
+            .into_iter()
+            .chain(&self.files)
+            .chain(run.attachments)
+            .map(write)
+            .collect::<Result<_>>()?;
+        Ok([written, report::write_report(&run, folder.path())?].concat())
+    }
+}

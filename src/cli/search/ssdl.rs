@@ -1,0 +1,149 @@
+//! `itercomp search FILE.ssdl`
+
+use super::Args;
+use super::publish::{Ending, best_line, output_names};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::report::search::{Findings, resolved};
+use crate::results::{Row, Table};
+use crate::search::{self, Outcome, Plan};
+use crate::ssdl::{Program, Runner};
+use crate::store::{OutputFolder, STORE_FILE, Store};
+use crate::sweep::{self, Options, Progress};
+use rayon::prelude::*;
+use std::path::Path;
+
+pub fn is_ssdl(file: &Path) -> bool {
+    file.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("ssdl"))
+}
+
+pub fn run(file: &Path, args: &Args) -> Result<()> {
+    let name = file.file_stem().unwrap_or_default().to_string_lossy();
+    let options = args
+        .run
+        .options(args.run.folder(&format!("{name}-search")), None);
+    if args.screen.is_some()
+        || args.run.evaluator.is_some()
+        || !args.run.set.is_empty()
+        || options.keep
+    {
+        return Err(Error::input(
+            "--screen, --evaluator, --set and --keep go with an experiment file, not with SSDL",
+        ));
+    }
+    let program = Program::parse(file, files::read_text(file)?)?;
+    let mut runner = Runner::new(&program, &options.out)?;
+    let names = [output_names(), runner.file_names()].concat();
+    let folder = OutputFolder::open_for(&options.out, file, options.overwrite)?;
+    folder.check(&names)?;
+    let store = Store::open(&options.out.join(STORE_FILE))?;
+    let reference = runner.start(&store)?;
+    let plan = plan(&program, &reference, args)?;
+    let outcome = search_cases(&program, &plan, args, &options, &|point| {
+        runner.evaluate(point, &store, options.retry)
+    })?;
+    let table = Table::new(
+        program.space.names().to_vec(),
+        [vec![reference], outcome.rows.clone()].concat(),
+    );
+    let files = outcome
+        .ranking()
+        .first()
+        .map(|&best| runner.files(&outcome.trials[best].point))
+        .transpose()?;
+    let findings = Findings::new(&name, &program.space, &plan, &outcome, &table);
+    let lines = summary(&program, &table, &plan, findings.best());
+    let inputs = vec![("SSDL".to_owned(), program.text.clone())];
+    Ending {
+        name: &name,
+        table: &table,
+        plan: &plan,
+        findings,
+        lines,
+        inputs,
+        files: files.unwrap_or_default(),
+    }
+    .publish(&folder, &names)
+}
+
+/// The flags' plan, with RANK as its objective unless they give one.
+fn plan(program: &Program, reference: &Row, args: &Args) -> Result<Plan> {
+    // Every case has a time, though a REFCASE has none.
+    let timed = Row {
+        measurement: reference.measurement.clone().with(
+            "time_s",
+            reference.measurement.get("time_s").unwrap_or_default(),
+        ),
+        ..reference.clone()
+    };
+    resolved(
+        &args.search.plan(),
+        &Table::new(Vec::new(), vec![timed]),
+        program.objective(),
+    )
+}
+
+fn search_cases(
+    program: &Program,
+    plan: &Plan,
+    args: &Args,
+    options: &Options,
+    evaluate: &(dyn Fn(&[u64]) -> Result<Row> + Sync),
+) -> Result<Outcome> {
+    // Cases that run side by side disturb each other's timing, so the user has to ask for that.
+    let jobs = options.jobs.unwrap_or(1);
+    let (pool, progress) = (
+        sweep::thread_pool(jobs)?,
+        Progress::new(true, program.space.names()),
+    );
+    let expected = program
+        .space
+        .size()
+        .min(plan.budget.unwrap_or(usize::MAX) as u128);
+    progress.start(
+        &program.path.display().to_string(),
+        expected as usize,
+        &plan.objectives[0],
+    );
+    let strategy = args
+        .search
+        .strategy
+        .or(program.strategy())
+        .unwrap_or(args.search.strategy());
+    search::run(
+        &program.space,
+        plan,
+        strategy.strategy().as_mut(),
+        jobs,
+        &mut |points| {
+            pool.install(|| {
+                points
+                    .par_iter()
+                    .map(|point| evaluate(point).inspect(|row| progress.advance(row)))
+                    .collect()
+            })
+        },
+    )
+}
+
+fn summary(program: &Program, table: &Table, plan: &Plan, best: Option<&Row>) -> Vec<String> {
+    let objective = &plan.objectives[0];
+    let size = program.space.size();
+    let size = if size < 1_000_000 {
+        size.to_string()
+    } else {
+        format!("{:.1e}", size as f64)
+    };
+    let line = |best| {
+        format!(
+            "{}  {}",
+            best_line(table, objective, best),
+            sweep::gain(table, objective, best).unwrap_or_default()
+        )
+    };
+    [sweep::counts(table, &format!("a space of {size} cases"))]
+        .into_iter()
+        .chain(best.map(line))
+        .collect()
+}

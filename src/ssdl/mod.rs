@@ -1,0 +1,18 @@
+//! OpenCase's search-space description language, which tunes a whole program that `make` builds.
+
+mod cases;
+mod directives;
+mod measure;
+mod program;
+mod rewrite;
+mod runner;
+mod script;
+mod snapshot;
+mod srcgen;
+mod statements;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+pub use program::Program;
+pub use runner::Runner;
