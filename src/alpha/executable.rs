@@ -25,16 +25,17 @@ pub struct Executable {
 }
 
 impl Executable {
-    /// A program that exits at once.
+    /// A program that exits at once, with status 0.
     pub fn empty() -> Self {
         const LDA_0_1: u32 = 0x201f_0001;
+        const CLR_16: u32 = 0x47ff_0410;
         const SYSTEM_CALL: u32 = 0x83;
-        let text = [LDA_0_1, SYSTEM_CALL].map(u32::to_le_bytes).concat();
+        let text = [LDA_0_1, CLR_16, SYSTEM_CALL].map(u32::to_le_bytes).concat();
         Self {
             text,
             data: Vec::new(),
             data_end: DATA_ADDRESS + 8,
-            exit_address: TEXT_ADDRESS + 4,
+            exit_address: TEXT_ADDRESS + 8,
             kernel_bytes: 0,
         }
     }

@@ -159,8 +159,12 @@ impl Machine {
                 power.lsq_storage_w,
                 power.lsq_bitlines_w,
             );
-        let alu = logic(Unit::IntAlu, self.core.int_alus, power.int_alu_w)
-            + logic(Unit::FpAlu, self.core.fp_adders, power.fp_alu_w);
+        // Under `cc1`, a multiplier that works beside the ALUs adds nothing to their peak.
+        let alus = |unit: Unit, count, watts| {
+            let accesses = if power.gating == Gating::Cc1 { 0 } else { activity[unit].accesses };
+            self.draw(activity.cycles, Usage { accesses, ..activity[unit] }, count, watts, 0.0)
+        };
+        let alu = alus(Unit::IntAlu, self.core.int_alus, power.int_alu_w) + alus(Unit::FpAlu, self.core.fp_adders, power.fp_alu_w);
         // One access reads all the instructions that a cycle fetches.
         let fetches = Usage {
             accesses: activity[Unit::L1i].busy_cycles,
@@ -199,7 +203,7 @@ impl Machine {
         let full_cycles = usage.accesses as f64 / f64::from(ports);
         let idle_cycles = cycles.saturating_sub(usage.busy_cycles) as f64;
         let gated = match self.power.gating {
-            // Accesses beyond the ports cost extra in every style.
+            // Accesses beyond the ports cost extra here too.
             Gating::Cc1 => active_w * full_cycles.max(usage.busy_cycles as f64),
             Gating::Cc2 => active_w * full_cycles,
             Gating::Cc3 => active_w * full_cycles + self.power.idle_fraction * peak_w * idle_cycles,

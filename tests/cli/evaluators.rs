@@ -58,6 +58,10 @@ fn sweep(folder: &Folder, evaluator: &str, more: &[&str]) -> Vec<Row> {
     folder.rows("out/results.csv")
 }
 
+fn reference(name: &str) -> String {
+    std::fs::read_to_string(repository("tests/reference").join(name)).unwrap()
+}
+
 fn figure(row: &Row, column: &str) -> f64 {
     row[column]
         .parse()
@@ -301,13 +305,10 @@ fn binary_runs_the_references_code_as_wattch_does() {
         ("sor-512-21064-2kx2-O6", "sor-512", "64,8"),
     ];
     for (name, kernel, point) in experiments {
-        let read = |path: String| {
-            std::fs::read_to_string(repository(&format!("tests/reference/{path}"))).unwrap()
-        };
-        let (folder, experiment) = (Folder::new(), read(format!("{name}.toml")));
+        let (folder, experiment) = (Folder::new(), reference(&format!("{name}.toml")));
         folder.write(
             "k.c",
-            read(format!("variants/{kernel}-{}.c", point.replace(',', "-"))),
+            reference(&format!("variants/{kernel}-{}.c", point.replace(',', "-"))),
         );
         folder.write(
             "x.toml",
@@ -316,7 +317,7 @@ fn binary_runs_the_references_code_as_wattch_does() {
                 &experiment[experiment.find("[machine]").unwrap()..]
             ),
         );
-        folder.write("reference.csv", read(format!("{name}.csv")));
+        folder.write("reference.csv", reference(&format!("{name}.csv")));
         let expected = folder
             .rows("reference.csv")
             .into_iter()
@@ -344,6 +345,28 @@ fn binary_runs_the_references_code_as_wattch_does() {
                 (ratio - 1.0).abs() < tolerance,
                 "{name}: {column} is {ratio} of the reference's"
             );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs gcc-alpha-linux-gnu and libc6.1-dev-alpha-cross"]
+fn every_gating_style_gives_the_energy_of_wattchs_reports() {
+    for (machine, name) in [("21064", "mxv-512-21064-16kx4-O6"), ("21264", "mxv-512-21264-64kx2-O2")] {
+        let folder = Folder::new();
+        folder.write("mxv.c", reference("mxv.c")).write("x.toml", reference(&format!("{name}.toml")));
+        let settings = ["space.tile=[32]", "space.unroll=[4]", "space.gating=['cc1', 'cc2', 'cc3']", "machine.power.gating=$gating"];
+        let rows = sweep(&folder, "binary", &settings.map(|setting| ["--set", setting]).concat());
+        let report = reference(&format!("reports/wattch-{machine}.txt"));
+        assert_eq!(rows.len(), 6);
+        for row in &rows[3..] {
+            for (column, statistic) in [("energy_j", "total_power_cycle"), ("alu_j", "alu_power")] {
+                let name = format!("{statistic}_{}", row["gating"]);
+                let sum = report.split_whitespace().skip_while(|word| *word != name).nth(1).unwrap();
+                let error = figure(row, column) * 600e6 / sum.parse::<f64>().unwrap() - 1.0;
+                println!("{machine} {name}: {:+.1}%", 100.0 * error);
+                assert!(error.abs() < 0.02);
+            }
         }
     }
 }
@@ -423,7 +446,7 @@ fn simplescalar_gets_a_program_that_runs_with_its_input_and_gives_joules() {
         &folder,
         "sim-outorder",
         &format!(
-            "cp kernel '{}'; cat '{}' >&2",
+            "cp kernel '{0}'; cp -n kernel '{0}-first'; cat '{1}' >&2",
             saved.display(),
             report.display()
         ),
@@ -449,6 +472,7 @@ fn simplescalar_gets_a_program_that_runs_with_its_input_and_gives_joules() {
             .status
             .success()
     };
+    assert!(runs(&std::fs::read(folder.path("saved-first")).unwrap()), "the trial program");
     let mut ecoff = std::fs::read(saved).unwrap();
     assert!(runs(&ecoff));
     // The kernel divides by its input, so it stops once one divisor is zero.
