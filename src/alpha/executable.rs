@@ -30,7 +30,9 @@ impl Executable {
         const LDA_0_1: u32 = 0x201f_0001;
         const CLR_16: u32 = 0x47ff_0410;
         const SYSTEM_CALL: u32 = 0x83;
-        let text = [LDA_0_1, CLR_16, SYSTEM_CALL].map(u32::to_le_bytes).concat();
+        let text = [LDA_0_1, CLR_16, SYSTEM_CALL]
+            .map(u32::to_le_bytes)
+            .concat();
         Self {
             text,
             data: Vec::new(),

@@ -161,10 +161,24 @@ impl Machine {
             );
         // Under `cc1`, a multiplier that works beside the ALUs adds nothing to their peak.
         let alus = |unit: Unit, count, watts| {
-            let accesses = if power.gating == Gating::Cc1 { 0 } else { activity[unit].accesses };
-            self.draw(activity.cycles, Usage { accesses, ..activity[unit] }, count, watts, 0.0)
+            let accesses = if power.gating == Gating::Cc1 {
+                0
+            } else {
+                activity[unit].accesses
+            };
+            self.draw(
+                activity.cycles,
+                Usage {
+                    accesses,
+                    ..activity[unit]
+                },
+                count,
+                watts,
+                0.0,
+            )
         };
-        let alu = alus(Unit::IntAlu, self.core.int_alus, power.int_alu_w) + alus(Unit::FpAlu, self.core.fp_adders, power.fp_alu_w);
+        let alu = alus(Unit::IntAlu, self.core.int_alus, power.int_alu_w)
+            + alus(Unit::FpAlu, self.core.fp_adders, power.fp_alu_w);
         // One access reads all the instructions that a cycle fetches.
         let fetches = Usage {
             accesses: activity[Unit::L1i].busy_cycles,
