@@ -23,8 +23,8 @@ pub fn allocate(code: &mut Code, target: &Target) {
         })
         .collect();
     code.frame_bytes = assigner.frame_bytes;
-    for (block, (insts, disturbed)) in code.blocks.iter_mut().zip(blocks) {
-        (block.insts, block.disturbed) = (insts, disturbed);
+    for (index, (block, (insts, disturbed))) in code.blocks.iter_mut().zip(blocks).enumerate() {
+        (block.insts, block.disturbed) = (insts, disturbed || block.loop_end == Some(index));
     }
     code.is_float = vec![false; Register::FIXED + target.registers[0]];
     code.is_float

@@ -100,6 +100,10 @@ impl Inst {
         self.op == Op::ADD && self.sources[1] == Register::ZERO && !self.dest.is_fixed()
     }
 
+    pub fn increments(&self) -> bool {
+        self.adds_constant() && self.sources[0] == self.dest
+    }
+
     pub fn is_copy(&self) -> bool {
         let moves = matches!(self.class, Class::Add | Class::FloatAdd);
         moves && self.adds_constant() && self.immediate == 0 && !self.sources[0].is_fixed()

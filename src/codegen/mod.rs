@@ -16,6 +16,8 @@ mod schedule;
 mod spill;
 mod steps;
 mod target;
+#[cfg(test)]
+mod tests;
 mod tidy;
 
 pub use listing::listing;

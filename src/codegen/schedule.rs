@@ -161,20 +161,38 @@ impl<'a> Dependences<'a> {
                 let is_address = inst.is_store() && source == inst.sources[0];
                 let class = if is_address { Class::Load } else { inst.class };
                 self.link(writer, index, self.target.latency(producer.class, class));
+                if producer.increments() {
+                    self.follow_overtaken(writer, index);
+                }
             }
+        }
+    }
+
+    /// What needs an increment still waits for the accesses that the increment may overtake.
+    fn follow_overtaken(&mut self, increment: u32, index: u32) {
+        let start = self
+            .movable
+            .partition_point(|&(_, later)| later < increment);
+        for place in start
+            ..self
+                .movable
+                .partition_point(|&(_, later)| later <= increment)
+        {
+            self.link(self.movable[place].0, index, 0);
         }
     }
 
     fn overwrite(&mut self, insts: &[Inst], index: u32) {
         let inst = &insts[index as usize];
         let usage = self.usage[inst.dest.index()];
-        let increments = inst.adds_constant() && inst.sources[0] == inst.dest;
+        let increments = inst.increments();
         let mut next = usage.first_reader;
         while let Some(&(reader, rest)) = self.readers.get(next as usize) {
             let read = &insts[reader as usize];
             let only_as_base = (read.is_load() || read.is_store()) && read.sources[1] != inst.dest;
             if increments && only_as_base {
                 self.movable.push((reader, index));
+                self.nodes[reader as usize].successors += 1;
             } else {
                 self.link(reader, index, 0);
             }

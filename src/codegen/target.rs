@@ -224,7 +224,7 @@ fn issue_on_21064(class: Class) -> Issue {
         Store => Issue::new(&[SECOND | ADDRESS], 1),
         FloatStore => Issue::new(&[FIRST | ADDRESS], 1),
         Branch => Issue::new(&[SECOND], 2),
-        FloatAdd | FloatMultiply => Issue::new(&[SECOND], 6).bypass(4, &[FloatStore]),
+        FloatAdd | FloatMultiply => Issue::new(&[SECOND], 6).bypass(4, &[FloatAdd, FloatMultiply]),
         FloatDivide => Issue::new(&[SECOND], 63).blocking(59),
     }
 }

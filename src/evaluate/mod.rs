@@ -13,5 +13,7 @@ mod tools;
 mod variant;
 
 pub use evaluator::{Evaluator, Rematch};
+#[cfg(test)]
+pub use model::Data;
 pub use spec::{EvaluatorSpec, Kind};
 pub use variant::{Compiler, Setup, Variant};

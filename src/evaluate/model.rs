@@ -141,3 +141,39 @@ impl Evaluator for Model {
         ]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frontend::{KernelSpec, Source};
+    use crate::machine::Machine;
+    use crate::transform::{Step, Transformer};
+
+    #[test]
+    fn points_that_compile_alike_are_simulated_once() {
+        let text = "double a[40]; void k(void) { for (int i = 0; i < 40; i++) a[i] += 1; }";
+        let source = Arc::new(Source::from_bytes(&KernelSpec::of("k.c"), text.into()).unwrap());
+        let setup = Arc::new(Setup {
+            workload: Arc::new(Workload::new(source.clone()).unwrap()),
+            machine: Machine::parse("base = 'alpha21064'").unwrap(),
+            compiler: Default::default(),
+            environment: Default::default(),
+        });
+        let model = Model::default();
+        let programs_after = |size: u32| {
+            let step = format!("kind = 'tile'\nloops = ['i']\nsize = {size}");
+            let step = Step::from_table(&step.parse().unwrap()).unwrap();
+            let variant = Variant {
+                setup: setup.clone(),
+                kernel: Transformer::new(source.kernel()).apply(&[step]).unwrap(),
+                keep_in: None,
+                is_original: false,
+            };
+            model.evaluate(&variant).unwrap();
+            lock(&lock(&model.benches)[0].history).instructions
+        };
+        // A tile of the whole loop or more is no tile.
+        assert_eq!(programs_after(40), programs_after(50));
+        assert!(programs_after(40) < programs_after(7));
+    }
+}

@@ -7,6 +7,7 @@ mod adapt;
 mod bad_input;
 mod cluster;
 mod gate;
+mod model;
 mod resume;
 mod ssdl;
 mod sweep;

@@ -259,7 +259,7 @@ impl Emitter<'_> {
         };
         let register = self.home(counter);
         self.step(register, Linear::constant(stride));
-        let (condition, tested, end) = match trips.zip(self.steadiest_pointer()) {
+        let (condition, tested, end) = match trips.zip(self.last_pointer()) {
             Some((trips, (pointer, first, step))) => {
                 let mut trips = self.graph.atom(trips);
                 if stride == 1 {
@@ -291,18 +291,16 @@ impl Emitter<'_> {
         }
     }
 
-    /// The pointer whose start changes least often, with that start and its step.
-    fn steadiest_pointer(&self) -> Option<(Register, Linear, i64)> {
+    /// The pointer that was made last, with its start and its step.
+    fn last_pointer(&self) -> Option<(Register, Linear, i64)> {
         let pointers = &self.levels[self.depth].pointers;
-        let steady = (pointers.all.iter().filter(|_| !pointers.needs_counter)).filter_map(
-            |&(Evolution { start, step }, register)| Some((register, start, step.as_constant()?)),
-        );
-        let depth = |start: Linear| {
-            self.graph
-                .terms(start.terms)
-                .map(|term| self.graph.depth(term.0))
-                .max()
-        };
-        steady.min_by_key(|&(_, start, _)| depth(start))
+        let mut all = pointers
+            .all
+            .iter()
+            .rev()
+            .filter(|_| !pointers.needs_counter);
+        all.find_map(|&(Evolution { start, step }, register)| {
+            Some((register, start, step.as_constant()?))
+        })
     }
 }

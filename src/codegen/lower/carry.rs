@@ -5,12 +5,20 @@
 //! the loop may touch is made once, after the loop.
 
 use super::Lowering;
+use super::size::size;
 use crate::codegen::alias::Footprint;
 use crate::codegen::graph::{Node, Terms, Value};
 use crate::codegen::steps::{Access, Addressing, Copies, Step};
+use crate::ir::Stmt;
 
 /// Longer bodies are left alone, which bounds the time that the search for aliases takes.
 const MOST_ACCESSES: usize = 1024;
+
+/// gcc's `max-unroll-times`.
+const MOST_COPIES: usize = 8;
+
+/// gcc's `max-unrolled-insns`.
+const MOST_UNROLLED_SIZE: u64 = 200;
 
 /// What moved out of a loop.
 #[derive(Default)]
@@ -20,6 +28,28 @@ pub struct Moved {
     /// The stores to make afterwards.
     pub stores: Vec<(Value, Access)>,
     pub carried: Copies,
+}
+
+impl Moved {
+    /// How many copies of the body let its values take turns in their registers, where
+    /// one body has to move each along to the next.
+    pub fn copies_for_rotation(&self, body: &[Stmt]) -> Option<i64> {
+        let handed_to = |value: &Value| {
+            let link = self
+                .carried
+                .iter()
+                .find(|(holder, next)| next == value && holder != value);
+            link.map(|link| link.0)
+        };
+        let length = |&(first, _): &(Value, Value)| {
+            let chain = std::iter::successors(Some(first), handed_to);
+            chain.take(MOST_COPIES + 1).count()
+        };
+        let longest = self.carried.iter().map(length).max()?;
+        let fits = (2..=MOST_COPIES).contains(&longest)
+            && size(body)? <= MOST_UNROLLED_SIZE / longest as u64;
+        fits.then_some(longest as i64)
+    }
 }
 
 /// An access somewhere in the body, under the step with this index.

@@ -2,12 +2,13 @@
 
 use super::flow::Join;
 use super::loops::Control;
+use super::size::size;
 use super::survey::Survey;
 use super::{Lowering, in_memory, types};
 use crate::Result;
 use crate::codegen::graph::Value;
 use crate::codegen::steps::Addressing;
-use crate::ir::{BinOp, Bound, For, IntType, Type, Var};
+use crate::ir::{BinOp, Bound, For, IntType, Stmt, Type, Var};
 use crate::sim::{Condition, IntOp};
 
 /// gcc's `max-completely-peel-times`.
@@ -23,6 +24,10 @@ pub struct Count<'a> {
     pub start: Value,
     pub limit: Value,
     pub stride: i64,
+    /// How many iterations of the source one stride makes.
+    pub copies: i64,
+    /// Whether it may be unrolled, which is done once and only to a long inner loop.
+    pub may_unroll: bool,
 }
 
 impl Count<'_> {
@@ -66,8 +71,8 @@ impl Lowering<'_> {
         let trips_within = |span: i128| (span.max(0) - 1).div_euclid(count.stride.abs().into()) + 1;
         let left_over = self.left_over(count).map(trips_within);
         let is_small = |trips: i128| {
-            let fits = || trips as u64 * (survey.size + 1) <= MOST_PEELED_SIZE;
-            trips <= MOST_PEELED_TRIPS && !survey.has_loops && fits()
+            let fits = |size| size < MOST_PEELED_SIZE / trips as u64;
+            trips <= MOST_PEELED_TRIPS && size(&counted.body).is_some_and(fits)
         };
         match trips.map(i128::from).or(left_over) {
             _ if trips_within(span) <= 1 => self.peel(counted, count, trips_within(span))?,
@@ -75,13 +80,45 @@ impl Lowering<'_> {
                 self.peel(counted, count, trips.min(trips_within(span)))?;
             }
             _ => {
-                let guard = self.graph.compare(count.order(), count.start, count.limit);
-                self.repeat(&counted.body, &survey, guard, Control::Counted(count))?;
+                let may_unroll = left_over.is_none() && !survey.leaves;
+                self.counted_loop(
+                    &counted.body,
+                    &survey,
+                    Count {
+                        may_unroll,
+                        ..count
+                    },
+                )?;
             }
         }
         let last = self.widen(self.vars[count.var.id.0 as usize], &count.var.ty);
         self.last_exit = (count.stride > 0 && !survey.leaves).then_some((last, count.limit));
         Ok(())
+    }
+
+    fn counted_loop(&mut self, body: &[Stmt], survey: &Survey, count: Count) -> Result<()> {
+        let guard = self.graph.compare(count.order(), count.start, count.limit);
+        let Some(copies) = self.repeat(body, survey, guard, Control::Counted(count))? else {
+            return Ok(());
+        };
+        let plain = Count {
+            may_unroll: false,
+            ..count
+        };
+        let stride = count.stride * copies;
+        let limit = self.graph.plus(count.limit, -stride);
+        self.counted_loop(
+            body,
+            survey,
+            Count {
+                limit,
+                stride,
+                copies,
+                ..plain
+            },
+        )?;
+        let start = self.widen(self.vars[count.var.id.0 as usize], &count.var.ty);
+        self.counted_loop(body, survey, Count { start, ..plain })
     }
 
     /// The greatest span of a loop that goes on where the one before it stopped.
@@ -116,6 +153,8 @@ impl Lowering<'_> {
             start,
             limit: start,
             stride,
+            copies: 1,
+            may_unroll: false,
         };
         for (position, bound) in bounds.iter().enumerate() {
             let Some(limit) = self.limit(count, int, bound)? else {

@@ -72,6 +72,7 @@ impl Lowering<'_> {
             return Ok(());
         }
         self.repeat(body, &survey, guard, Control::Tested(step, test))
+            .map(drop)
     }
 
     pub(super) fn return_count(&self) -> usize {
@@ -88,14 +89,15 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// A real loop, which is entered if `guard` is true.
+    /// A real loop, which is entered if `guard` is true. Or else nothing, and the number of times to
+    /// unroll it first.
     pub(super) fn repeat(
         &mut self,
         body: &[Stmt],
         survey: &Survey,
         guard: Value,
         control: Control,
-    ) -> Result<()> {
+    ) -> Result<Option<i64>> {
         let before = self.vars.clone();
         let (outer_steps, known) = (std::mem::take(&mut self.steps), self.known.set_aside());
         let (returns, addressing) = (self.return_count(), self.addressing);
@@ -105,11 +107,14 @@ impl Lowering<'_> {
             is_guarded: self.graph.constant(guard).is_none(),
             ..Frame::default()
         });
-        let mut changing = self.enter_loop(survey, control);
+        let changing = self.enter_loop(survey, control);
         let mut breaks = Join::default();
-        self.iteration(body, &mut breaks)?;
-        let repeat = self.end_iteration(control, &changing)?;
+        let repeat = self.loop_body(body, control, &changing, &mut breaks)?;
         let mut moved = self.carry_elements(survey.leaves);
+        let may_unroll = matches!(control, Control::Counted(count) if count.may_unroll);
+        let copies = may_unroll
+            .then(|| moved.copies_for_rotation(body))
+            .flatten();
         for variable in changing.iter().filter(|variable| !variable.is_counter) {
             moved
                 .carried
@@ -119,18 +124,27 @@ impl Lowering<'_> {
         let body = std::mem::replace(&mut self.steps, outer_steps);
         self.known.restore(known);
         (self.vars, self.addressing, self.is_reachable) = (before, addressing, true);
-        let looped = Loop {
-            body,
-            carried: std::mem::take(&mut moved.carried),
-            repeat,
-        };
-        self.surround(looped, guard, &changing, hoisted, moved);
-        self.leave_loop(breaks, &mut changing);
+        if copies.is_some() {
+            return Ok(copies);
+        }
+        let carried = std::mem::take(&mut moved.carried);
+        self.surround(
+            Loop {
+                body,
+                carried,
+                repeat,
+            },
+            guard,
+            &changing,
+            hoisted,
+            moved,
+        );
+        self.leave_loop(breaks, &changing);
         if let Control::Counted(count) = control {
             self.finish_count(count, guard, survey.leaves);
         }
         self.frame().has_left |= self.return_count() > returns;
-        Ok(())
+        Ok(None)
     }
 
     /// Gives each variable that the loop sets a cell, in which it goes from one iteration to the next.
@@ -153,6 +167,7 @@ impl Lowering<'_> {
             start,
             limit,
             stride,
+            ..
         }) = control
         {
             let (from, to) = (self.graph.range(start), self.graph.range(limit));
@@ -172,7 +187,23 @@ impl Lowering<'_> {
         changing
     }
 
-    fn end_iteration(&mut self, control: Control, changing: &[Changing]) -> Result<Repeat> {
+    fn loop_body(
+        &mut self,
+        body: &[Stmt],
+        control: Control,
+        changing: &[Changing],
+        breaks: &mut Join,
+    ) -> Result<Repeat> {
+        self.iteration(body, breaks)?;
+        if let (Control::Counted(count), Some(counter)) = (control, changing.last()) {
+            for copy in 1..count.copies {
+                let value = self
+                    .graph
+                    .plus(counter.inside, count.stride / count.copies * copy);
+                self.set_counter(count.var, value);
+                self.iteration(body, breaks)?;
+            }
+        }
         Ok(match (control, changing.last()) {
             _ if !self.is_reachable => {
                 self.known.forget_since(0);
@@ -238,7 +269,7 @@ impl Lowering<'_> {
     }
 
     /// Goes on after the loop, where its variables are in their cells on every path.
-    fn leave_loop(&mut self, breaks: Join, changing: &mut [Changing]) {
+    fn leave_loop(&mut self, breaks: Join, changing: &[Changing]) {
         for variable in changing {
             if let Node::Given(cell) | Node::Counter(cell, ..) = self.graph.node(variable.inside) {
                 let mut traits = self.graph.traits(variable.inside);

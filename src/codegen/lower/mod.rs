@@ -7,6 +7,7 @@ mod expr;
 mod flow;
 mod loops;
 mod memory;
+mod size;
 mod survey;
 mod types;
 
@@ -101,12 +102,14 @@ impl Lowering<'_> {
                 var.name
             ))
         };
-        for global in &kernel.globals {
-            let address = layout.address(global).ok_or_else(|| unknown(global))?;
-            let traits = Traits::pointer(Object::holding(global));
-            self.vars[global.id.0 as usize] = self.graph.input(address, 0, traits);
+        let (scalars, structs): (Vec<_>, Vec<_>) =
+            kernel.params.iter().partition(|param| param.ty.is_scalar());
+        for var in kernel.globals.iter().chain(structs) {
+            let address = layout.address(var).ok_or_else(|| unknown(var))?;
+            let traits = Traits::pointer(Object::holding(var));
+            self.vars[var.id.0 as usize] = self.graph.input(address, 0, traits);
         }
-        for param in &kernel.params {
+        for param in scalars {
             let mut traits = types::traits(&param.ty);
             let bits = if param.ty.is_pointer() {
                 traits.object = Some(Object::behind(param));

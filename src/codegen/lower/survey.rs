@@ -2,7 +2,7 @@
 
 use super::{Lowering, in_memory};
 use crate::codegen::alias::{Content, Object, Region};
-use crate::ir::{BinOp, Callee, Effects, Expr, ExprKind, For, Stmt, StmtKind, Type, Var, VarId};
+use crate::ir::{BinOp, Effects, Expr, ExprKind, Stmt, StmtKind, Type, Var, VarId};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -23,10 +23,6 @@ pub struct Survey {
     /// Whether it has a `break` of its own or a `return`.
     pub leaves: bool,
     returns: bool,
-    /// Its operations, with inner loops of constant length written out.
-    pub size: u64,
-    /// Whether an inner loop's length is not constant.
-    pub has_loops: bool,
 }
 
 /// Surveys by the address of their statements, so that each nest is read once.
@@ -54,9 +50,9 @@ impl Surveys {
         match stmt.kind() {
             StmtKind::For(counted) => {
                 survey.note_target(&counted.var.expr());
-                survey.include(&self.of(&counted.body), constant_trips(counted));
+                survey.include(&self.of(&counted.body));
             }
-            StmtKind::While(general) => survey.include(&self.of(&general.body), None),
+            StmtKind::While(general) => survey.include(&self.of(&general.body)),
             StmtKind::Break => survey.leaves = true,
             StmtKind::Return(_) => (survey.leaves, survey.returns) = (true, true),
             _ => (stmt.bodies().flatten()).for_each(|inner| self.read(inner, survey)),
@@ -64,41 +60,16 @@ impl Surveys {
     }
 }
 
-fn constant_trips(counted: &For) -> Option<u64> {
-    let start = counted.init.as_ref()?.const_int()?;
-    let [bound] = &counted.bounds()?[..] else {
-        return None;
-    };
-    let inclusive = u64::from(matches!(bound.op, BinOp::Le | BinOp::Ge));
-    let span = bound.limit.const_int()?.abs_diff(start) + inclusive;
-    Some(span.div_ceil(counted.stride()?.unsigned_abs().max(1)))
-}
-
 impl Survey {
     /// Adds what an expression changes.
     pub fn note(&mut self, expr: &Expr) {
-        match expr.kind() {
-            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Var(_) => return,
-            ExprKind::Cast(_) | ExprKind::AddressOf(_) => {}
-            ExprKind::Index(..) | ExprKind::Field(..) => {
-                self.size += u64::from(expr.ty().is_scalar());
+        expr.walk(&mut |part| match part.kind() {
+            ExprKind::Assign { target, .. } => self.note_target(target),
+            ExprKind::Call(callee, _) if callee.effects() == Effects::Writes => {
+                self.note_write((Root::Object(Object::Anything), Content::Bytes));
             }
-            ExprKind::Assign { target, op, .. } => {
-                self.size += 2 * u64::from(op.is_some());
-                self.note_target(target);
-            }
-            ExprKind::Call(callee, _) => self.note_call(callee),
-            _ => self.size += 1,
-        }
-        expr.children().for_each(|child| self.note(child));
-    }
-
-    fn note_call(&mut self, callee: &Callee) {
-        // gcc peels no loop that makes a call.
-        self.has_loops = true;
-        if callee.effects() == Effects::Writes {
-            self.note_write((Root::Object(Object::Anything), Content::Bytes));
-        }
+            _ => {}
+        });
     }
 
     pub fn note_target(&mut self, target: &Expr) {
@@ -114,7 +85,7 @@ impl Survey {
         }
     }
 
-    fn include(&mut self, inner: &Self, trips: Option<u64>) {
+    fn include(&mut self, inner: &Self) {
         self.assigned.extend_from_slice(&inner.assigned);
         self.declared.extend_from_slice(&inner.declared);
         inner
@@ -123,9 +94,6 @@ impl Survey {
             .for_each(|&write| self.note_write(write));
         self.leaves |= inner.returns;
         self.returns |= inner.returns;
-        self.has_loops |= inner.has_loops || trips.is_none();
-        let size = inner.size.saturating_mul(trips.unwrap_or(1));
-        self.size = self.size.saturating_add(size).min(u32::MAX.into());
     }
 
     pub fn sets(&self, var: VarId) -> bool {

@@ -288,3 +288,11 @@ void run_time_rows(int n, int m, double alpha, double c[n][m], const float *rest
             c[0][j] *= 0.5;
         }
 }
+
+struct view { int length; double *data; };
+
+void struct_argument(struct view v)
+{
+    for (int i = 0; i < N; i++)
+        y[i] += v.data[i] * v.length;
+}
