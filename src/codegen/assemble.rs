@@ -55,6 +55,11 @@ impl Assembler<'_> {
                 start += 1;
             }
             self.output.push(self.encode(inst));
+            if let Some(cost) = inst.routine {
+                let [result, stack] =
+                    [inst.dest, Register::STACK].map(|register| self.physical(register));
+                self.output.extend(cost.instructions(result, stack));
+            }
             self.previous = Some(inst.class);
         }
         start

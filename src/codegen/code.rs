@@ -1,6 +1,7 @@
 //! Machine code in basic blocks, before it has addresses.
 
 use super::alias::Footprint;
+use super::library::Cost;
 use super::target::Class;
 use crate::sim::{Condition, Format, Op};
 
@@ -41,6 +42,8 @@ pub struct Inst {
     pub footprint: Footprint,
     /// Whether the scheduler put it in the same cycle as the one before.
     pub joins_cycle: bool,
+    /// The library routine that it stands for.
+    pub routine: Option<&'static Cost>,
 }
 
 impl Inst {
@@ -54,6 +57,7 @@ impl Inst {
             immediate,
             footprint: Footprint::slot(0),
             joins_cycle: false,
+            routine: None,
         }
     }
 
@@ -105,8 +109,10 @@ impl Inst {
     }
 
     pub fn is_copy(&self) -> bool {
-        let moves = matches!(self.class, Class::Add | Class::FloatAdd);
-        moves && self.adds_constant() && self.immediate == 0 && !self.sources[0].is_fixed()
+        self.class != Class::Shift
+            && self.adds_constant()
+            && self.immediate == 0
+            && !self.sources[0].is_fixed()
     }
 
     /// Where it may jump to.

@@ -1,43 +1,81 @@
-//! Library routines: each is one instruction that gives the value, and others that take its time.
+//! Library routines. Each is one instruction that gives the value, followed by others that take its time.
 
 use crate::ir::MathFn;
-use crate::sim::{Function, Unit};
+use crate::sim::{Format, Function, Instruction, Op, Reg, Unit};
 use std::sync::LazyLock;
 
-/// The instructions on the usual path through a routine, with those of the call.
-#[derive(Clone, Copy, Default)]
+/// The usual path through a routine, with the call.
+#[derive(Clone, Copy, Debug)]
 pub struct Cost {
-    pub integer: u8,
-    pub loads: u8,
-    pub stores: u8,
-    /// The floating-point instructions that wait for each other.
-    pub adds: u8,
-    pub multiplies: u8,
-    pub divides: u8,
+    integer: u16,
+    loads: u16,
+    stores: u16,
+    /// Floating-point additions and multiplications, which wait for each other.
+    floats: u16,
+    divisions: u16,
+    /// Instructions that wait for all before them, with which the library keeps its traps exact.
+    barriers: u16,
 }
 
 impl Cost {
-    const fn new([integer, loads, stores, adds, multiplies, divides]: [u8; 6]) -> Self {
+    const fn new([integer, loads, stores, floats, divisions, barriers]: [u16; 6]) -> Self {
         Self {
             integer,
             loads,
             stores,
-            adds,
-            multiplies,
-            divides,
+            floats,
+            divisions,
+            barriers,
         }
+    }
+
+    /// Instructions that take the routine's time, evenly mixed. They pass `result` on unchanged,
+    /// and use the memory below `stack`.
+    pub fn instructions(&self, result: Reg, stack: Reg) -> Vec<Instruction> {
+        let pass_on = |unit| Instruction::new(Op::ADD, result, Reg::ZERO, result, 0).on(unit);
+        let kinds = [
+            (self.integer, Instruction::nop(Unit::IntAlu)),
+            (
+                self.stores,
+                Instruction::store(Format::Bits64, Reg::ZERO, stack, -8),
+            ),
+            (
+                self.loads,
+                Instruction::load(Format::Bits64, Reg::ZERO, stack, -16),
+            ),
+            (self.floats / 2, pass_on(Unit::FloatMultiply)),
+            (self.floats.div_ceil(2), pass_on(Unit::FloatAdd)),
+            (self.divisions, pass_on(Unit::FloatDivide)),
+            (
+                self.barriers,
+                Instruction::new(Op::Barrier, Reg::ZERO, Reg::ZERO, Reg::ZERO, 0),
+            ),
+        ];
+        let mut mixed: Vec<_> = (kinds.into_iter())
+            .flat_map(|(count, inst)| {
+                (0..count).map(move |nth| ((f32::from(nth) + 0.5) / f32::from(count), inst))
+            })
+            .collect();
+        mixed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        mixed.into_iter().map(|(_, inst)| inst).collect()
     }
 }
 
-/// Alpha has no integer division: the C library converts both operands and divides in floating
-/// point. Counted in the disassembly of `__divl`.
-pub const INTEGER_DIVISION: Cost = Cost::new([12, 7, 6, 5, 0, 1]);
+// These describe glibc 2.36 for Alpha, run on arguments near one. The loads, the stores and the sum
+// of all are counted; the rest is divided so that a call takes about as long on both Alphas.
 
-const ROUNDING: Cost = Cost::new([6, 1, 0, 3, 0, 0]);
-const ROOT: Cost = Cost::new([20, 8, 4, 10, 12, 0]);
-const POLYNOMIAL: Cost = Cost::new([25, 14, 4, 10, 9, 0]);
-const TWO_POLYNOMIALS: Cost = Cost::new([50, 28, 8, 25, 20, 0]);
-const RATIONAL: Cost = Cost::new([40, 22, 6, 20, 14, 1]);
+/// `__divl`: Alpha has no integer division, so it converts both operands and divides those.
+pub static INTEGER_DIVISION: Cost = Cost::new([11, 7, 6, 3, 1, 2]);
+/// `floor`
+const ROUNDING: Cost = Cost::new([16, 6, 3, 3, 0, 1]);
+/// `sqrt`, where the processor has no such instruction.
+const ROOT: Cost = Cost::new([134, 62, 25, 54, 0, 18]);
+/// The mean of `exp` and `log`.
+const EXPONENTIAL: Cost = Cost::new([30, 18, 5, 26, 0, 8]);
+/// `pow`
+const POWER: Cost = Cost::new([80, 41, 14, 70, 0, 22]);
+/// The mean of `sin`, `atan` and `tanh`.
+const TRIGONOMETRIC: Cost = Cost::new([106, 44, 16, 58, 1, 18]);
 
 pub struct Routine {
     pub function: Function,
@@ -64,10 +102,10 @@ macro_rules! routines {
 static MATH: &[Routine] = &routines! {
     ROUNDING: "floor" "ceil" "trunc" "round" "rint" "nearbyint" "lround" "lrint" "fdim" "copysign";
     ROOT: "sqrt";
-    POLYNOMIAL: "exp" "exp2" "log" "log2";
-    TWO_POLYNOMIALS: "pow" "sin" "cos" "log10" "fmod";
-    RATIONAL: "cbrt" "expm1" "log1p" "tan" "asin" "acos" "atan" "atan2" "sinh" "cosh" "tanh"
-        "asinh" "acosh" "atanh" "erf" "erfc" "tgamma" "hypot";
+    EXPONENTIAL: "exp" "exp2" "log" "log2" "fmod";
+    POWER: "pow" "log10" "cbrt" "hypot" "expm1" "log1p";
+    TRIGONOMETRIC: "sin" "cos" "tan" "asin" "acos" "atan" "atan2" "sinh" "cosh" "tanh"
+        "asinh" "acosh" "atanh" "erf" "erfc" "tgamma";
 };
 
 /// The routine of `<math.h>` with that name, in double precision.

@@ -52,6 +52,8 @@ pub struct Access {
 pub enum Addressing {
     /// As a displacement from a pointer that its neighbours use too.
     Shared,
+    /// The same, where gcc has jammed the loop itself and so knows how far apart its rows are.
+    Expanded,
     /// By a pointer of its own, as gcc does for an element that an inner loop keeps in a register.
     Own,
     /// From the subscripts, as gcc does in the copies of a peeled remainder loop.

@@ -119,6 +119,8 @@ pub struct Target {
     pub has_bytes: bool,
     /// Whether values move between the register files without going through memory.
     pub has_transfers: bool,
+    /// Whether it takes a square root without a library call.
+    pub has_square_root: bool,
     /// Whether it divides integers without a library call.
     pub has_divide: bool,
     /// Whether two instructions issue together only from one aligned 8-byte word.
@@ -138,6 +140,7 @@ impl Target {
             // Alpha's calling standard also sets aside a global pointer and a return address.
             registers: [plain.registers[0] - 2, plain.registers[1]],
             has_transfers: false,
+            has_square_root: false,
             has_divide: false,
             aligns_loops: true,
             ..plain
@@ -157,6 +160,7 @@ impl Target {
             "ev6" | "ev67" | "21264" | "21264a" => Self {
                 width: 4,
                 has_transfers: true,
+                has_square_root: true,
                 issue: table(issue_on_21264),
                 ..alpha
             },
@@ -172,6 +176,7 @@ impl Target {
             has_bytes: true,
             has_transfers: true,
             has_divide: true,
+            has_square_root: true,
             issues_aligned_pairs: false,
             aligns_loops: false,
             issue: table(|class| issue_as_described(machine, class)),

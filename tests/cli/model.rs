@@ -12,10 +12,15 @@ fn says_that_it_does_not_see_compiler_flags() {
     const REMARK: &str = "does not see compiler flags";
     let folder = Folder::with_mxm();
     let plain = folder.ok(&words("sweep mxm.toml --out plain"));
-    let flagged = folder.ok(&words("sweep mxm.toml --out flagged --set compiler.flags=['-O1']"));
+    let flagged = folder.ok(&words(
+        "sweep mxm.toml --out flagged --set compiler.flags=['-O1']",
+    ));
     assert!(!plain.stderr.contains(REMARK), "{}", plain.stderr);
     assert!(flagged.stderr.contains(REMARK), "{}", flagged.stderr);
-    assert_eq!(column(&folder, "plain", "cycles"), column(&folder, "flagged", "cycles"));
+    assert_eq!(
+        column(&folder, "plain", "cycles"),
+        column(&folder, "flagged", "cycles")
+    );
 }
 
 #[test]
@@ -24,8 +29,16 @@ fn a_warm_start_finds_small_arrays_in_the_cache() {
     folder.ok(&words("sweep mxm.toml --out cold"));
     folder.ok(&words("sweep mxm.toml --out warm --set machine.start=warm"));
     // Three arrays of 12 by 12 doubles fill 108 lines.
-    assert!(column(&folder, "cold", "l1d_misses").iter().all(|&misses| misses >= 108.0));
-    assert!(column(&folder, "warm", "l1d_misses").iter().all(|&misses| misses == 0.0));
+    assert!(
+        column(&folder, "cold", "l1d_misses")
+            .iter()
+            .all(|&misses| misses >= 108.0)
+    );
+    assert!(
+        column(&folder, "warm", "l1d_misses")
+            .iter()
+            .all(|&misses| misses == 0.0)
+    );
 }
 
 /// Each experiment of `tests/model`, on as many of its points as `MODEL_POINTS` says.
@@ -35,11 +48,24 @@ fn stays_close_to_the_real_compiler_on_other_kernels() {
     let count = std::env::var("MODEL_POINTS").map_or(2, |count| count.parse().unwrap());
     let points = std::fs::read_to_string(repository("tests/model/points.csv")).unwrap();
     let folder = Folder::new();
-    folder.write("points.csv", points.lines().take(1 + count).collect::<Vec<_>>().join("\n"));
+    folder.write(
+        "points.csv",
+        points
+            .lines()
+            .take(1 + count)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
     let files = std::fs::read_dir(repository("tests/model")).unwrap();
     let mut errors = Vec::new();
     for path in files.map(|file| file.unwrap().path()) {
-        let Some(name) = path.file_name().unwrap().to_str().unwrap().strip_suffix(".toml") else {
+        let Some(name) = path
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .strip_suffix(".toml")
+        else {
             continue;
         };
         let [model, binary] = ["model", "binary"].map(|kind| {
@@ -47,9 +73,17 @@ fn stays_close_to_the_real_compiler_on_other_kernels() {
             folder.ok(&[vec!["sweep", path.to_str().unwrap()], words(&options)].concat());
             column(&folder, &format!("{name}-{kind}"), "cycles").split_off(1)
         });
-        let error = model.iter().zip(&binary).map(|(a, b)| (a / b - 1.0).abs()).sum::<f64>() / count as f64;
+        let error = model
+            .iter()
+            .zip(&binary)
+            .map(|(a, b)| (a / b - 1.0).abs())
+            .sum::<f64>()
+            / count as f64;
         assert!(error < 0.2, "{name}: cycles are {:.1}% off", 100.0 * error);
         errors.push(error);
     }
-    assert!(errors.iter().sum::<f64>() / (errors.len() as f64) < 0.1, "{errors:?}");
+    assert!(
+        errors.iter().sum::<f64>() / (errors.len() as f64) < 0.1,
+        "{errors:?}"
+    );
 }

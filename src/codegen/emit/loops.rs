@@ -109,6 +109,11 @@ impl Emitter<'_> {
             .get(&Group::of(evolution));
         Some(match (access.addressing, leader) {
             (Addressing::Afresh, _) => (self.afresh(access.address), 0),
+            (Addressing::Expanded, _) => {
+                let start = self.graph.sum(evolution.start);
+                let start = self.graph.expand(start);
+                self.pointer(Evolution { start, ..evolution }, false)
+            }
             (Addressing::Own, _) => self.pointer(evolution, true),
             (Addressing::Shared, None) => self.pointer(evolution, false),
             (Addressing::Shared, Some(&leader)) => self.follow(leader, evolution, access),

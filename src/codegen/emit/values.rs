@@ -111,14 +111,14 @@ impl Emitter<'_> {
                 self.binary(sized(ScaledAdd(bits)), false, scaled, a)
             }
             (Mul, Some(factor)) if let Some(product) = self.multiply(a, factor, wide) => product,
-            (Div | DivUnsigned | Rem | RemUnsigned, divisor) if !self.target.has_divide => {
+            (Div | DivUnsigned | Rem | RemUnsigned, None) if !self.target.has_divide => {
+                self.call(sized(op), false, [a, b], Some(&library::INTEGER_DIVISION))
+            }
+            // It takes a multiplication by the reciprocal, and a shift.
+            (Div | DivUnsigned | Rem | RemUnsigned, Some(_)) => {
                 let sources = [self.register(a), self.register(b)];
-                let class = divisor.map_or(Class::Add, |_| Class::Multiply);
-                let result = self.compute_as(class, sized(op), sources);
-                match divisor {
-                    Some(_) => self.compute_as(Class::Shift, Op::ADD, [result, NONE]),
-                    None => self.spend(library::INTEGER_DIVISION, result),
-                }
+                let result = self.compute_as(Class::Multiply, sized(op), sources);
+                self.compute_as(Class::Shift, Op::ADD, [result, NONE])
             }
             _ => self.binary(sized(op), false, a, b),
         }
@@ -155,15 +155,11 @@ impl Emitter<'_> {
         self.compute(op, float, [a, b], immediate)
     }
 
-    pub(super) fn compute_as(&mut self, class: Class, op: Op, sources: [Register; 2]) -> Register {
-        let float = matches!(
-            class,
-            Class::FloatAdd | Class::FloatMultiply | Class::FloatDivide
-        );
-        let dest = self.code.register(float);
+    fn compute_as(&mut self, class: Class, op: Op, sources: [Register; 2]) -> Register {
+        let dest = self.code.register(false);
         self.push(Inst {
             class,
-            ..Inst::new(op, float, dest, sources, 0)
+            ..Inst::new(op, false, dest, sources, 0)
         });
         dest
     }
@@ -188,10 +184,12 @@ impl Emitter<'_> {
                 self.compute(Op::Int(IntOp::ShiftRightSigned), false, [high, NONE], spare)
             }
             Op::Compare(condition) => self.binary(op, condition.is_float(), a, b),
+            Op::Apply(function) if function.name == "sqrt" && self.target.has_square_root => {
+                self.binary(Op::Double(FloatOp::Sqrt), true, a, b)
+            }
             Op::Apply(function) => {
-                let result = self.binary(op, true, a, b);
-                let cost = library::math(function.name).map(|routine| routine.cost);
-                self.spend(cost.unwrap_or_default(), result)
+                let cost = library::math(function.name).map(|routine| &routine.cost);
+                self.call(op, true, [a, b], cost)
             }
             _ => self.binary(op, float, a, b),
         }
@@ -208,32 +206,24 @@ impl Emitter<'_> {
         dest
     }
 
-    /// Takes the time of a library routine, and passes its result on.
-    fn spend(&mut self, cost: Cost, mut result: Register) -> Register {
-        let float = self.code.is_float[result.index()];
-        for _ in 0..cost.stores {
-            self.push(Inst::spill(false, NONE, 0));
-        }
-        for _ in 0..cost.loads {
-            self.push(Inst::reload(false, NONE, 0));
-        }
-        for _ in 0..cost.integer {
-            self.push(Inst::copy(false, NONE, NONE));
-        }
-        let chain = [
-            (Class::FloatDivide, cost.divides),
-            (Class::FloatMultiply, cost.multiplies),
-            (Class::FloatAdd, cost.adds),
-        ];
-        for (class, count) in chain {
-            for _ in 0..count {
-                result = self.compute_as(class, Op::ADD, [NONE, result]);
-            }
-        }
-        match float {
-            true => result,
-            false => self.compute(Op::ADD, false, [NONE, result], 0),
-        }
+    fn call(
+        &mut self,
+        op: Op,
+        float: bool,
+        [a, b]: [Value; 2],
+        routine: Option<&'static Cost>,
+    ) -> Register {
+        let (sources, dest) = (
+            [self.register(a), self.register(b)],
+            self.code.register(float),
+        );
+        let class = Class::of(Op::ADD, float);
+        self.push(Inst {
+            class,
+            routine,
+            ..Inst::new(op, float, dest, sources, 0)
+        });
+        dest
     }
 
     fn select(&mut self, test: Value, float: bool, then: Value, otherwise: Value) -> Register {

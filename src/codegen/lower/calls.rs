@@ -3,16 +3,23 @@
 use super::{Lowering, types};
 use crate::codegen::graph::Value;
 use crate::codegen::library;
-use crate::ir::{BinOp, Callee, Expr, MathFn, Type};
+use crate::ir::{BinOp, Callee, Expr, MathFn, Origin, Type};
 use crate::sim::{FloatOp, Op};
 use crate::{Error, Result};
 
 impl Lowering<'_> {
-    pub(super) fn call(&mut self, callee: &Callee, arguments: &[Expr]) -> Result<Value> {
+    pub(super) fn call(
+        &mut self,
+        callee: &Callee,
+        arguments: &[Expr],
+        origin: &Origin,
+    ) -> Result<Value> {
         let values = arguments.iter().map(|argument| self.value(argument));
         let values = values.collect::<Result<Vec<_>>>()?;
         match callee {
-            Callee::Math(function) => self.math(function, &values),
+            Callee::Math(function) => self
+                .math(function, &values)
+                .map_err(|error| error.at(origin)),
             Callee::Defined(function) => {
                 for (param, &value) in function.params.iter().zip(&values) {
                     self.bind(param, value);
@@ -23,7 +30,7 @@ impl Lowering<'_> {
                 }
                 Ok(result)
             }
-            Callee::Unknown(name) => Err(unknown(name)),
+            Callee::Unknown(name) => Err(unknown(name).at(origin)),
         }
     }
 

@@ -31,6 +31,10 @@ pub struct Moved {
 }
 
 impl Moved {
+    pub fn is_empty(&self) -> bool {
+        self.carried.is_empty()
+    }
+
     /// How many copies of the body let its values take turns in their registers, where
     /// one body has to move each along to the next.
     pub fn copies_for_rotation(&self, body: &[Stmt]) -> Option<i64> {

@@ -1,6 +1,7 @@
 //! Counted loops: how often they run, and whether to drop them or write them out in full.
 
 use super::flow::Join;
+use super::jam::{JAMMED_COPIES, Jam};
 use super::loops::Control;
 use super::size::size;
 use super::survey::Survey;
@@ -24,10 +25,28 @@ pub struct Count<'a> {
     pub start: Value,
     pub limit: Value,
     pub stride: i64,
-    /// How many iterations of the source one stride makes.
-    pub copies: i64,
-    /// Whether it may be unrolled, which is done once and only to a long inner loop.
-    pub may_unroll: bool,
+    pub unrolling: Unrolling,
+}
+
+/// How many iterations of the source one of a loop's makes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unrolling {
+    /// One, unless its body shows that more would pay.
+    Open {
+        is_remainder: bool,
+    },
+    Copies(i64),
+    Jammed,
+}
+
+impl Unrolling {
+    pub fn copies(self) -> i64 {
+        match self {
+            Self::Open { .. } => 1,
+            Self::Copies(copies) => copies,
+            Self::Jammed => JAMMED_COPIES,
+        }
+    }
 }
 
 impl Count<'_> {
@@ -79,16 +98,16 @@ impl Lowering<'_> {
             Some(trips) if trips <= 1 || is_small(trips) => {
                 self.peel(counted, count, trips.min(trips_within(span)))?;
             }
+            _ if survey.leaves => self.counted_loop(&counted.body, &survey, count)?,
+            _ if self.waits_for_jam() => return Ok(()),
+            _ if matches!(self.frame().jam, Jam::Second(_)) => {
+                self.counted_loop(&counted.body, &survey, count)?
+            }
             _ => {
-                let may_unroll = left_over.is_none() && !survey.leaves;
-                self.counted_loop(
-                    &counted.body,
-                    &survey,
-                    Count {
-                        may_unroll,
-                        ..count
-                    },
-                )?;
+                let unrolling = Unrolling::Open {
+                    is_remainder: left_over.is_some(),
+                };
+                self.counted_loop(&counted.body, &survey, Count { unrolling, ..count })?;
             }
         }
         let last = self.widen(self.vars[count.var.id.0 as usize], &count.var.ty);
@@ -98,14 +117,12 @@ impl Lowering<'_> {
 
     fn counted_loop(&mut self, body: &[Stmt], survey: &Survey, count: Count) -> Result<()> {
         let guard = self.graph.compare(count.order(), count.start, count.limit);
-        let Some(copies) = self.repeat(body, survey, guard, Control::Counted(count))? else {
+        let Some(unrolling) = self.repeat(body, survey, guard, Control::Counted(count))? else {
+            self.last_counter = Some(count.var.id).filter(|_| survey.assigned.is_empty());
             return Ok(());
         };
-        let plain = Count {
-            may_unroll: false,
-            ..count
-        };
-        let stride = count.stride * copies;
+        // As in gcc, at least one iteration is left for the loop that follows.
+        let stride = count.stride * unrolling.copies();
         let limit = self.graph.plus(count.limit, -stride);
         self.counted_loop(
             body,
@@ -113,12 +130,21 @@ impl Lowering<'_> {
             Count {
                 limit,
                 stride,
-                copies,
-                ..plain
+                unrolling,
+                ..count
             },
         )?;
         let start = self.widen(self.vars[count.var.id.0 as usize], &count.var.ty);
-        self.counted_loop(body, survey, Count { start, ..plain })
+        let unrolling = Unrolling::Copies(1);
+        self.counted_loop(
+            body,
+            survey,
+            Count {
+                start,
+                unrolling,
+                ..count
+            },
+        )
     }
 
     /// The greatest span of a loop that goes on where the one before it stopped.
@@ -153,8 +179,7 @@ impl Lowering<'_> {
             start,
             limit: start,
             stride,
-            copies: 1,
-            may_unroll: false,
+            unrolling: Unrolling::Copies(1),
         };
         for (position, bound) in bounds.iter().enumerate() {
             let Some(limit) = self.limit(count, int, bound)? else {

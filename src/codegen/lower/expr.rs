@@ -44,7 +44,7 @@ impl Lowering<'_> {
                 let [old, new] = self.assign(*op, target, value)?;
                 if *yields_old { old } else { new }
             }
-            ExprKind::Call(callee, arguments) => self.call(callee, arguments)?,
+            ExprKind::Call(callee, arguments) => self.call(callee, arguments, expr.origin())?,
         })
     }
 

@@ -1,8 +1,9 @@
 //! Loops that stay loops, as a guard and a test at the bottom.
 
 use super::carry::Moved;
-use super::counted::Count;
+use super::counted::{Count, Unrolling};
 use super::flow::Join;
+use super::jam::Jam;
 use super::survey::Survey;
 use super::{Lowering, types};
 use crate::Result;
@@ -23,6 +24,7 @@ pub struct Frame {
     pub conditions: u32,
     /// Whether a jump may have passed over this place.
     pub has_left: bool,
+    pub jam: Jam,
 }
 
 impl Frame {
@@ -89,15 +91,15 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// A real loop, which is entered if `guard` is true. Or else nothing, and the number of times to
-    /// unroll it first.
+    /// A real loop, which is entered if `guard` is true. Or else nothing, and how to unroll it
+    /// first.
     pub(super) fn repeat(
         &mut self,
         body: &[Stmt],
         survey: &Survey,
         guard: Value,
         control: Control,
-    ) -> Result<Option<i64>> {
+    ) -> Result<Option<Unrolling>> {
         let before = self.vars.clone();
         let (outer_steps, known) = (std::mem::take(&mut self.steps), self.known.set_aside());
         let (returns, addressing) = (self.return_count(), self.addressing);
@@ -111,10 +113,10 @@ impl Lowering<'_> {
         let mut breaks = Join::default();
         let repeat = self.loop_body(body, control, &changing, &mut breaks)?;
         let mut moved = self.carry_elements(survey.leaves);
-        let may_unroll = matches!(control, Control::Counted(count) if count.may_unroll);
-        let copies = may_unroll
-            .then(|| moved.copies_for_rotation(body))
-            .flatten();
+        let unrolling = match control {
+            Control::Counted(count) => self.better_unrolling(count, body, survey, &moved),
+            Control::Tested(..) => None,
+        };
         for variable in changing.iter().filter(|variable| !variable.is_counter) {
             moved
                 .carried
@@ -124,8 +126,8 @@ impl Lowering<'_> {
         let body = std::mem::replace(&mut self.steps, outer_steps);
         self.known.restore(known);
         (self.vars, self.addressing, self.is_reachable) = (before, addressing, true);
-        if copies.is_some() {
-            return Ok(copies);
+        if unrolling.is_some() {
+            return Ok(unrolling);
         }
         let carried = std::mem::take(&mut moved.carried);
         self.surround(
@@ -187,6 +189,52 @@ impl Lowering<'_> {
         changing
     }
 
+    fn better_unrolling(
+        &self,
+        count: Count,
+        body: &[Stmt],
+        survey: &Survey,
+        moved: &Moved,
+    ) -> Option<Unrolling> {
+        match count.unrolling {
+            Unrolling::Open { .. }
+                if count.stride == 1 && moved.is_empty() && self.gains_by_jam(survey) =>
+            {
+                Some(Unrolling::Jammed)
+            }
+            Unrolling::Open {
+                is_remainder: false,
+            } => moved.copies_for_rotation(body).map(Unrolling::Copies),
+            _ => None,
+        }
+    }
+
+    /// The body, once for each iteration of the source that one of this loop's makes.
+    fn copies(
+        &mut self,
+        body: &[Stmt],
+        count: Count,
+        counter: Value,
+        breaks: &mut Join,
+    ) -> Result<()> {
+        if let Some(waiting) = self.waiting_vars(count) {
+            self.addressing = Addressing::Expanded;
+            let own = std::mem::replace(&mut self.vars, waiting);
+            self.iteration(body, breaks)?;
+            self.vars = own;
+        }
+        if count.unrolling == Unrolling::Jammed {
+            self.frame().jam = Jam::First;
+        }
+        let copies = count.unrolling.copies();
+        for copy in 0..copies {
+            let value = self.graph.plus(counter, count.stride / copies * copy);
+            self.set_counter(count.var, value);
+            self.iteration(body, breaks)?;
+        }
+        Ok(())
+    }
+
     fn loop_body(
         &mut self,
         body: &[Stmt],
@@ -194,15 +242,11 @@ impl Lowering<'_> {
         changing: &[Changing],
         breaks: &mut Join,
     ) -> Result<Repeat> {
-        self.iteration(body, breaks)?;
-        if let (Control::Counted(count), Some(counter)) = (control, changing.last()) {
-            for copy in 1..count.copies {
-                let value = self
-                    .graph
-                    .plus(counter.inside, count.stride / count.copies * copy);
-                self.set_counter(count.var, value);
-                self.iteration(body, breaks)?;
+        match (control, changing.last()) {
+            (Control::Counted(count), Some(counter)) => {
+                self.copies(body, count, counter.inside, breaks)?
             }
+            _ => self.iteration(body, breaks)?,
         }
         Ok(match (control, changing.last()) {
             _ if !self.is_reachable => {

@@ -5,6 +5,7 @@ mod carry;
 mod counted;
 mod expr;
 mod flow;
+mod jam;
 mod loops;
 mod memory;
 mod size;
@@ -15,7 +16,7 @@ use super::alias::Object;
 use super::graph::{Graph, Traits, Value};
 use super::steps::{Addressing, Copies, Routine, Step};
 use crate::harness::{Layout, Workload};
-use crate::ir::{Init, Kernel, Stmt, StmtKind, Type, Var};
+use crate::ir::{Init, Kernel, Stmt, StmtKind, Type, Var, VarId};
 use crate::{Error, Result};
 use flow::Join;
 use loops::Frame;
@@ -47,6 +48,7 @@ pub fn lower(kernel: &Kernel, workload: &Workload, layout: &Layout) -> Result<Ro
         known: Known::default(),
         addressing: Addressing::Shared,
         last_exit: None,
+        last_counter: None,
         surveys: Surveys::default(),
         stack_top: STACK_START,
     };
@@ -81,6 +83,8 @@ struct Lowering<'a> {
     addressing: Addressing,
     /// The last value of the latest loop's counter, and the limit that it has reached.
     last_exit: Option<(Value, Value)>,
+    /// The counter of the latest loop that stayed a loop.
+    last_counter: Option<VarId>,
     surveys: Surveys,
     stack_top: u64,
 }

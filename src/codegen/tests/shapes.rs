@@ -67,6 +67,14 @@ fn tiny_and_dead_loops_leave_no_branch() {
 }
 
 #[test]
+fn rows_that_update_the_same_elements_are_taken_in_pairs() {
+    assert_eq!(
+        on_21264("for (int j = 0; j < 40; j++) a[j] += b[i];")[2],
+        20.0
+    );
+}
+
+#[test]
 fn cheap_conditionals_become_moves() {
     assert_eq!(on_21264("p[i] = p[i] < q[i] ? p[i] : q[i];")[3], 1.0);
     assert_eq!(on_21264("if (p[i] < q[i]) a[i] = 0;")[3], 2.0);

@@ -66,6 +66,8 @@ fn tiled_and_unrolled_variants_compute_what_the_host_does() {
         ("matrix_vector", "double", 40, JAM, 32),
         ("matrix_vector", "short", 7, JAM, 3),
         ("matrix_matrix", "int", 20, JAM, 17),
+        ("vector_matrix", "double", 9, JAM, 4),
+        ("rows_first", "int", 12, JAM, 1),
         ("transpose", "char", 9, JAM, 4),
         ("jacobi", "float", 11, JAM, 2),
         ("jacobi", "short", 30, UNROLL, 8),

@@ -1,0 +1,108 @@
+//! gcc's own unroll-and-jam: two iterations of an outer loop share one inner loop, if that updates
+//! the same elements in both. Each is then loaded and stored half as often.
+
+use super::Lowering;
+use super::counted::Count;
+use super::survey::Survey;
+use crate::codegen::graph::{Node, Terms, Value};
+use crate::codegen::steps::{Access, Loop, Repeat, Step};
+
+/// gcc's factor for a loop whose reuse is at a distance of one.
+pub const JAMMED_COPIES: i64 = 2;
+
+/// How far the two copies of an outer loop's body have come.
+#[derive(Default)]
+pub enum Jam {
+    #[default]
+    Off,
+    /// The first copy is to stop at its inner loop.
+    First,
+    /// The second is to run the inner body for these variables of the first, then for its own.
+    Second(Vec<Value>),
+}
+
+fn accesses(steps: &[Step]) -> impl Iterator<Item = (bool, &Access)> {
+    steps.iter().filter_map(|step| match step {
+        Step::Load(_, access) => Some((false, access)),
+        Step::Store(_, access) => Some((true, access)),
+        _ => None,
+    })
+}
+
+impl Lowering<'_> {
+    /// Whether to jam the loop whose body has just been lowered.
+    pub(super) fn gains_by_jam(&self, survey: &Survey) -> bool {
+        let Some(inner) = self.only_loop() else {
+            return false;
+        };
+        let sets_little = survey
+            .assigned
+            .iter()
+            .all(|var| Some(var.id) == self.last_counter);
+        let mut stores = accesses(&inner.body).filter(|access| access.0);
+        // gcc cannot tell that the stores of a loop that is already jammed are independent.
+        let (Some((_, store)), None) = (stores.next(), stores.next()) else {
+            return false;
+        };
+        let mut all = accesses(&inner.body).chain(accesses(&self.steps));
+        let is_alone = all.all(|(_, other)| {
+            other.is_like(store) || !other.footprint.may_overlap(&store.footprint)
+        });
+        sets_little && is_alone && store.is_movable && self.repeats(store)
+    }
+
+    /// The inner loop, if it is straight, the same in each iteration, and all that this one does.
+    fn only_loop(&self) -> Option<&Loop> {
+        let is_fixed = |value| self.graph.depth(value) < self.depth();
+        let mut found = None;
+        for step in &self.steps {
+            match step {
+                Step::Loop(inner) if found.is_none() => found = Some(inner),
+                Step::Jump { unless, .. } if found.is_none() && unless.is_some_and(is_fixed) => {}
+                Step::Jump { unless: None, .. } if found.is_some() => {}
+                Step::Loop(_) | Step::Store(..) | Step::Jump { .. } => return None,
+                _ => {}
+            }
+        }
+        let inner = found.filter(|inner| inner.carried.is_empty())?;
+        let Repeat::Counted { counter, limit, .. } = inner.repeat else {
+            return None;
+        };
+        let starts_alike =
+            matches!(self.graph.node(counter), Node::Counter(_, start, _) if is_fixed(start));
+        let is_plain =
+            |step: &Step| matches!(step, Step::Load(..) | Step::Store(..) | Step::Nothing);
+        (starts_alike && is_fixed(limit) && inner.body.iter().all(is_plain)).then_some(inner)
+    }
+
+    /// Whether the access moves with the inner loop, and not with this one.
+    fn repeats(&self, access: &Access) -> bool {
+        let (terms, depth) = (Terms(access.footprint.base), self.depth());
+        let stride = self.graph.stride(terms, depth + 1).unwrap_or(0);
+        stride.unsigned_abs() >= access.footprint.bytes.into()
+            && self
+                .graph
+                .terms(terms)
+                .all(|(value, _)| self.graph.depth(value) != depth)
+    }
+
+    /// True if this is the first copy's inner loop, which waits for the second's.
+    pub(super) fn waits_for_jam(&mut self) -> bool {
+        let waits = matches!(self.frame().jam, Jam::First);
+        if waits {
+            self.frame().jam = Jam::Second(self.vars.clone());
+        }
+        waits
+    }
+
+    /// At the top of an inner loop: the variables of the outer copy that waits, with its counter.
+    pub(super) fn waiting_vars(&mut self, count: Count) -> Option<Vec<Value>> {
+        let outer = self.depth() - 1;
+        let Jam::Second(mut vars) = std::mem::take(&mut self.frames[outer].jam) else {
+            return None;
+        };
+        let index = count.var.id.0 as usize;
+        vars[index] = self.vars[index];
+        Some(vars)
+    }
+}
