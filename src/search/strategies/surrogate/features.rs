@@ -3,8 +3,10 @@
 
 use crate::experiment::space::{Domain, Space};
 
-/// Products of two sizes are features only among this many sizes, as pairs soon outnumber the trials.
+/// Pairs of sizes give features only among this many sizes, as pairs soon outnumber the trials.
 const PAIRING_LIMIT: usize = 8;
+/// Up to this many values of a size are learnt one by one, with no need to see remainders.
+const FEW_VALUES: u64 = 8;
 /// Single precision holds whole numbers up to here.
 const NAME_LIMIT: u64 = 1 << 24;
 
@@ -33,6 +35,8 @@ enum Kind {
     Alignment(Size),
     /// Such as the footprint of a tile.
     Product(Size, Size),
+    /// What is left when one size is divided by another, as a share of the divisor, such as a tile's last iterations.
+    Remainder(Size, Size),
 }
 
 /// An axis of three or more numbers in order.
@@ -73,7 +77,7 @@ impl Features {
             .enumerate()
             .filter(|_| sizes.len() <= PAIRING_LIMIT)
         {
-            kinds.extend(sizes[..place].iter().map(|&b| Kind::Product(a, b)));
+            kinds.extend(sizes[..place].iter().flat_map(|&b| a.kinds_with(b)));
         }
         // Two random points are then about as unlike in any space.
         let scale = 2.0 / space.axes().iter().filter(|axis| axis.len > 1).count() as f32;
@@ -98,6 +102,7 @@ impl Features {
             Kind::Alignment(size) => {
                 (f64::from((number(size) as u64).trailing_zeros()) / size.most.log2()).min(1.0)
             }
+            Kind::Remainder(a, b) => (number(a) % number(b) / number(b)).sqrt(),
             Kind::Product(a, b) => {
                 (a.growth(number(a)) + b.growth(number(b))) / (a.growth(a.most) + b.growth(b.most))
             }
@@ -112,7 +117,7 @@ impl Kind {
             Self::Place(_) | Self::Logarithm(_) | Self::Position { .. } => 1.0,
             Self::Choice(_) => 0.5,
             Self::Identity(_) | Self::IsPowerOfTwo(_) | Self::Alignment(_) => 0.2,
-            Self::Product(..) => 1.0 / sizes as f32,
+            Self::Product(..) | Self::Remainder(..) => 1.0 / sizes as f32,
         }
     }
 }
@@ -140,6 +145,18 @@ impl Size {
         }
         if self.least >= 0.0 && self.most >= 4.0 && self.len > 4 {
             kinds.extend([Kind::IsPowerOfTwo(self), Kind::Alignment(self)]);
+        }
+        kinds
+    }
+
+    fn kinds_with(self, other: Self) -> Vec<Kind> {
+        let mut kinds = vec![Kind::Product(self, other)];
+        if self.len.min(other.len) > FEW_VALUES {
+            kinds.push(if self.most > other.most {
+                Kind::Remainder(self, other)
+            } else {
+                Kind::Remainder(other, self)
+            });
         }
         kinds
     }
