@@ -4,7 +4,21 @@ use super::Search;
 use crate::experiment::space::{Axis, Point};
 use crate::value::Value;
 
+/// In a longer range, uniform draws would hardly ever give a small value.
+const LONG_RANGE: u64 = 256;
+
 impl Search<'_> {
+    /// A random point. In a long range, half of the draws are as likely to be 1 to 10 as 10 to 100.
+    pub(super) fn draw_on_any_scale(&mut self) -> Point {
+        let mut point = self.draw();
+        for (digit, axis) in point.iter_mut().zip(self.space().axes()) {
+            if axis.ordered && axis.len > LONG_RANGE && self.below(2) == 0 {
+                *digit = (axis.len as f64).powf(self.fraction()) as u64 - 1;
+            }
+        }
+        point
+    }
+
     /// The point with one choice changed and, less and less often, two or more.
     /// Changing several at once is the only way along a constraint such as `a * b == 64`.
     pub(super) fn mutated(&mut self, point: &[u64]) -> Point {

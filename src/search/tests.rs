@@ -181,6 +181,18 @@ fn every_strategy_that_learns_tries_better_points_than_random() {
 }
 
 #[test]
+fn the_surrogate_finds_small_values_in_a_range_that_is_flat_beyond_them() {
+    let capped: Cost = |values| bowl(values).min(5000.0);
+    let outcome = search(
+        &space(HUGE, &[]),
+        &plan(40),
+        StrategyName::Surrogate,
+        capped,
+    );
+    assert!(best(&outcome) < 5000.0);
+}
+
+#[test]
 fn one_at_a_time_settles_independent_flags_in_one_pass() {
     let space = space("flags = { subsets = [3, -1, 4, -1.5, -9, 2, 6, -5] }", &[]);
     let sum: Cost = |values| {

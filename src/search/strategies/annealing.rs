@@ -29,7 +29,7 @@ impl Strategy for Annealing {
             .map(|trial| trial.point.clone())
         {
             Some(point) => search.offer_drawn(search.batch(), |search| search.mutated(&point)),
-            None => search.offer_drawn(search.batch(), Search::draw),
+            None => search.offer_drawn(search.batch(), Search::draw_on_any_scale),
         }
     }
 }

@@ -24,7 +24,7 @@ impl Strategy for Evolution {
             0 => search.offer_drawn(search.batch().max(self.size / 2), |search| {
                 self.child(search)
             }),
-            missing => search.offer_drawn(search.batch().max(missing), Search::draw),
+            missing => search.offer_drawn(search.batch().max(missing), Search::draw_on_any_scale),
         }
     }
 }

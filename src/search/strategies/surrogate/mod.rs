@@ -35,7 +35,7 @@ impl Strategy for Surrogate {
             FIRST_TRIALS.saturating_sub(search.trials().len()),
         );
         if missing > 0 {
-            return search.offer_drawn(batch.max(missing), Search::draw);
+            return search.offer_drawn(batch.max(missing), Search::draw_on_any_scale);
         }
         let picks = batch.min(MOST_PICKS);
         let candidates = self.candidates(search, picks);
@@ -54,7 +54,7 @@ impl Surrogate {
             + CANDIDATES_PER_POINT * picks;
         let mut candidates = self.runners_up.clone();
         candidates.extend((0..count).map(|turn| match turn % 4 {
-            0 => search.draw(),
+            0 => search.draw_on_any_scale(),
             1 if !self.runners_up.is_empty() => {
                 let parent = search.index(self.runners_up.len());
                 search.mutated(&self.runners_up[parent])
