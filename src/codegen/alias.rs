@@ -63,12 +63,14 @@ pub struct Region {
 }
 
 impl Region {
+    #[inline]
     pub fn may_overlap(self, other: Self) -> bool {
         use Object::*;
         let compatible = || {
             self.content == other.content || [self.content, other.content].contains(&Content::Bytes)
         };
         match (self.object, other.object) {
+            (Global(a), Global(b)) => a == b,
             (Frame, object) | (object, Frame) => object == Frame,
             (Anything, _) | (_, Anything) => compatible(),
             (Argument(_), Argument(_) | Global(_)) | (Global(_), Argument(_)) => compatible(),
@@ -101,6 +103,7 @@ impl Footprint {
         }
     }
 
+    #[inline]
     pub fn may_overlap(&self, other: &Self) -> bool {
         if self.base != other.base {
             return self.region.may_overlap(other.region);

@@ -2,18 +2,19 @@
 
 use super::code::{Block, Code, Inst, Register};
 use super::target::{Class, Target};
+use super::template::Template;
 use crate::sim::{Format, Instruction, Op, Program, Reg, Unit};
 
 /// Where the reference runs put the kernel's code.
 const CODE_START: u64 = 0x1_2000_0020;
 const LOOP_ALIGNMENT: usize = 4;
 
-/// The program, with its stack slots below `stack_top`.
-pub fn assemble(code: &Code, target: &Target, stack_top: u64) -> Program {
+pub fn assemble(code: &Code, target: &Target) -> Template {
     let mut assembler = Assembler {
         target,
         output: Vec::with_capacity(code.insts().count() * 9 / 8 + 16),
         previous: None,
+        blanks: Vec::new(),
     };
     let mut places = vec![0; code.label_count as usize];
     for block in &code.blocks {
@@ -28,11 +29,18 @@ pub fn assemble(code: &Code, target: &Target, stack_top: u64) -> Program {
         jump.immediate = places[jump.immediate as usize];
     }
     output.push(Instruction::halt());
-    Program {
+    let program = Program {
         code: output,
         address: CODE_START,
         entry: 0,
-        registers: vec![(stack, (stack_top - code.frame_bytes as u64) & !15)],
+        registers: vec![(
+            stack,
+            code.stack_top.wrapping_sub(code.frame_bytes as u64) & !15,
+        )],
+    };
+    Template {
+        program,
+        blanks: assembler.blanks,
     }
 }
 
@@ -40,6 +48,7 @@ struct Assembler<'a> {
     target: &'a Target,
     output: Vec<Instruction>,
     previous: Option<Class>,
+    blanks: Vec<usize>,
 }
 
 impl Assembler<'_> {
@@ -54,6 +63,8 @@ impl Assembler<'_> {
             if block.insts.get(index + 1).is_some_and(paired) && self.align_pair(index == 0) {
                 start += 1;
             }
+            self.blanks
+                .extend(inst.is_blank.then_some(self.output.len()));
             self.output.push(self.encode(inst));
             if let Some(cost) = inst.routine {
                 let [result, stack] =

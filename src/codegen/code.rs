@@ -4,9 +4,10 @@ use super::alias::Footprint;
 use super::library::Cost;
 use super::target::Class;
 use crate::sim::{Condition, Format, Op};
+use std::hash::{Hash, Hasher};
 
 /// A register. There are any number of them until allocation, which leaves the machine's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Register(pub u32);
 
 impl Register {
@@ -25,11 +26,11 @@ impl Register {
 }
 
 /// A place to jump to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(pub u32);
 
 /// An instruction, with the operands of [`crate::sim::Instruction`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Inst {
     pub op: Op,
     pub class: Class,
@@ -42,8 +43,17 @@ pub struct Inst {
     pub footprint: Footprint,
     /// Whether the scheduler put it in the same cycle as the one before.
     pub joins_cycle: bool,
+    /// Whether `immediate` is the number of a constant that is filled in at the end.
+    pub is_blank: bool,
     /// The library routine that it stands for.
     pub routine: Option<&'static Cost>,
+}
+
+/// The registers tell most instructions apart.
+impl Hash for Inst {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.dest, self.sources[0], self.immediate).hash(state);
+    }
 }
 
 impl Inst {
@@ -57,6 +67,7 @@ impl Inst {
             immediate,
             footprint: Footprint::slot(0),
             joins_cycle: false,
+            is_blank: false,
             routine: None,
         }
     }
@@ -141,7 +152,7 @@ pub fn negated(condition: Condition) -> Option<Condition> {
 }
 
 /// Instructions of which only the last may jump.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Block {
     pub label: Option<Label>,
     pub insts: Vec<Inst>,
@@ -154,7 +165,7 @@ pub struct Block {
 }
 
 /// A function. Jumps go forward, except the one at the end of each loop.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Code {
     pub blocks: Vec<Block>,
     /// For each register, whether it is a floating-point one.
@@ -162,6 +173,8 @@ pub struct Code {
     pub label_count: u32,
     /// The size of the stack slots.
     pub frame_bytes: i64,
+    /// The address below which they lie.
+    pub stack_top: u64,
 }
 
 impl Code {

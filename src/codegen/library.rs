@@ -5,7 +5,7 @@ use crate::sim::{Format, Function, Instruction, Op, Reg, Unit};
 use std::sync::LazyLock;
 
 /// The usual path through a routine, with the call.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cost {
     integer: u16,
     loads: u16,

@@ -16,31 +16,50 @@ mod schedule;
 mod spill;
 mod steps;
 mod target;
+mod template;
 #[cfg(test)]
 mod tests;
 mod tidy;
 
 pub use listing::listing;
-pub use target::Target;
 
 use crate::Result;
 use crate::harness::{Layout, Workload};
 use crate::ir::Kernel;
+use crate::machine::Machine;
 use crate::sim::Program;
+use target::Target;
+use template::Templates;
 
-/// A program that calls `kernel` once on the workload's arguments, with its data where `layout` says.
-pub fn compile(
-    kernel: &Kernel,
-    workload: &Workload,
-    layout: &Layout,
-    target: &Target,
-) -> Result<Program> {
-    let routine = lower::lower(kernel, workload, layout)?;
-    let stack_top = routine.stack_top;
-    let mut code = emit::emit(routine, target);
-    tidy::tidy(&mut code);
-    schedule::schedule(&mut code, target);
-    allocate::allocate(&mut code, target);
-    schedule::schedule(&mut code, target);
-    Ok(assemble::assemble(&code, target, stack_top))
+/// Compiles for one machine, and shares work between variants. It is `Sync`.
+pub struct Compiler {
+    target: Target,
+    templates: Templates,
+}
+
+impl Compiler {
+    pub fn new(machine: &Machine) -> Self {
+        Self {
+            target: Target::new(machine),
+            templates: Templates::default(),
+        }
+    }
+
+    /// A program that calls `kernel` once on the workload's arguments, with its data where `layout` says.
+    pub fn compile(
+        &self,
+        kernel: &Kernel,
+        workload: &Workload,
+        layout: &Layout,
+    ) -> Result<Program> {
+        let target = &self.target;
+        let mut code = emit::emit(lower::lower(kernel, workload, layout)?, target);
+        tidy::tidy(&mut code);
+        Ok(self.templates.program(code, |mut code| {
+            schedule::schedule(&mut code, target);
+            allocate::allocate(&mut code, target);
+            schedule::schedule(&mut code, target);
+            assemble::assemble(&code, target)
+        }))
+    }
 }

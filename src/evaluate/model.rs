@@ -1,7 +1,7 @@
 //! The built-in compiler's code on the built-in simulator.
 
 use super::{Evaluator, Setup, Variant};
-use crate::codegen::{self, Target};
+use crate::codegen::{self, Compiler};
 use crate::error::{Error, Result};
 use crate::harness::{Layout, Workload};
 use crate::results::Measurement;
@@ -24,7 +24,7 @@ pub struct Model {
 struct Bench {
     setup: Arc<Setup>,
     layout: Layout,
-    target: Target,
+    compiler: Compiler,
     data: Data,
     history: Mutex<History>,
 }
@@ -78,7 +78,7 @@ impl Model {
         }
         let bench = Arc::new(Bench {
             setup: setup.clone(),
-            target: Target::new(&setup.machine),
+            compiler: Compiler::new(&setup.machine),
             data: Data::new(&setup.workload, &layout),
             layout,
             history: Mutex::default(),
@@ -123,7 +123,9 @@ impl Evaluator for Model {
     fn evaluate(&self, variant: &Variant) -> Result<Measurement> {
         let workload = &variant.setup.workload;
         let bench = self.bench(&variant.setup, workload.layout(&variant.kernel)?);
-        let program = codegen::compile(&variant.kernel, workload, &bench.layout, &bench.target)?;
+        let program = bench
+            .compiler
+            .compile(&variant.kernel, workload, &bench.layout)?;
         if variant.keep_in.is_some() {
             variant.keep("variant.s", codegen::listing(&program))?;
         }

@@ -29,6 +29,7 @@ pub fn emit(routine: Routine, target: &Target) -> Code {
             label_count: routine.label_count,
             // The first slot is for moves between the register files.
             frame_bytes: 8,
+            stack_top: routine.stack_top,
         },
         levels: vec![Level::default()],
         depth: 0,

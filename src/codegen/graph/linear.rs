@@ -50,17 +50,17 @@ pub(super) struct Forms {
     links: Vec<Link>,
     known: FxHashMap<Link, Terms>,
     expansions: Vec<Option<Linear>>,
-    evolutions: FxHashMap<Value, Option<Evolution>>,
+    evolutions: Vec<Option<Option<Evolution>>>,
 }
 
 impl Forms {
     pub(super) fn new() -> Self {
-        const USUAL_SIZE: usize = 256;
+        const USUAL_SIZE: usize = 896;
         Self {
             links: vec![(Value::ZERO, 0, Terms::NONE)],
             known: FxHashMap::with_capacity_and_hasher(USUAL_SIZE, Default::default()),
-            expansions: Vec::new(),
-            evolutions: FxHashMap::with_capacity_and_hasher(USUAL_SIZE, Default::default()),
+            expansions: Vec::with_capacity(USUAL_SIZE),
+            evolutions: Vec::with_capacity(USUAL_SIZE),
         }
     }
 
@@ -162,6 +162,10 @@ impl Graph {
 
     /// The sum as a value, built so that what changes least often is added first.
     pub fn sum(&mut self, linear: Linear) -> Value {
+        if let (value, multiple @ 1.., Terms::NONE) = self.forms.links[linear.terms.0 as usize] {
+            let part = self.times(value, multiple);
+            return self.plus(part, linear.constant);
+        }
         let mut terms: Vec<_> = self.terms(linear.terms).collect();
         terms.sort_by_key(|&(value, multiple)| (self.depth(value), multiple < 0, value));
         let mut sum = Value::ZERO;
@@ -182,11 +186,13 @@ impl Graph {
             let (start, step) = (self.atom(value), Linear::constant(0));
             return Some(Evolution { start, step });
         }
-        if let Some(&known) = self.forms.evolutions.get(&value) {
+        if let Some(&Some(known)) = self.forms.evolutions.get(value.index()) {
             return known;
         }
         let evolution = self.evolve(value, depth);
-        self.forms.evolutions.insert(value, evolution);
+        let size = self.size();
+        self.forms.evolutions.resize(size, None);
+        self.forms.evolutions[value.index()] = Some(evolution);
         evolution
     }
 

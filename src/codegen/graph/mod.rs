@@ -10,8 +10,11 @@ mod linear;
 pub use linear::{Evolution, Linear, Terms};
 
 use super::alias::Object;
-use crate::sim::{Condition, IntOp, Op};
+use crate::sim::{Condition, Function, IntOp, Op};
 use rustc_hash::FxHashMap;
+
+/// The integers below this are the first values, and need no search.
+const SMALL_INTEGERS: i64 = 33;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -136,14 +139,21 @@ pub struct Graph {
 
 impl Graph {
     pub fn new() -> Self {
-        const USUAL_SIZE: usize = 512;
+        const USUAL_SIZE: usize = 896;
         let mut graph = Self {
             entries: Vec::with_capacity(USUAL_SIZE),
             known: FxHashMap::with_capacity_and_hasher(USUAL_SIZE, Default::default()),
             cells: 0,
             forms: linear::Forms::new(),
         };
-        graph.int(0);
+        for constant in 0..SMALL_INTEGERS {
+            graph.push(
+                Node::Int(constant),
+                Traits::int(Range(constant, constant)),
+                0,
+                0,
+            );
+        }
         graph
     }
 
@@ -186,6 +196,9 @@ impl Graph {
     }
 
     pub fn int(&mut self, constant: i64) -> Value {
+        if (0..SMALL_INTEGERS).contains(&constant) {
+            return Value(constant as u32);
+        }
         self.intern(Node::Int(constant), &[], |_| {
             Traits::int(Range(constant, constant))
         })
@@ -213,6 +226,19 @@ impl Graph {
     pub fn counter(&mut self, start: Value, stride: i64, depth: usize, range: Range) -> Value {
         let node = Node::Counter(self.cell(), start, stride);
         self.push(node, Traits::int(range), depth, 0)
+    }
+
+    /// A call of the library. It may set `errno`, so it is neither hoisted nor shared.
+    pub fn call(&mut self, function: &'static Function, a: Value, b: Value, depth: usize) -> Value {
+        let height = self.entries[a.index()]
+            .height
+            .max(self.entries[b.index()].height);
+        self.push(
+            Node::Pure(Op::Apply(function), a, b),
+            Traits::FLOAT,
+            depth,
+            height.saturating_add(1),
+        )
     }
 
     /// Whether so long a chain hangs on it that it should be computed now, to bound recursion.

@@ -56,7 +56,7 @@ impl Lowering<'_> {
             "fma" => self.fused(a, b, c),
             family => {
                 let routine = library::math(family).ok_or_else(|| unknown(&function.name))?;
-                self.graph.pure(Op::Apply(&routine.function), a, b)
+                self.graph.call(&routine.function, a, b, self.depth())
             }
         };
         if types::is_wide(&function.result) && function.result.is_float() {

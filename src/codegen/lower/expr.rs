@@ -114,42 +114,37 @@ impl Lowering<'_> {
 
     /// The target's old value, if `op` reads it, and its new one.
     fn assign(&mut self, op: Option<BinOp>, target: &Expr, value: &Expr) -> Result<[Value; 2]> {
+        let right = self.value(value)?;
         if let Some(var) = target.as_var().filter(|var| !in_memory(var)) {
-            let right = self.value(value)?;
             let old = self.vars[var.id.0 as usize];
             let new = self.combine(op, (old, &var.ty), (right, value.ty()))?;
             self.set(var, new);
             return Ok([old, new]);
         }
         let (ty, is_volatile) = (target.ty(), target.qualifiers().is_volatile);
-        // As in gcc, side effects on the right come first, and otherwise the old value does.
-        let early = match value.kind() {
-            ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Var(_) => None,
-            _ if op.is_some() && !value.has_side_effects() => None,
-            _ => Some(self.value(value)?),
-        };
         let address = self.address(target)?;
         let old = op.map_or(Value::ZERO, |_| self.load(address, ty, is_volatile));
-        let right = early.map_or_else(|| self.value(value), Ok)?;
         let new = self.combine(op, (old, ty), (right, value.ty()))?;
         self.write(address, ty, new, is_volatile);
         Ok([old, new])
     }
 
     /// What `old op= right` stores.
-    pub(super) fn combine(
+    fn combine(
         &mut self,
         op: Option<BinOp>,
         (old, ty): (Value, &Type),
         right: (Value, &Type),
     ) -> Result<Value> {
+        let Some(op) = op else {
+            return Ok(right.0);
+        };
         let working = match op {
-            None => return Ok(right.0),
-            Some(BinOp::Shl | BinOp::Shr) => ty.promoted(),
-            Some(_) => ty.common(right.1),
+            BinOp::Shl | BinOp::Shr => ty.promoted(),
+            _ => ty.common(right.1),
         };
         let old = self.convert(old, ty, &working);
-        let new = self.binary(op.unwrap_or(BinOp::Comma), (old, &working), right)?;
+        let new = self.binary(op, (old, &working), right)?;
         Ok(self.convert(new, &working, ty))
     }
 

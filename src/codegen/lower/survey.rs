@@ -63,13 +63,19 @@ impl Surveys {
 impl Survey {
     /// Adds what an expression changes.
     pub fn note(&mut self, expr: &Expr) {
-        expr.walk(&mut |part| match part.kind() {
+        match expr.kind() {
+            ExprKind::Int(_) | ExprKind::Var(_) => return,
+            ExprKind::Index(a, b) | ExprKind::Binary(_, a, b) => {
+                self.note(a);
+                return self.note(b);
+            }
             ExprKind::Assign { target, .. } => self.note_target(target),
             ExprKind::Call(callee, _) if callee.effects() == Effects::Writes => {
                 self.note_write((Root::Object(Object::Anything), Content::Bytes));
             }
             _ => {}
-        });
+        }
+        expr.children().for_each(|child| self.note(child));
     }
 
     pub fn note_target(&mut self, target: &Expr) {

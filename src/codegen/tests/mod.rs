@@ -4,7 +4,7 @@ mod reference;
 mod shapes;
 mod values;
 
-use super::{Target, compile};
+use super::Compiler;
 use crate::evaluate::Data;
 use crate::frontend::{KernelSpec, Source};
 use crate::harness::{Layout, Workload};
@@ -42,12 +42,7 @@ impl Case {
     }
 
     fn program(&self, machine: &Machine) -> crate::Result<Program> {
-        compile(
-            &self.kernel,
-            &self.workload,
-            &self.layout,
-            &Target::new(machine),
-        )
+        Compiler::new(machine).compile(&self.kernel, &self.workload, &self.layout)
     }
 
     fn measure(&self, machine: &Machine) -> Measurement {

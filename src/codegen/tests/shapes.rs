@@ -1,6 +1,8 @@
 //! Each optimisation, seen in what an iteration executes.
 
-use super::{Case, machine};
+use super::{Case, Compiler, machine};
+
+const MXV: &str = include_str!("../../../tests/reference/mxv.c");
 
 const ARRAYS: &str = "double a[N], b[N], c[3][N], s; int p[N], q[N]; short h[N];\n";
 
@@ -100,11 +102,7 @@ fn only_division_by_a_variable_calls_the_library() {
 fn spills_begin_where_the_registers_end() {
     let stores = |factor: u32, registers: u32| {
         let steps = format!("{{ kind = 'unroll-and-jam', loop = 'i', factor = {factor} }}");
-        let case = Case::new(
-            include_str!("../../../tests/reference/mxv.c"),
-            "defines = { N = 144 }",
-            &steps,
-        );
+        let case = Case::new(MXV, "defines = { N = 144 }", &steps);
         let keys = format!(
             "base = 'alpha21064'\ncore = {{ int_registers = 64, fp_registers = {registers} }}"
         );
@@ -127,4 +125,20 @@ fn an_unknown_function_is_named() {
         message.contains("k.c:1") && message.contains("`f`"),
         "{message}"
     );
+}
+
+#[test]
+fn earlier_variants_do_not_change_a_program() {
+    let machine = machine("base = 'alpha21064'");
+    let shared = Compiler::new(&machine);
+    for tile in 20..30 {
+        let steps = format!(
+            "{{ kind = 'tile', loops = ['i', 'j'], size = {tile} }}, {{ kind = 'unroll-and-jam', loop = 'i', factor = 17 }}"
+        );
+        let case = Case::new(MXV, "defines = { N = 144 }", &steps);
+        assert_eq!(
+            shared.compile(&case.kernel, &case.workload, &case.layout),
+            case.program(&machine)
+        );
+    }
 }
