@@ -44,6 +44,8 @@ pub struct Block {
     pub last: Instruction,
     /// If a loop starts here, the index of the loop's last branch back.
     pub loop_end: Option<u32>,
+    /// If a loop starts here, the registers that matter.
+    pub live: Vec<u8>,
     /// The hierarchy's instruction epoch when all of the block was last found in the cache.
     pub resident_in: u64,
     /// The count of instructions from which the warp wants to hear that the program is here.
@@ -156,7 +158,7 @@ impl<'a> Blocks<'a> {
             code: start as u32..(start + instructions.len()) as u32,
             tasks: first_task..self.tasks.len() as u32,
             last: instructions[instructions.len() - 1],
-            loop_end: self.loop_ends[start],
+            loop_end: self.loop_ends[start], live: self.loop_ends[start].map_or_else(Vec::new, |_| self.slice.live[start].registers()),
             resident_in: u64::MAX,
             wake_at: if self.loop_ends[start].is_some() {
                 0

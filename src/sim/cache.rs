@@ -35,7 +35,9 @@ impl Line {
 
     #[inline(always)]
     pub fn write_if(&mut self, write: bool) {
-        self.state |= u64::from(write);
+        if write {
+            self.state |= 1;
+        }
     }
 }
 
@@ -46,8 +48,30 @@ pub struct Tags {
     set_mask: usize,
     offset_mask: u64,
     line_shift: u32,
-    /// How to undo each [`Self::visit`] since [`Self::keep`]: the set's start, a way, and what was there.
+    /// How to undo each visit since [`Self::keep`]: the set's start, a way, and what was there.
     journal: Vec<(u32, u32, Line)>,
+}
+
+/// Moves the lines of a set down until it meets this tag, or the end. Gives that way and its line.
+#[inline(always)]
+fn make_room(set: &mut [Line], tag: u64) -> (usize, Line) {
+    #[inline(always)]
+    fn shift(set: &mut [Line], tag: u64) -> (usize, Line) {
+        let mut moved = set[0];
+        for (way, line) in set.iter_mut().enumerate().skip(1) {
+            std::mem::swap(line, &mut moved);
+            if moved.tag == tag {
+                return (way, moved);
+            }
+        }
+        (set.len() - 1, moved)
+    }
+    // With a constant length, the loop is unrolled.
+    match set.len() {
+        4 => shift(&mut set[..4], tag),
+        2 => shift(&mut set[..2], tag),
+        _ => shift(set, tag),
+    }
 }
 
 impl Tags {
@@ -83,9 +107,7 @@ impl Tags {
     /// The line with this address, if it is held. It does not count as a use.
     pub fn find(&self, address: u64) -> Option<Line> {
         let set = &self.lines[self.set_start(address)..][..self.ways];
-        set.iter()
-            .copied()
-            .find(|line| line.tag == address | self.offset_mask)
+        set.iter().copied().find(|line| line.tag == address | self.offset_mask)
     }
 
     /// Makes the line with this address the most recently used. On a miss, also gives its victim.
@@ -95,49 +117,25 @@ impl Tags {
         if self.lines[start].tag == tag {
             return (&mut self.lines[start], None);
         }
-        let (first, rest) = self.lines[start..start + self.ways].split_at_mut(1);
-        let first = &mut first[0];
-        let mut moved = *first;
-        for line in rest {
-            std::mem::swap(line, &mut moved);
-            if moved.tag == tag {
-                *first = moved;
-                return (first, None);
-            }
-        }
-        *first = Line { tag, state: 0 };
-        (first, Some(moved))
+        let set = &mut self.lines[start..start + self.ways];
+        let (_, moved) = make_room(set, tag);
+        set[0] = if moved.tag == tag { moved } else { Line { tag, state: 0 } };
+        (&mut set[0], (moved.tag != tag).then_some(moved))
     }
 
-    /// As [`Self::touch`], but in no time, and so that it can be undone. Gives the victim of a miss.
+    /// For accesses that take no time and can be undone.
     #[inline(always)]
-    pub fn visit(&mut self, address: u64, write: bool) -> Option<Line> {
-        let (tag, start) = (address | self.offset_mask, self.set_start(address));
-        if self.lines[start].tag == tag {
-            self.lines[start].write_if(write);
-            return None;
-        }
-        let set = &mut self.lines[start..start + self.ways];
-        let (mut moved, mut way) = (set[0], 0);
-        while moved.tag != tag && way + 1 < set.len() {
-            way += 1;
-            std::mem::swap(&mut set[way], &mut moved);
-        }
-        self.journal.push((start as u32, way as u32, moved));
-        let hit = moved.tag == tag;
-        set[0] = Line {
-            tag,
-            state: u64::from(write || hit && moved.is_dirty()),
-        };
-        (!hit).then_some(moved)
+    pub fn visitor(&mut self) -> Visitor<'_> {
+        let &mut Self { ways, set_mask, offset_mask, line_shift, ref mut lines, ref mut journal } = self;
+        Visitor { lines, journal, ways, set_mask, offset_mask, line_shift }
     }
 
     /// Visits every line from address `first` to `last`. Gives the misses, and their dirty victims.
     #[inline]
     pub fn sweep(&mut self, first: u64, last: u64, write: bool) -> (i64, i64) {
-        let (mut misses, mut writebacks) = (0, 0);
-        for number in first >> self.line_shift..(last >> self.line_shift) + 1 {
-            if let Some(victim) = self.visit(number << self.line_shift, write) {
+        let (mut misses, mut writebacks, mut visitor) = (0, 0, self.visitor());
+        for number in first >> visitor.line_shift..(last >> visitor.line_shift) + 1 {
+            if let Some(victim) = visitor.visit(number << visitor.line_shift, write) {
                 misses += 1;
                 writebacks += i64::from(victim.is_dirty());
             }
@@ -153,12 +151,45 @@ impl Tags {
     /// Takes back the visits that are not final.
     pub fn undo(&mut self) {
         for (start, way, mut moved) in self.journal.drain(..).rev() {
-            for line in self.lines[start as usize..=(start + way) as usize]
-                .iter_mut()
-                .rev()
-            {
+            for line in self.lines[start as usize..=(start + way) as usize].iter_mut().rev() {
                 std::mem::swap(line, &mut moved);
             }
         }
+    }
+}
+
+/// [`Tags`], with the geometry copied out so that a tight loop can keep it in registers.
+pub struct Visitor<'t> {
+    lines: &'t mut [Line],
+    journal: &'t mut Vec<(u32, u32, Line)>,
+    ways: usize,
+    set_mask: usize,
+    offset_mask: u64,
+    line_shift: u32,
+}
+
+impl Visitor<'_> {
+    /// Uses the line if it is the most recently used of its set, and says so.
+    #[inline(always)]
+    pub fn revisit(&mut self, address: u64, write: bool) -> bool {
+        let line = &mut self.lines[((address >> self.line_shift) as usize & self.set_mask) * self.ways];
+        let is_latest = line.tag == address | self.offset_mask;
+        line.write_if(write && is_latest);
+        is_latest
+    }
+
+    /// Uses the line with this address. Gives the victim of a miss.
+    #[inline(always)]
+    pub fn visit(&mut self, address: u64, write: bool) -> Option<Line> {
+        if self.revisit(address, write) {
+            return None;
+        }
+        let (tag, start) = (address | self.offset_mask, ((address >> self.line_shift) as usize & self.set_mask) * self.ways);
+        let set = &mut self.lines[start..start + self.ways];
+        let (way, moved) = make_room(set, tag);
+        let hit = moved.tag == tag;
+        set[0] = Line { tag, state: u64::from(write || hit && moved.is_dirty()) };
+        self.journal.push((start as u32, way as u32, moved));
+        (!hit).then_some(moved)
     }
 }

@@ -9,7 +9,7 @@ use super::pipeline::{FORWARDED, IN_FLIGHT, Next, Question, World};
 use super::predictor::{Guess, Predictor};
 use super::program::{Op, Program, Reg};
 use super::shape::Shapes;
-use super::slice::Slice;
+use super::slice::{Slice, Span};
 use crate::error::{Error, Result};
 use crate::machine::{Activity, Machine};
 
@@ -47,19 +47,6 @@ struct Fork {
     return_top: usize,
 }
 
-/// The lowest and highest address that an instruction has used.
-#[derive(Clone, Copy)]
-pub struct Span(pub u64, pub u64);
-
-impl Span {
-    const EMPTY: Self = Self(u64::MAX, 0);
-
-    #[inline(always)]
-    pub fn include(&mut self, address: u64) {
-        *self = Self(self.0.min(address), self.1.max(address));
-    }
-}
-
 pub struct Course<'a> {
     pub blocks: Blocks<'a>,
     pub executor: Executor<'a>,
@@ -72,7 +59,7 @@ pub struct Course<'a> {
     executed: u64,
     /// The activity of all passes that were skipped.
     pub skipped: Activity,
-    /// For each load whose value matters, and each store whose value does not.
+    /// For each store, and each load whose value matters.
     pub spans: Vec<Span>,
     /// Whether a return went where the slice did not expect one.
     strayed: bool,
@@ -124,7 +111,8 @@ impl<'a> Course<'a> {
         activity.instructions += self.executed;
         activity.loads += self.loads.count as u64;
         activity.stores += self.stores.count as u64;
-        activity.branches += self.branches.count as u64;
+        let unpredicted = self.current.is_some_and(|number| self.blocks.all[number].last.op.is_control());
+        activity.branches += self.branches.count as u64 + u64::from(unpredicted);
         activity.mispredictions += self.mispredictions;
         activity
     }
@@ -273,36 +261,7 @@ impl<'a> Course<'a> {
 
     /// Whether the slice has been proved wrong: some value that matters was not computed.
     pub fn slice_failed(&self) -> bool {
-        let (slice, code) = (&self.blocks.slice, &self.blocks.program.code);
-        if slice.whole {
-            return false;
-        }
-        let used = self
-            .spans
-            .iter()
-            .zip(code)
-            .zip(&slice.needed)
-            .filter(|((span, _), _)| span.0 <= span.1);
-        let (mut read, mut unwritten) = (Vec::new(), Vec::new());
-        for ((span, instruction), needed) in used {
-            let bytes = |format: super::Format| {
-                (
-                    format.align(span.0),
-                    format.align(span.1).saturating_add(format.bytes() as u64),
-                )
-            };
-            match (instruction.op, needed) {
-                (Op::Load(format), true) => read.push(bytes(format)),
-                (Op::Store(format), false) => unwritten.push(bytes(format)),
-                _ => {}
-            }
-        }
-        self.strayed
-            || read.iter().any(|read| {
-                unwritten
-                    .iter()
-                    .any(|store| read.0 < store.1 && store.0 < read.1)
-            })
+        self.strayed || self.blocks.slice.is_refuted(&self.blocks.program.code, &self.spans)
     }
 
     /// After the pipeline has finished: whether it was the halt that it reached.

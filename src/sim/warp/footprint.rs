@@ -1,5 +1,7 @@
 //! The memory that a period of passes touches, without regard to order.
 
+use std::ops::Range;
+
 use super::nest::Misses;
 use super::patterns::{Access, Patterns};
 use crate::sim::cache::Tags;
@@ -23,25 +25,21 @@ pub struct Group {
     /// From one period to the next.
     pub shift: i64,
     pub lines: u64,
-    /// The sets that those lines fall in.
-    pub sets: u64,
+    /// Those of its lines that the period before did not use.
+    pub new_lines: u64,
+    /// For each set, whether one of its lines falls in it.
+    pub sets: Vec<bool>,
 }
 
 pub struct Footprint {
     /// By shift, and then by address.
     extents: Vec<Extent>,
-}
+ /// In a period.
+ passes: u64, }
 
 impl Footprint {
-    /// Of `passes` passes, the first of which is `start` passes after the one that made the accesses.
-    pub fn of(
-        accesses: &[(Access, i64)],
-        patterns: &Patterns,
-        code: &[Instruction],
-        start: u64,
-        passes: u64,
-        line_bytes: u64,
-    ) -> Option<Self> {
+    /// Of the first `passes` passes.
+    pub fn of(accesses: &[(Access, i64)], patterns: &Patterns, code: &[Instruction], passes: u64, line_bytes: u64) -> Option<Self> {
         let (mut extents, mut loops) = (Vec::new(), Vec::new());
         for &(access, step) in accesses {
             loops.clear();
@@ -51,9 +49,7 @@ impl Footprint {
                     .map(|repeat| (repeat.step, repeat.times))
                     .chain([(step, passes)]),
             );
-            let first = access
-                .start
-                .checked_add_signed(step.checked_mul(start as i64)?)?;
+            let first = access.start;
             let write = matches!(code[access.index as usize].op, Op::Store(_));
             let extent = Extent {
                 shift: step.checked_mul(passes as i64)?,
@@ -65,57 +61,55 @@ impl Footprint {
         }
         extents.sort_unstable();
         extents.dedup_by(|next, extent| extent.absorb(next, line_bytes));
-        Some(Self { extents })
+        Some(Self { extents, passes })
     }
 
     pub fn groups(&self, cache: &Tags) -> Vec<Group> {
         let (sets, line_shift) = (cache.sets(), cache.line_bytes().ilog2());
         let group = |extents: &[Extent]| {
-            let mut group = Group {
-                shift: extents[0].shift,
-                lines: 0,
-                sets: 0,
-            };
-            let mut seen = vec![false; sets as usize];
+            let mut group = Group { shift: extents[0].shift, lines: 0, new_lines: 0, sets: vec![false; sets as usize] };
             for extent in extents {
-                let lines = extent.first >> line_shift..(extent.last >> line_shift) + 1;
-                group.lines += lines.end - lines.start;
-                for line in lines.take((sets * u64::from(group.sets < sets)) as usize) {
-                    group.sets += u64::from(!std::mem::replace(
-                        &mut seen[(line & (sets - 1)) as usize],
-                        true,
-                    ));
-                }
+                let (first, lines) = (extent.first >> line_shift, (extent.last >> line_shift) - (extent.first >> line_shift) + 1);
+                group.lines += lines;
+                group.new_lines += lines.min(group.shift.unsigned_abs() >> line_shift);
+                let (before, from) = group.sets.split_at_mut((first & (sets - 1)) as usize);
+                let ahead = from.len().min(lines as usize);
+                let wrapped = before.len().min(lines as usize - ahead);
+                from[..ahead].fill(true);
+                before[..wrapped].fill(true);
             }
             group
         };
-        self.extents
-            .chunk_by(|a, b| a.shift == b.shift)
-            .map(group)
-            .collect()
+        self.extents.chunk_by(|a, b| a.shift == b.shift).map(group).collect()
     }
 
-    /// Replays a period on L2 and the TLB alone. Lines that do not move are taken to stay in L2.
-    pub fn replay(&self, period: u64, hierarchy: &mut Hierarchy) -> Misses {
-        let mut misses = Misses::default();
-        for extent in &self.extents {
-            let shift = (extent.shift as u64).wrapping_mul(period);
-            let (first, last) = (
-                extent.first.wrapping_add(shift),
-                extent.last.wrapping_add(shift),
-            );
-            if let Some(l2) = &mut hierarchy.backing.l2
-                && extent.shift != 0
-            {
-                let (lines, writebacks) = l2.tags.sweep(first, last, extent.write);
-                (misses.l2, misses.l2_writebacks) =
-                    (misses.l2 + lines, misses.l2_writebacks + writebacks);
-            }
-            if let Some(tlb) = &mut hierarchy.data.tlb {
-                misses.tlb += tlb.tags.sweep(first, last, false).0;
+    /// Replays whole periods on L2 and the TLB alone. Lines that do not move are taken to stay in L2.
+    /// Also gives the number of pages used, some perhaps twice.
+    pub fn replay(&self, passes: Range<u64>, hierarchy: &mut Hierarchy) -> (Misses, i64) {
+        let (mut misses, mut pages) = (Misses::default(), 0);
+        for pass in passes.step_by(self.passes as usize) {
+            for extents in self.extents.chunk_by(|a, b| a.shift == b.shift) {
+                let shift = ((extents[0].shift / self.passes as i64) as u64).wrapping_mul(pass);
+                let moved = extents.iter().map(|extent| (extent.first.wrapping_add(shift), extent.last.wrapping_add(shift), extent.write));
+                if let Some(l2) = &mut hierarchy.backing.l2 && extents[0].shift != 0 {
+                    for (first, last, write) in moved.clone() {
+                        let (lines, writebacks) = l2.tags.sweep(first, last, write);
+                        (misses.l2, misses.l2_writebacks) = (misses.l2 + lines, misses.l2_writebacks + writebacks);
+                    }
+                }
+                if let Some(tlb) = &mut hierarchy.data.tlb {
+                    let (offsets, mut unseen) = (tlb.tags.line_bytes() - 1, 0);
+                    for (first, last, _) in moved {
+                        if last >= unseen {
+                            misses.tlb += tlb.tags.sweep(first.max(unseen), last, false).0;
+                            pages += (((last | offsets) - first.max(unseen)) >> offsets.count_ones()) as i64 + 1;
+                            unseen = (last | offsets).saturating_add(1);
+                        }
+                    }
+                }
             }
         }
-        misses
+        (misses, pages)
     }
 
     /// Brings back the lines that do not move, which a replay may have pushed out.
@@ -125,17 +119,6 @@ impl Footprint {
         }
     }
 
-    /// The pages of a period, some perhaps twice.
-    pub fn pages(&self, tlb: &Tags) -> u64 {
-        let shift = tlb.line_bytes().ilog2();
-        let mut pages: Vec<_> = self
-            .extents
-            .iter()
-            .map(|extent| (extent.first >> shift, extent.last >> shift))
-            .collect();
-        pages.dedup();
-        pages.iter().map(|(first, last)| last - first + 1).sum()
-    }
 }
 
 /// Adds the extents that loops make of one. Steps too short to pass over a line only lengthen it.

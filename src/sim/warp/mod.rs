@@ -4,6 +4,8 @@ mod footprint;
 mod guards;
 mod nest;
 mod patterns;
+mod periods;
+mod sample;
 mod scout;
 mod skip;
 mod visit;
@@ -15,7 +17,7 @@ use super::memo::{Memo, State};
 use crate::machine::Activity;
 
 /// A stretch with fewer instructions is run sooner than it is examined.
-const LEAST_INSTRUCTIONS: u64 = 500;
+const LEAST_INSTRUCTIONS: u64 = 1500;
 /// The tasks that a scout may run.
 const SCOUT_BUDGET: u64 = 1 << 16;
 /// After a scout has found nothing to skip, its loop is left alone for this many instructions a task.

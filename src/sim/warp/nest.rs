@@ -4,9 +4,9 @@
 
 use std::ops::{Add, Range, Sub};
 
-use super::patterns::{Access, PatternId, Patterns};
-use crate::sim::cache::Tags;
-use crate::sim::hierarchy::Hierarchy;
+use super::patterns::{Access, PatternId, Patterns, SINGLE};
+
+use crate::sim::hierarchy::{Backing, Hierarchy};
 use crate::sim::program::{Instruction, Op};
 
 /// What the data side of the hierarchy counts.
@@ -48,226 +48,166 @@ impl Sub for Misses {
     }
 }
 
-/// A loop over some of the accesses. Straight code is a loop of one pass.
+/// One access as one of the loops around it sees it.
+#[derive(Clone, Copy)]
+struct Stream {
+    /// In the loop's first pass, and the first of all loops inside.
+    start: u64,
+    step: u64,
+    write: bool,
+    /// Whether all its addresses in one pass lie equally far into their lines.
+    in_phase: bool,
+}
+
+impl Stream {
+    #[inline(always)]
+    fn at(self, pass: u64) -> u64 {
+        self.start.wrapping_add(self.step.wrapping_mul(pass))
+    }
+
+    /// For how many passes from this one it keeps to the same lines; at most `most`.
+    #[inline(always)]
+    fn stays(self, pass: u64, line_bytes: u64, most: u64) -> u64 {
+        let (address, step) = (self.at(pass), self.step as i64);
+        let room = if self.in_phase { (if step < 0 { address } else { !address }) & (line_bytes - 1) } else { 0 };
+        if step.unsigned_abs().saturating_mul(most - 1) <= room { most } else { room / step.unsigned_abs() + 1 }
+    }
+}
+
+/// Straight code is a loop of one pass.
 struct Loop {
     times: u64,
-    accesses: Range<usize>,
-    /// Where its accesses' steps are.
-    steps: usize,
+    streams: Range<usize>,
     /// How many loops it holds, which follow it.
     inner: usize,
+    /// Whether two passes can ever keep to the same lines.
+    lingers: bool,
 }
 
 pub struct Nest {
     /// The first is the loop itself.
     loops: Vec<Loop>,
-    steps: Vec<u64>,
-    starts: Vec<u64>,
-    writes: Vec<bool>,
-    /// Where each access has got to.
-    addresses: Vec<u64>,
+    streams: Vec<Stream>,
+    line_bytes: u64,
 }
 
 impl Nest {
-    pub fn of(accesses: &[(Access, i64)], patterns: &Patterns, code: &[Instruction]) -> Self {
-        let mut nest = Self {
-            loops: Vec::new(),
-            steps: accesses.iter().map(|&(_, step)| step as u64).collect(),
-            starts: accesses.iter().map(|(access, _)| access.start).collect(),
-            writes: accesses
-                .iter()
-                .map(|(access, _)| matches!(code[access.index as usize].op, Op::Store(_)))
-                .collect(),
-            addresses: Vec::new(),
-        };
+    pub fn of(accesses: &[(Access, i64)], patterns: &Patterns, code: &[Instruction], line_bytes: u64) -> Self {
+        let streams = accesses.iter().map(|&(access, step)| {
+            let write = matches!(code[access.index as usize].op, Op::Store(_));
+            Stream { start: access.start, step: step as u64, write, in_phase: true }
+        });
+        let mut nest = Self { loops: Vec::new(), streams: streams.collect(), line_bytes };
         let mut left: Vec<PatternId> = accesses.iter().map(|(access, _)| access.pattern).collect();
-        nest.add(
-            Loop {
-                times: 0,
-                accesses: 0..accesses.len(),
-                steps: 0,
-                inner: 0,
-            },
-            &mut left,
-            patterns,
-        );
+        nest.add(0, &mut left, patterns);
         nest
     }
 
-    /// Adds a loop and those inside it, taking them off the patterns that are `left`.
-    fn add(&mut self, outer: Loop, left: &mut [PatternId], patterns: &Patterns) {
-        let (place, Range { mut start, end }) = (self.loops.len(), outer.accesses.clone());
-        self.loops.push(outer);
-        let is_innermost = left[start..end]
-            .iter()
-            .all(|&pattern| patterns.outermost(pattern).is_none());
-        while start < end && !is_innermost {
-            let straight = || {
-                left[start..end]
-                    .iter()
-                    .take_while(|&&pattern| patterns.outermost(pattern).is_none())
-                    .count()
-            };
-            let (times, count) = patterns
-                .outermost(left[start])
-                .map_or_else(|| (1, straight()), |repeat| (repeat.times, repeat.accesses));
-            let inner = Loop {
-                times,
-                accesses: start..start + count,
-                steps: self.steps.len(),
-                inner: 0,
-            };
-            for pattern in &mut left[start..start + count] {
+    /// Adds the loop over the latest streams and the loops inside it, which it takes off their patterns.
+    fn add(&mut self, times: u64, left: &mut [PatternId], patterns: &Patterns) {
+        let (place, first, line_bytes) = (self.loops.len(), self.streams.len() - left.len(), self.line_bytes);
+        for (stream, &pattern) in self.streams[first..].iter_mut().zip(&*left) {
+            stream.in_phase = patterns.loops(pattern).all(|repeat| repeat.step as u64 & (line_bytes - 1) == 0);
+        }
+        let can_stay = |stream: &Stream| stream.step == 0 || stream.in_phase && (stream.step as i64).unsigned_abs() < line_bytes;
+        let lingers = times != 1 && self.streams[first..].iter().all(can_stay);
+        self.loops.push(Loop { times, streams: first..self.streams.len(), inner: 0, lingers });
+        let is_single = |pattern: &&PatternId| **pattern == SINGLE;
+        let mut done = if left.iter().all(|pattern| is_single(&pattern)) { left.len() } else { 0 };
+        while done < left.len() {
+            let straight = || (1, left[done..].iter().take_while(is_single).count());
+            let (times, count) = patterns.outermost(left[done]).map_or_else(straight, |repeat| (repeat.times, repeat.accesses));
+            for (number, pattern) in left.iter_mut().enumerate().skip(done).take(count) {
                 let repeat = patterns.outermost(*pattern);
-                self.steps
-                    .push(repeat.map_or(0, |repeat| repeat.step as u64));
-                *pattern = repeat.map_or(*pattern, |repeat| repeat.inner);
+                self.streams.push(Stream { step: repeat.map_or(0, |repeat| repeat.step as u64), ..self.streams[first + number] });
+                *pattern = repeat.map_or(SINGLE, |repeat| repeat.inner);
             }
-            self.add(inner, left, patterns);
-            start += count;
+            self.add(times, &mut left[done..done + count], patterns);
+            done += count;
         }
         self.loops[place].inner = self.loops.len() - place - 1;
     }
 
     /// Replays these passes.
     pub fn replay(&mut self, passes: Range<u64>, hierarchy: &mut Hierarchy) -> Misses {
-        let at_first = self
-            .starts
-            .iter()
-            .zip(&self.steps)
-            .map(|(start, step)| start.wrapping_add(step.wrapping_mul(passes.start)));
-        self.addresses.clear();
-        self.addresses.extend(at_first);
-        self.loops[0].times = passes.end - passes.start;
-        let Hierarchy { data, backing, .. } = hierarchy;
-        let (l2, tlb) = (
-            backing.l2.as_mut().map(|l2| &mut l2.tags),
-            data.tlb.as_mut().map(|tlb| &mut tlb.tags),
-        );
-        let mut caches = Caches {
-            l1: &mut data.cache.tags,
-            l2,
-            tlb,
-            misses: Misses::default(),
-        };
-        self.run(0, &mut caches);
-        caches.misses
+        let mut misses = Misses::default();
+        self.run(0, passes, hierarchy, &mut misses);
+        misses
     }
 
-    fn run(&mut self, number: usize, caches: &mut Caches) {
-        let Loop {
-            times,
-            ref accesses,
-            steps,
-            inner,
-        } = self.loops[number];
-        let (accesses, steps) = (accesses.clone(), steps..steps + accesses.len());
+    /// Under LRU, using the same lines in the same order again leaves a cache as it was. So of the
+    /// passes that keep to the same lines only two are replayed, or one if nothing misses in it.
+    fn run(&mut self, number: usize, passes: Range<u64>, hierarchy: &mut Hierarchy, misses: &mut Misses) {
+        if !self.loops[number].lingers {
+            return self.run_all(number, passes, hierarchy, misses);
+        }
+        let mut pass = passes.start;
+        while pass < passes.end {
+            let streams = &self.streams[self.loops[number].streams.clone()];
+            let alike = streams.iter().fold(passes.end - pass, |most, stream| stream.stays(pass, self.line_bytes, most));
+            let before = (misses.l1, misses.tlb);
+            self.run_all(number, pass..pass + 1, hierarchy, misses);
+            if alike > 1 && (misses.l1, misses.tlb) != before {
+                let before = *misses;
+                self.run_all(number, pass..pass + 1, hierarchy, misses);
+                *misses = misses.zip(before, |now, before| now + (now - before) * (alike as i64 - 2));
+            }
+            pass += alike;
+        }
+    }
+
+    #[inline(always)]
+    fn run_all(&mut self, number: usize, passes: Range<u64>, hierarchy: &mut Hierarchy, misses: &mut Misses) {
+        let Loop { ref streams, inner, .. } = self.loops[number];
         if inner == 0 {
-            return caches.stream(
-                times,
-                &self.addresses[accesses.clone()],
-                &self.steps[steps],
-                &self.writes[accesses],
-            );
+            return stream(&self.streams[streams.clone()], passes, hierarchy, misses);
         }
-        for pass in 1..=times {
-            let mut next = number + 1;
-            while next <= number + inner {
-                self.run(next, caches);
-                next += 1 + self.loops[next].inner;
-            }
-            // After the last pass, back to the first.
-            let by = if pass < times {
-                1
-            } else {
-                1u64.wrapping_sub(times)
-            };
-            for (address, step) in self.addresses[accesses.clone()]
-                .iter_mut()
-                .zip(&self.steps[steps.clone()])
-            {
-                *address = address.wrapping_add(step.wrapping_mul(by));
-            }
-        }
-    }
-}
-
-struct Caches<'h> {
-    l1: &'h mut Tags,
-    l2: Option<&'h mut Tags>,
-    tlb: Option<&'h mut Tags>,
-    misses: Misses,
-}
-
-impl Caches<'_> {
-    /// An innermost loop. Under LRU, using the same lines in the same order again leaves a cache as
-    /// it was, so of the passes that stay in the same lines, only the first two have to be replayed.
-    #[inline]
-    fn stream(&mut self, times: u64, starts: &[u64], steps: &[u64], writes: &[bool]) {
-        let line_bytes = self.l1.line_bytes();
-        let mut pass = 0;
-        while pass < times {
-            let mut staying = times - pass;
-            for (start, &step) in starts.iter().zip(steps) {
-                if staying == 1 {
-                    break;
+        let first = streams.start;
+        for pass in passes {
+            let (mut child, mut own) = (number + 1, first);
+            while child <= number + inner {
+                let Loop { times, ref streams, inner, .. } = self.loops[child];
+                let (outer, theirs) = self.streams[..streams.end].split_at_mut(streams.start);
+                for (stream, outer) in theirs.iter_mut().zip(&outer[own..]) {
+                    stream.start = outer.at(pass);
                 }
-                staying = passes_in_line(
-                    start.wrapping_add(step.wrapping_mul(pass)),
-                    step as i64,
-                    line_bytes,
-                    staying,
-                );
+                own += theirs.len();
+                self.run(child, 0..times, hierarchy, misses);
+                child += 1 + inner;
             }
-            let before = self.misses;
-            self.pass(pass, starts, steps, writes);
-            if staying > 1 && (self.misses.l1, self.misses.tlb) != (before.l1, before.tlb) {
-                let before = self.misses;
-                self.pass(pass, starts, steps, writes);
-                self.misses = self.misses.zip(before, |now, before| {
-                    now + (now - before) * (staying as i64 - 2)
-                });
-            }
-            pass += staying;
-        }
-    }
-
-    #[inline(always)]
-    fn pass(&mut self, pass: u64, starts: &[u64], steps: &[u64], writes: &[bool]) {
-        for ((start, step), &write) in starts.iter().zip(steps).zip(writes) {
-            let address = start.wrapping_add(step.wrapping_mul(pass));
-            if let Some(tlb) = &mut self.tlb {
-                self.misses.tlb += i64::from(tlb.visit(address, false).is_some());
-            }
-            if let Some(victim) = self.l1.visit(address, write) {
-                self.misses.l1 += 1;
-                if victim.is_dirty() {
-                    self.misses.l1_writebacks += 1;
-                    self.behind_l1(victim.address(), true);
-                }
-                self.behind_l1(address, false);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn behind_l1(&mut self, address: u64, write: bool) {
-        if let Some(l2) = &mut self.l2
-            && let Some(victim) = l2.visit(address, write)
-        {
-            self.misses.l2 += 1;
-            self.misses.l2_writebacks += i64::from(victim.is_dirty());
         }
     }
 }
 
-/// For how many passes, this one included, an access stays in its line; at most `most`.
+/// Passes of an innermost loop. The page of a line that was the last used in its set is taken to be held.
 #[inline(always)]
-fn passes_in_line(address: u64, step: i64, line_bytes: u64, most: u64) -> u64 {
-    let room = (if step < 0 { address } else { !address }) & (line_bytes - 1);
-    if step.unsigned_abs().saturating_mul(most - 1) <= room {
-        most
-    } else {
-        room / step.unsigned_abs() + 1
+fn stream(streams: &[Stream], passes: Range<u64>, hierarchy: &mut Hierarchy, misses: &mut Misses) {
+    let Hierarchy { data, backing, .. } = hierarchy;
+    let mut l1 = data.cache.tags.visitor();
+    for pass in passes {
+        for &stream in streams {
+            let address = stream.at(pass);
+            if l1.revisit(address, stream.write) {
+                continue;
+            }
+            if let Some(tlb) = &mut data.tlb && tlb.tags.visitor().visit(address, false).is_some() {
+                misses.tlb += 1;
+            }
+            let Some(victim) = l1.visit(address, stream.write) else { continue };
+            misses.l1 += 1;
+            if victim.is_dirty() {
+                misses.l1_writebacks += 1;
+                behind_l1(backing, victim.address(), true, misses);
+            }
+            behind_l1(backing, address, false, misses);
+        }
+    }
+}
+
+#[inline(always)]
+fn behind_l1(backing: &mut Backing, address: u64, write: bool, misses: &mut Misses) {
+    if let Some(l2) = &mut backing.l2 && let Some(victim) = l2.tags.visitor().visit(address, write) {
+        misses.l2 += 1;
+        misses.l2_writebacks += i64::from(victim.is_dirty());
     }
 }

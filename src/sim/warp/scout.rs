@@ -168,11 +168,8 @@ impl<'s, 'a> Scout<'s, 'a> {
             notes.slot_uses.len(),
             notes.values.len(),
         );
-        notes.values.extend(
-            self.blocks.slice.live[*body.start()]
-                .indices()
-                .map(|index| self.state.registers[index]),
-        );
+        let mut number = self.blocks.at(self.state.next, self.shapes);
+        notes.values.extend(self.blocks.all[number].live.iter().map(|&index| self.state.registers[usize::from(index)]));
         notes
             .values
             .extend(self.state.slots.iter().map(|slot| slot.value));
@@ -181,7 +178,7 @@ impl<'s, 'a> Scout<'s, 'a> {
             std::mem::take(&mut notes.guards.pieces),
             std::mem::take(&mut self.instructions),
         );
-        let (calls, mut number) = (self.calls, self.blocks.at(self.state.next, self.shapes));
+        let calls = self.calls;
         self.block(number)?;
         while self.state.next != *body.start()
             && (self.calls > calls || body.contains(&self.state.next))
@@ -303,7 +300,8 @@ impl<'s, 'a> Scout<'s, 'a> {
         {
             return None;
         }
-        self.find_steps(*body.start(), first, second, steps)?;
+        let header = self.blocks.at(self.state.next, self.shapes);
+ self.find_steps(header, first, second, steps)?;
         let passes = self
             .notes
             .guards
@@ -339,7 +337,7 @@ impl<'s, 'a> Scout<'s, 'a> {
         } = &*self.notes;
         let mut before = values[first.values..second.values].iter().copied();
         let mut between = values[second.values..].iter().copied();
-        for index in self.blocks.slice.live[header].indices() {
+        for index in self.blocks.all[header].live.iter().map(|&index| usize::from(index)) {
             let (before, between) = (before.next()?, between.next()?);
             let step = Some(between.wrapping_sub(before))
                 .filter(|&step| between.wrapping_add(step) == self.state.registers[index])?;

@@ -3,9 +3,14 @@
 use super::Progress;
 use super::patterns::Patterns;
 use super::scout::Stretch;
-use super::skip::{Periods, Sample, Skipper};
+use super::skip::Skipper;
+use super::nest::Nest;
+use super::periods::{Periods, Steady, Weights};
+use super::sample::Sample;
+
 use crate::machine::Activity;
 use crate::sim::course::Course;
+use crate::sim::program::Op;
 
 /// Over this many cycles, it does not matter what was in the pipeline at either end.
 const LONG_CYCLES: u64 = 15_000;
@@ -16,8 +21,7 @@ struct Mark {
     period: u64,
     /// Of the pipeline and of the predictor.
     fingerprints: (u64, u64),
-    activity: Activity,
-}
+    activity: Activity,  }
 
 pub struct Visit {
     stretch: Stretch,
@@ -27,19 +31,24 @@ pub struct Visit {
     /// The period that begins at the next mark.
     period: u64,
     marks: Vec<Mark>,
-    skipper: Option<Skipper>,
+    steady: Option<Steady>, nest: Nest, pass_accesses: f64,
 }
 
 impl Visit {
     pub fn plan(stretch: Stretch, course: &Course, patterns: &Patterns) -> Option<Self> {
-        let periods = Periods::of(&stretch, patterns, &course.hierarchy)?;
-        Some(Self {
+        let (code, l1) = (&course.blocks.program.code, &course.hierarchy.data.cache.tags);
+        let weights = Weights::of(&stretch, patterns);
+        let periods = Periods::of(&stretch, &weights, &course.hierarchy)?;
+        let steady = Steady::of(&stretch, periods, &weights, patterns, code, l1);
+Some(Self {
+            nest: Nest::of(&stretch.accesses, patterns, code, l1.line_bytes()),
             stretch,
             began: course.instructions(),
             periods,
             period: 0,
             marks: Vec::new(),
-            skipper: None,
+            steady,
+            pass_accesses: weights.total(),
         })
     }
 
@@ -71,36 +80,12 @@ impl Visit {
         let mut mark = Mark {
             period: self.period,
             fingerprints,
-            activity: course.counted(*progress.activity),
-        };
+            activity: course.counted(*progress.activity) };
         if let Some(sample) = self.sample(&mark) {
-            let code = &course.blocks.program.code;
-            let skipper = self.skipper.get_or_insert_with(|| {
-                Skipper::new(
-                    &self.stretch,
-                    self.periods,
-                    patterns,
-                    code,
-                    &course.hierarchy,
-                )
-            });
-            let (periods, activity) = skipper.skip(&sample, self.period, &mut course.hierarchy);
-            if cfg!(dbg) {
-                eprintln!(
-                    "hdr {} pass {} {:?} from {} x{} skipped {periods} cyc {} l1 {} l2 {} -> l1 {} l2 {} {}",
-                    course.executor.next,
-                    self.stretch.pass_instructions,
-                    self.periods,
-                    self.period,
-                    sample.periods,
-                    sample.activity.cycles,
-                    sample.activity.l1d_misses,
-                    sample.activity.l2_misses,
-                    activity.l1d_misses,
-                    activity.l2_misses,
-                    skipper.note
-                );
-            }
+            let period_accesses = self.pass_accesses * self.periods.passes as f64;
+            let mut skipper = Skipper { periods: self.periods, steady: self.steady.as_ref(), nest: &mut self.nest, period_accesses, sample: &sample };
+            let (periods, activity) = skipper.skip(self.period, &mut course.hierarchy);
+            if cfg!(dbg) { eprintln!("hdr {} pass {} {:?} from {} x{} skipped {periods} cyc {} l1 {} l2 {} -> l1 {} l2 {}", course.executor.next, self.stretch.pass_instructions, self.periods, self.period, sample.periods, sample.activity.cycles, sample.activity.l1d_misses, sample.activity.l2_misses, activity.l1d_misses, activity.l2_misses); }
             self.marks.clear();
             if periods > 0 {
                 course.skipped += &activity;
@@ -123,10 +108,7 @@ impl Visit {
                 || end.activity.cycles - start.activity.cycles >= LONG_CYCLES
         };
         let start = self.marks.iter().rfind(will_do)?;
-        Some(Sample {
-            periods: end.period - start.period,
-            activity: end.activity.since(&start.activity),
-        })
+        Some(Sample { periods: end.period - start.period, activity: end.activity.since(&start.activity) })
     }
 
     /// Moves the program's state on by so many periods.
@@ -160,7 +142,8 @@ impl Visit {
     /// The check of the slice must know of the addresses that were skipped.
     fn widen_spans(&self, course: &mut Course, patterns: &Patterns) {
         let last_pass = self.periods.first_pass(self.period) - 1;
-        for &(access, step) in &self.stretch.accesses {
+        let code = &course.blocks.program.code;
+        for &(access, step) in self.stretch.accesses.iter().filter(|(access, _)| matches!(code[access.index as usize].op, Op::Store(_))) {
             let start = access
                 .start
                 .wrapping_add((step as u64).wrapping_mul(last_pass));

@@ -1,0 +1,78 @@
+//! Periods that were simulated, and what others like them cost.
+
+use super::nest::Misses;
+use crate::machine::{Activity, Unit};
+use crate::sim::hierarchy::Hierarchy;
+
+/// The share of the cycles that misses beyond the sample's, or short of them, may be worth.
+const TOLERANCE: f64 = 0.015;
+
+pub struct Sample {
+    pub periods: u64,
+    pub activity: Activity,
+}
+
+/// The cycles that the misses of each kind would take if none overlapped.
+fn serial_cycles(misses: Misses, hierarchy: &Hierarchy) -> [f64; 3] {
+    let Hierarchy { data, backing, .. } = hierarchy;
+    let l1_cycles = backing
+        .l2
+        .as_ref()
+        .map_or(backing.memory_cycles, |l2| l2.hit_cycles);
+    let tlb_cycles = data.tlb.as_ref().map_or(0, |tlb| tlb.miss_cycles);
+    [
+        (misses.l1, l1_cycles),
+        (misses.l2, backing.memory_cycles),
+        (misses.tlb, tlb_cycles),
+    ]
+    .map(|(count, cycles)| count as f64 * cycles as f64)
+}
+
+impl Sample {
+    pub fn misses(&self) -> Misses {
+        let activity = &self.activity;
+        Misses {
+            l1: activity.l1d_misses as i64,
+            l1_writebacks: activity.l1d_writebacks as i64,
+            l2: activity.l2_misses as i64,
+            l2_writebacks: activity.l2_writebacks as i64,
+            tlb: activity.dtlb_misses as i64,
+        }
+    }
+
+    /// Whether this many more misses are few beside `times` such samples.
+    pub fn tolerates(&self, excess: Misses, times: u64, hierarchy: &Hierarchy) -> bool {
+        let cycles: f64 = serial_cycles(excess, hierarchy)
+            .iter()
+            .map(|cycles| cycles.abs())
+            .sum();
+        cycles <= TOLERANCE * times as f64 * self.activity.cycles as f64
+    }
+
+    /// The activity of `times` such samples, with some more misses. Those are taken to leave
+    /// the pipeline idle for the same share of their latency as the sample's did.
+    pub fn repeated(&self, times: u64, excess: Misses, hierarchy: &Hierarchy) -> Activity {
+        let (sample, mut all) = (&self.activity, Activity::default());
+        all.add_times(sample, times);
+        let serial = |misses| serial_cycles(misses, hierarchy).iter().sum::<f64>();
+        let idle = sample
+            .cycles
+            .saturating_sub(sample[Unit::WindowSelection].busy_cycles) as f64;
+        let exposed = (idle / serial(self.misses()).max(1.0)).min(1.0);
+        let adjust = |count: &mut u64, more: i64| *count = count.saturating_add_signed(more);
+        adjust(&mut all.cycles, (serial(excess) * exposed) as i64);
+        adjust(&mut all.l1d_misses, excess.l1);
+        adjust(&mut all.l1d_writebacks, excess.l1_writebacks);
+        adjust(&mut all.l2_misses, excess.l2);
+        adjust(&mut all.l2_writebacks, excess.l2_writebacks);
+        adjust(&mut all.dtlb_misses, excess.tlb);
+        if hierarchy.backing.l2.is_some() {
+            adjust(
+                &mut all[Unit::L2].accesses,
+                excess.l1 + excess.l1_writebacks,
+            );
+            adjust(&mut all[Unit::L2].busy_cycles, excess.l1);
+        }
+        all
+    }
+}
