@@ -158,7 +158,9 @@ impl<'a> Blocks<'a> {
             code: start as u32..(start + instructions.len()) as u32,
             tasks: first_task..self.tasks.len() as u32,
             last: instructions[instructions.len() - 1],
-            loop_end: self.loop_ends[start], live: self.loop_ends[start].map_or_else(Vec::new, |_| self.slice.live[start].registers()),
+            loop_end: self.loop_ends[start],
+            live: self.loop_ends[start]
+                .map_or_else(Vec::new, |_| self.slice.live[start].registers()),
             resident_in: u64::MAX,
             wake_at: if self.loop_ends[start].is_some() {
                 0

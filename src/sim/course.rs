@@ -111,7 +111,9 @@ impl<'a> Course<'a> {
         activity.instructions += self.executed;
         activity.loads += self.loads.count as u64;
         activity.stores += self.stores.count as u64;
-        let unpredicted = self.current.is_some_and(|number| self.blocks.all[number].last.op.is_control());
+        let unpredicted = self
+            .current
+            .is_some_and(|number| self.blocks.all[number].last.op.is_control());
         activity.branches += self.branches.count as u64 + u64::from(unpredicted);
         activity.mispredictions += self.mispredictions;
         activity
@@ -261,7 +263,11 @@ impl<'a> Course<'a> {
 
     /// Whether the slice has been proved wrong: some value that matters was not computed.
     pub fn slice_failed(&self) -> bool {
-        self.strayed || self.blocks.slice.is_refuted(&self.blocks.program.code, &self.spans)
+        self.strayed
+            || self
+                .blocks
+                .slice
+                .is_refuted(&self.blocks.program.code, &self.spans)
     }
 
     /// After the pipeline has finished: whether it was the halt that it reached.

@@ -89,8 +89,7 @@ impl Hierarchy {
         let Side { cache, tlb } = &self.instructions;
         let line_bytes = cache.tags.line_bytes();
         let lines = (first / line_bytes..=last / line_bytes).map(|line| line * line_bytes);
-        let ready =
-            |tags: &Tags, address| tags.find(address).is_some_and(|line| line.ready() <= now);
+        let ready = |tags: &Tags, address| tags.has_ready(address, now);
         let held = |address| {
             ready(&cache.tags, address) && tlb.iter().all(|tlb| ready(&tlb.tags, address))
         };
@@ -187,21 +186,19 @@ impl Cache {
         now: u64,
         fill: impl FnOnce(Line, u64) -> u64,
     ) -> u64 {
-        let (line, victim) = self.tags.touch(address);
+        let (ready, victim) = self.tags.touch(address, write);
         let Some(victim) = victim else {
-            line.write_if(write);
-            return line.ready().max(now + self.hit_cycles);
+            return (*ready).max(now + self.hit_cycles);
         };
         self.misses += 1;
         self.writebacks += u64::from(victim.is_dirty());
         let mut start = now;
         if victim.is_valid() {
-            start = now.max(victim.ready()).max(self.bus_free);
+            start = now.max(*ready).max(self.bus_free);
             self.bus_free = start + 1;
         }
-        let ready = fill(victim, start).max(now + self.hit_cycles);
-        line.fill(ready, write);
-        ready
+        *ready = fill(victim, start).max(now + self.hit_cycles);
+        *ready
     }
 }
 
@@ -217,12 +214,12 @@ impl Tlb {
     /// The cycle from which the translation is known.
     #[inline(always)]
     fn translate(&mut self, address: u64, now: u64) -> u64 {
-        let (page, victim) = self.tags.touch(address);
-        if let Some(victim) = victim {
+        let (ready, victim) = self.tags.touch(address, false);
+        if victim.is_some() {
             self.misses += 1;
-            page.fill(now.max(victim.ready()) + self.miss_cycles, false);
+            *ready = now.max(*ready) + self.miss_cycles;
         }
-        page.ready()
+        *ready
     }
 }
 

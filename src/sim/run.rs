@@ -103,7 +103,9 @@ fn memoised(course: &mut Course, memo: &mut Memo, options: &Options) -> Result<A
         .instructions()
         .saturating_add(options.max_instructions);
     let mut warp = Warp::new(limit);
-    while state != FINISHED && !course.slice_failed() {
+    let mut checks = 0u64;
+    while state != FINISHED && !(checks.is_power_of_two() && checks > 4 && course.slice_failed()) {
+        checks += 1;
         if memo.bytes() > MEMO_BYTES / rayon::current_num_threads() {
             state = memo.forget_all_but(state);
         }

@@ -25,7 +25,8 @@ impl Live {
 
     fn set(&mut self, bit: usize, member: bool) {
         let word = &mut self.0[bit / 64];
-        *word = *word & !(1 << (bit % 64)) | u64::from(member && bit != Reg::ZERO.index()) << (bit % 64);
+        *word = *word & !(1 << (bit % 64))
+            | u64::from(member && bit != Reg::ZERO.index()) << (bit % 64);
     }
 
     fn places(mut self) -> Self {
@@ -38,7 +39,10 @@ impl Live {
         let mut indices = Vec::with_capacity(32);
         for (number, &word) in self.0[..REGISTER_WORDS].iter().enumerate() {
             let bits = std::iter::successors(Some(word), |bits| Some(bits & bits.wrapping_sub(1)));
-            indices.extend(bits.take_while(|&bits| bits != 0).map(|bits| (64 * number as u32 + bits.trailing_zeros()) as u8));
+            indices.extend(
+                bits.take_while(|&bits| bits != 0)
+                    .map(|bits| (64 * number as u32 + bits.trailing_zeros()) as u8),
+            );
         }
         indices
     }
@@ -92,12 +96,20 @@ fn is_call(op: Op) -> bool {
 impl Slice {
     pub fn whole(program: &Program) -> Self {
         let length = program.code.len();
-        Self { needed: vec![true; length], live: vec![Live([u64::MAX; WORDS]); length], whole: true }
+        Self {
+            needed: vec![true; length],
+            live: vec![Live([u64::MAX; WORDS]); length],
+            whole: true,
+        }
     }
 
     pub fn of(program: &Program) -> Self {
         let length = program.code.len();
-        let mut slice = Self { needed: vec![false; length], live: vec![Live::default(); length], whole: false };
+        let mut slice = Self {
+            needed: vec![false; length],
+            live: vec![Live::default(); length],
+            whole: false,
+        };
         let mut shared = Shared::default();
         while slice.sweep(&program.code, &mut shared) {}
         slice
@@ -119,7 +131,12 @@ impl Slice {
     /// Turns what matters before the next instruction in the code into what matters after this one.
     #[inline(always)]
     fn follow_branch(&self, instruction: &Instruction, live: &mut Live, shared: &mut Shared) {
-        let at_target = || self.live.get(instruction.immediate as usize).copied().unwrap_or_default();
+        let at_target = || {
+            self.live
+                .get(instruction.immediate as usize)
+                .copied()
+                .unwrap_or_default()
+        };
         if is_call(instruction.op) {
             shared.after_calls |= *live;
             // The function that is called has places of its own under the same names.
@@ -137,21 +154,48 @@ impl Slice {
 
     /// Whether a return to this instruction is one that the slice allows for.
     pub fn allows_return_to(&self, program: &Program, index: usize) -> bool {
-        self.whole || program.code.get(index.wrapping_sub(1)).is_some_and(|before| is_call(before.op))
+        self.whole
+            || program
+                .code
+                .get(index.wrapping_sub(1))
+                .is_some_and(|before| is_call(before.op))
     }
 
     /// Whether, by each instruction's addresses, a load that matters may have read a value that was left out.
     pub fn is_refuted(&self, code: &[Instruction], spans: &[Span]) -> bool {
         let (mut loads, mut stores) = (Vec::new(), Vec::new());
-        for (index, &span) in spans.iter().enumerate().filter(|(_, span)| !self.whole && **span != Span::EMPTY) {
-            let (Op::Load(format) | Op::Store(format)) = code[index].op else { continue };
-            let bytes = format.align(span.0)..format.align(span.1).saturating_add(format.bytes() as u64);
-            let list = if code[index].op == Op::Load(format) { &mut loads } else { &mut stores };
-            list.push((bytes, span.0 == span.1, place(&code[index]), self.needed[index]));
+        for (index, &span) in spans
+            .iter()
+            .enumerate()
+            .filter(|(_, span)| !self.whole && **span != Span::EMPTY)
+        {
+            let (Op::Load(format) | Op::Store(format)) = code[index].op else {
+                continue;
+            };
+            let bytes =
+                format.align(span.0)..format.align(span.1).saturating_add(format.bytes() as u64);
+            let list = if code[index].op == Op::Load(format) {
+                &mut loads
+            } else {
+                &mut stores
+            };
+            list.push((
+                bytes,
+                span.0 == span.1,
+                place(&code[index]),
+                self.needed[index],
+            ));
         }
         loads.iter().any(|(read, is_fixed, name, _)| {
-            let left_out = stores.iter().filter(|(written, _, _, needed)| !needed && written.start < read.end && read.start < written.end);
-            let is_one_place = || *is_fixed && stores.iter().all(|(written, _, other, _)| other != name || written == read);
+            let left_out = stores.iter().filter(|(written, _, _, needed)| {
+                !needed && written.start < read.end && read.start < written.end
+            });
+            let is_one_place = || {
+                *is_fixed
+                    && stores
+                        .iter()
+                        .all(|(written, _, other, _)| other != name || written == read)
+            };
             { left_out }.any(|(_, _, other, _)| other != name || !is_one_place())
         })
     }
@@ -171,7 +215,10 @@ fn step_back(instruction: &Instruction, live: &mut Live, shared: &mut Shared) ->
         }
         Op::Load(_) if needed => {
             let unused = OTHER_PLACES.min(64 * REGISTER_WORDS + shared.places.len());
-            live.set(*shared.places.entry(place(instruction)).or_insert(unused), true);
+            live.set(
+                *shared.places.entry(place(instruction)).or_insert(unused),
+                true,
+            );
         }
         _ => {}
     }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::nest::Misses;
 use super::patterns::{Access, Patterns};
+use super::streams::Misses;
 use crate::sim::cache::Tags;
 use crate::sim::hierarchy::Hierarchy;
 use crate::sim::program::{Instruction, Op};
@@ -34,12 +34,19 @@ pub struct Group {
 pub struct Footprint {
     /// By shift, and then by address.
     extents: Vec<Extent>,
- /// In a period.
- passes: u64, }
+    /// In a period.
+    passes: u64,
+}
 
 impl Footprint {
     /// Of the first `passes` passes.
-    pub fn of(accesses: &[(Access, i64)], patterns: &Patterns, code: &[Instruction], passes: u64, line_bytes: u64) -> Option<Self> {
+    pub fn of(
+        accesses: &[(Access, i64)],
+        patterns: &Patterns,
+        code: &[Instruction],
+        passes: u64,
+        line_bytes: u64,
+    ) -> Option<Self> {
         let (mut extents, mut loops) = (Vec::new(), Vec::new());
         for &(access, step) in accesses {
             loops.clear();
@@ -67,9 +74,17 @@ impl Footprint {
     pub fn groups(&self, cache: &Tags) -> Vec<Group> {
         let (sets, line_shift) = (cache.sets(), cache.line_bytes().ilog2());
         let group = |extents: &[Extent]| {
-            let mut group = Group { shift: extents[0].shift, lines: 0, new_lines: 0, sets: vec![false; sets as usize] };
+            let mut group = Group {
+                shift: extents[0].shift,
+                lines: 0,
+                new_lines: 0,
+                sets: vec![false; sets as usize],
+            };
             for extent in extents {
-                let (first, lines) = (extent.first >> line_shift, (extent.last >> line_shift) - (extent.first >> line_shift) + 1);
+                let (first, lines) = (
+                    extent.first >> line_shift,
+                    (extent.last >> line_shift) - (extent.first >> line_shift) + 1,
+                );
                 group.lines += lines;
                 group.new_lines += lines.min(group.shift.unsigned_abs() >> line_shift);
                 let (before, from) = group.sets.split_at_mut((first & (sets - 1)) as usize);
@@ -80,7 +95,10 @@ impl Footprint {
             }
             group
         };
-        self.extents.chunk_by(|a, b| a.shift == b.shift).map(group).collect()
+        self.extents
+            .chunk_by(|a, b| a.shift == b.shift)
+            .map(group)
+            .collect()
     }
 
     /// Replays whole periods on L2 and the TLB alone. Lines that do not move are taken to stay in L2.
@@ -90,11 +108,20 @@ impl Footprint {
         for pass in passes.step_by(self.passes as usize) {
             for extents in self.extents.chunk_by(|a, b| a.shift == b.shift) {
                 let shift = ((extents[0].shift / self.passes as i64) as u64).wrapping_mul(pass);
-                let moved = extents.iter().map(|extent| (extent.first.wrapping_add(shift), extent.last.wrapping_add(shift), extent.write));
-                if let Some(l2) = &mut hierarchy.backing.l2 && extents[0].shift != 0 {
+                let moved = extents.iter().map(|extent| {
+                    (
+                        extent.first.wrapping_add(shift),
+                        extent.last.wrapping_add(shift),
+                        extent.write,
+                    )
+                });
+                if let Some(l2) = &mut hierarchy.backing.l2
+                    && extents[0].shift != 0
+                {
                     for (first, last, write) in moved.clone() {
                         let (lines, writebacks) = l2.tags.sweep(first, last, write);
-                        (misses.l2, misses.l2_writebacks) = (misses.l2 + lines, misses.l2_writebacks + writebacks);
+                        (misses.l2, misses.l2_writebacks) =
+                            (misses.l2 + lines, misses.l2_writebacks + writebacks);
                     }
                 }
                 if let Some(tlb) = &mut hierarchy.data.tlb {
@@ -102,7 +129,10 @@ impl Footprint {
                     for (first, last, _) in moved {
                         if last >= unseen {
                             misses.tlb += tlb.tags.sweep(first.max(unseen), last, false).0;
-                            pages += (((last | offsets) - first.max(unseen)) >> offsets.count_ones()) as i64 + 1;
+                            pages += (((last | offsets) - first.max(unseen))
+                                >> offsets.count_ones())
+                                as i64
+                                + 1;
                             unseen = (last | offsets).saturating_add(1);
                         }
                     }
@@ -118,7 +148,6 @@ impl Footprint {
             l2.sweep(extent.first, extent.last, extent.write);
         }
     }
-
 }
 
 /// Adds the extents that loops make of one. Steps too short to pass over a line only lengthen it.

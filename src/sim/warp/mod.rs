@@ -5,11 +5,13 @@ mod guards;
 mod nest;
 mod patterns;
 mod periods;
+mod replay;
 mod sample;
 mod scout;
-mod skip;
+mod streams;
 mod visit;
 
+use self::sample::Sample;
 use self::scout::{Notes, Scout};
 use self::visit::Visit;
 use super::course::Course;
@@ -17,7 +19,7 @@ use super::memo::{Memo, State};
 use crate::machine::Activity;
 
 /// A stretch with fewer instructions is run sooner than it is examined.
-const LEAST_INSTRUCTIONS: u64 = 1500;
+const LEAST_INSTRUCTIONS: u64 = 5000;
 /// The tasks that a scout may run.
 const SCOUT_BUDGET: u64 = 1 << 16;
 /// After a scout has found nothing to skip, its loop is left alone for this many instructions a task.
@@ -34,6 +36,9 @@ pub struct Progress<'p> {
 #[derive(Default)]
 struct Loop {
     visit: Option<Box<Visit>>,
+    /// The latest first.
+    samples: Vec<Sample>,
+    has_run: bool,
     /// Scouts in a row that found nothing to skip.
     failures: u32,
     /// Whether to scout at the next pass, rather than only when the loop is entered.
@@ -78,8 +83,13 @@ impl Warp {
         let Some(mut visit) = known.or_else(|| self.scout(header, course, &mut progress)) else {
             return;
         };
-        let goes_on =
-            visit.next_mark() > now || visit.mark(course, &mut progress, &self.notes.patterns);
+        let goes_on = visit.next_mark() > now
+            || visit.mark(
+                &mut self.loops[header].samples,
+                course,
+                &mut progress,
+                &self.notes.patterns,
+            );
         course.blocks.all[header].wake_at = if goes_on {
             visit.next_mark()
         } else {
@@ -97,6 +107,7 @@ impl Warp {
         let (block, now) = (&course.blocks.all[header], course.instructions());
         let body = block.code.start as usize..=block.loop_end? as usize;
         let state = &mut self.loops[header];
+        let is_first = !std::mem::replace(&mut state.has_run, true);
         let entering = course
             .latest()
             .is_some_and(|latest| !body.contains(&latest));
@@ -121,7 +132,7 @@ impl Warp {
         }
         let visit = stretch
             .filter(|_| self.foreseen <= self.limit)
-            .and_then(|stretch| Visit::plan(stretch, course, &self.notes.patterns));
+            .and_then(|stretch| Visit::plan(stretch, is_first, course, &self.notes.patterns));
         state.failures = if visit.is_some() {
             0
         } else {

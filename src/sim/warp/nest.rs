@@ -1,78 +1,11 @@
-//! A pass's loads and stores as a nest of loops, and their replay on the caches in program order.
-//!
-//! A replay changes tags and counts misses as the pipeline would, but takes no account of time.
+//! A pass's loads and stores as a nest of loops, to be replayed on the caches in program order.
 
-use std::ops::{Add, Range, Sub};
+use std::ops::Range;
 
 use super::patterns::{Access, PatternId, Patterns, SINGLE};
-
-use crate::sim::hierarchy::{Backing, Hierarchy};
+use super::streams::{Echo, Misses, Stream, Streamer};
+use crate::sim::hierarchy::Hierarchy;
 use crate::sim::program::{Instruction, Op};
-
-/// What the data side of the hierarchy counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Misses {
-    pub l1: i64,
-    pub l1_writebacks: i64,
-    pub l2: i64,
-    pub l2_writebacks: i64,
-    pub tlb: i64,
-}
-
-impl Misses {
-    #[inline]
-    pub fn zip(self, other: Self, with: impl Fn(i64, i64) -> i64) -> Self {
-        Self {
-            l1: with(self.l1, other.l1),
-            l1_writebacks: with(self.l1_writebacks, other.l1_writebacks),
-            l2: with(self.l2, other.l2),
-            l2_writebacks: with(self.l2_writebacks, other.l2_writebacks),
-            tlb: with(self.tlb, other.tlb),
-        }
-    }
-}
-
-impl Add for Misses {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        self.zip(other, i64::add)
-    }
-}
-
-impl Sub for Misses {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        self.zip(other, i64::sub)
-    }
-}
-
-/// One access as one of the loops around it sees it.
-#[derive(Clone, Copy)]
-struct Stream {
-    /// In the loop's first pass, and the first of all loops inside.
-    start: u64,
-    step: u64,
-    write: bool,
-    /// Whether all its addresses in one pass lie equally far into their lines.
-    in_phase: bool,
-}
-
-impl Stream {
-    #[inline(always)]
-    fn at(self, pass: u64) -> u64 {
-        self.start.wrapping_add(self.step.wrapping_mul(pass))
-    }
-
-    /// For how many passes from this one it keeps to the same lines; at most `most`.
-    #[inline(always)]
-    fn stays(self, pass: u64, line_bytes: u64, most: u64) -> u64 {
-        let (address, step) = (self.at(pass), self.step as i64);
-        let room = if self.in_phase { (if step < 0 { address } else { !address }) & (line_bytes - 1) } else { 0 };
-        if step.unsigned_abs().saturating_mul(most - 1) <= room { most } else { room / step.unsigned_abs() + 1 }
-    }
-}
 
 /// Straight code is a loop of one pass.
 struct Loop {
@@ -80,7 +13,7 @@ struct Loop {
     streams: Range<usize>,
     /// How many loops it holds, which follow it.
     inner: usize,
-    /// Whether two passes can ever keep to the same lines.
+    /// Whether all its streams linger.
     lingers: bool,
 }
 
@@ -89,15 +22,37 @@ pub struct Nest {
     loops: Vec<Loop>,
     streams: Vec<Stream>,
     line_bytes: u64,
+    streamer: Streamer,
 }
 
 impl Nest {
-    pub fn of(accesses: &[(Access, i64)], patterns: &Patterns, code: &[Instruction], line_bytes: u64) -> Self {
+    pub fn of(
+        accesses: &[(Access, i64)],
+        patterns: &Patterns,
+        code: &[Instruction],
+        line_bytes: u64,
+    ) -> Self {
         let streams = accesses.iter().map(|&(access, step)| {
             let write = matches!(code[access.index as usize].op, Op::Store(_));
-            Stream { start: access.start, step: step as u64, write, in_phase: true }
+            let is_constant = step == 0
+                && patterns
+                    .loops(access.pattern)
+                    .all(|repeat| repeat.step == 0);
+            Stream {
+                start: access.start,
+                step: step as u64,
+                write,
+                lingers: false,
+                outer: 0,
+                is_constant,
+            }
         });
-        let mut nest = Self { loops: Vec::new(), streams: streams.collect(), line_bytes };
+        let mut nest = Self {
+            loops: Vec::new(),
+            streams: streams.collect(),
+            line_bytes,
+            streamer: Streamer::default(),
+        };
         let mut left: Vec<PatternId> = accesses.iter().map(|(access, _)| access.pattern).collect();
         nest.add(0, &mut left, patterns);
         nest
@@ -105,21 +60,52 @@ impl Nest {
 
     /// Adds the loop over the latest streams and the loops inside it, which it takes off their patterns.
     fn add(&mut self, times: u64, left: &mut [PatternId], patterns: &Patterns) {
-        let (place, first, line_bytes) = (self.loops.len(), self.streams.len() - left.len(), self.line_bytes);
+        let (place, first, line_bytes) = (
+            self.loops.len(),
+            self.streams.len() - left.len(),
+            self.line_bytes,
+        );
         for (stream, &pattern) in self.streams[first..].iter_mut().zip(&*left) {
-            stream.in_phase = patterns.loops(pattern).all(|repeat| repeat.step as u64 & (line_bytes - 1) == 0);
+            let in_phase = || {
+                patterns
+                    .loops(pattern)
+                    .all(|repeat| repeat.step as u64 & (line_bytes - 1) == 0)
+            };
+            stream.lingers =
+                stream.step == 0 || (stream.step as i64).unsigned_abs() < line_bytes && in_phase();
         }
-        let can_stay = |stream: &Stream| stream.step == 0 || stream.in_phase && (stream.step as i64).unsigned_abs() < line_bytes;
-        let lingers = times != 1 && self.streams[first..].iter().all(can_stay);
-        self.loops.push(Loop { times, streams: first..self.streams.len(), inner: 0, lingers });
-        let is_single = |pattern: &&PatternId| **pattern == SINGLE;
-        let mut done = if left.iter().all(|pattern| is_single(&pattern)) { left.len() } else { 0 };
+        let lingers = self.streams[first..].iter().all(|stream| stream.lingers);
+        let is_innermost = left.iter().all(|&pattern| pattern == SINGLE);
+        if is_innermost {
+            self.merge_constant_streams(first);
+        }
+        self.loops.push(Loop {
+            times,
+            streams: first..self.streams.len(),
+            inner: 0,
+            lingers,
+        });
+        let mut done = if is_innermost { left.len() } else { 0 };
         while done < left.len() {
-            let straight = || (1, left[done..].iter().take_while(is_single).count());
-            let (times, count) = patterns.outermost(left[done]).map_or_else(straight, |repeat| (repeat.times, repeat.accesses));
+            let straight = || {
+                (
+                    1,
+                    left[done..]
+                        .iter()
+                        .take_while(|&&pattern| pattern == SINGLE)
+                        .count(),
+                )
+            };
+            let (times, count) = patterns
+                .outermost(left[done])
+                .map_or_else(straight, |repeat| (repeat.times, repeat.accesses));
             for (number, pattern) in left.iter_mut().enumerate().skip(done).take(count) {
                 let repeat = patterns.outermost(*pattern);
-                self.streams.push(Stream { step: repeat.map_or(0, |repeat| repeat.step as u64), ..self.streams[first + number] });
+                self.streams.push(Stream {
+                    step: repeat.map_or(0, |repeat| repeat.step as u64),
+                    outer: (first + number) as u32,
+                    ..self.streams[first + number]
+                });
                 *pattern = repeat.map_or(SINGLE, |repeat| repeat.inner);
             }
             self.add(times, &mut left[done..done + count], patterns);
@@ -128,86 +114,84 @@ impl Nest {
         self.loops[place].inner = self.loops.len() - place - 1;
     }
 
-    /// Replays these passes.
-    pub fn replay(&mut self, passes: Range<u64>, hierarchy: &mut Hierarchy) -> Misses {
-        let mut misses = Misses::default();
-        self.run(0, passes, hierarchy, &mut misses);
-        misses
+    /// Spill code uses a few lines over and over. Of the streams from `first` on, keeps the last for each.
+    fn merge_constant_streams(&mut self, first: usize) {
+        let mut kept: Vec<Stream> = Vec::with_capacity(self.streams.len() - first);
+        for stream in self.streams.drain(first..).rev() {
+            let shares_line = |later: &&mut Stream| {
+                later.is_constant && later.start ^ stream.start < self.line_bytes
+            };
+            match stream
+                .is_constant
+                .then(|| kept.iter_mut().find(shares_line))
+                .flatten()
+            {
+                Some(later) => later.write |= stream.write,
+                None => kept.push(stream),
+            }
+        }
+        self.streams.extend(kept.into_iter().rev());
     }
 
-    /// Under LRU, using the same lines in the same order again leaves a cache as it was. So of the
-    /// passes that keep to the same lines only two are replayed, or one if nothing misses in it.
-    fn run(&mut self, number: usize, passes: Range<u64>, hierarchy: &mut Hierarchy, misses: &mut Misses) {
-        if !self.loops[number].lingers {
-            return self.run_all(number, passes, hierarchy, misses);
+    /// Replays these passes.
+    pub fn replay(&mut self, passes: Range<u64>, hierarchy: &mut Hierarchy) -> Misses {
+        self.run(0, passes, hierarchy) + self.streamer.requests.flush(&mut hierarchy.backing)
+    }
+
+    fn run(&mut self, number: usize, passes: Range<u64>, hierarchy: &mut Hierarchy) -> Misses {
+        let Loop {
+            ref streams,
+            inner,
+            lingers,
+            ..
+        } = self.loops[number];
+        let streams = streams.clone();
+        if inner == 0 {
+            return self
+                .streamer
+                .replay(&self.streams[streams], passes, hierarchy);
         }
-        let mut pass = passes.start;
+        let (mut misses, mut echo, mut pass) = (Misses::default(), Echo::default(), passes.start);
         while pass < passes.end {
-            let streams = &self.streams[self.loops[number].streams.clone()];
-            let alike = streams.iter().fold(passes.end - pass, |most, stream| stream.stays(pass, self.line_bytes, most));
-            let before = (misses.l1, misses.tlb);
-            self.run_all(number, pass..pass + 1, hierarchy, misses);
-            if alike > 1 && (misses.l1, misses.tlb) != before {
-                let before = *misses;
-                self.run_all(number, pass..pass + 1, hierarchy, misses);
-                *misses = misses.zip(before, |now, before| now + (now - before) * (alike as i64 - 2));
+            let stays = |most, stream: &Stream| stream.stays(pass, self.line_bytes, most);
+            let alike = if lingers {
+                self.streams[streams.clone()]
+                    .iter()
+                    .fold(passes.end - pass, stays)
+            } else {
+                1
+            };
+            let first = self.run_inner_loops(number, pass, hierarchy);
+            misses += first;
+            if alike > 1 {
+                let repeated = echo.after(first, || {
+                    misses += self.streamer.requests.flush(&mut hierarchy.backing);
+                    self.run_inner_loops(number, pass, hierarchy)
+                        + self.streamer.requests.flush(&mut hierarchy.backing)
+                });
+                misses += repeated.times(alike - 1);
             }
             pass += alike;
         }
+        misses
     }
 
-    #[inline(always)]
-    fn run_all(&mut self, number: usize, passes: Range<u64>, hierarchy: &mut Hierarchy, misses: &mut Misses) {
-        let Loop { ref streams, inner, .. } = self.loops[number];
-        if inner == 0 {
-            return stream(&self.streams[streams.clone()], passes, hierarchy, misses);
+    fn run_inner_loops(&mut self, number: usize, pass: u64, hierarchy: &mut Hierarchy) -> Misses {
+        let (mut misses, mut child) = (Misses::default(), number + 1);
+        while child <= number + self.loops[number].inner {
+            let Loop {
+                times,
+                ref streams,
+                inner,
+                ..
+            } = self.loops[child];
+            let (outer, theirs) = self.streams[..streams.end].split_at_mut(streams.start);
+            for stream in theirs {
+                stream.start = outer[stream.outer as usize].at(pass);
+            }
+            misses += self.run(child, 0..times, hierarchy);
+            child += 1 + inner;
         }
-        let first = streams.start;
-        for pass in passes {
-            let (mut child, mut own) = (number + 1, first);
-            while child <= number + inner {
-                let Loop { times, ref streams, inner, .. } = self.loops[child];
-                let (outer, theirs) = self.streams[..streams.end].split_at_mut(streams.start);
-                for (stream, outer) in theirs.iter_mut().zip(&outer[own..]) {
-                    stream.start = outer.at(pass);
-                }
-                own += theirs.len();
-                self.run(child, 0..times, hierarchy, misses);
-                child += 1 + inner;
-            }
-        }
-    }
-}
-
-/// Passes of an innermost loop. The page of a line that was the last used in its set is taken to be held.
-#[inline(always)]
-fn stream(streams: &[Stream], passes: Range<u64>, hierarchy: &mut Hierarchy, misses: &mut Misses) {
-    let Hierarchy { data, backing, .. } = hierarchy;
-    let mut l1 = data.cache.tags.visitor();
-    for pass in passes {
-        for &stream in streams {
-            let address = stream.at(pass);
-            if l1.revisit(address, stream.write) {
-                continue;
-            }
-            if let Some(tlb) = &mut data.tlb && tlb.tags.visitor().visit(address, false).is_some() {
-                misses.tlb += 1;
-            }
-            let Some(victim) = l1.visit(address, stream.write) else { continue };
-            misses.l1 += 1;
-            if victim.is_dirty() {
-                misses.l1_writebacks += 1;
-                behind_l1(backing, victim.address(), true, misses);
-            }
-            behind_l1(backing, address, false, misses);
-        }
-    }
-}
-
-#[inline(always)]
-fn behind_l1(backing: &mut Backing, address: u64, write: bool, misses: &mut Misses) {
-    if let Some(l2) = &mut backing.l2 && let Some(victim) = l2.tags.visitor().visit(address, write) {
-        misses.l2 += 1;
-        misses.l2_writebacks += i64::from(victim.is_dirty());
+        misses
     }
 }

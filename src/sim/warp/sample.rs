@@ -1,19 +1,22 @@
-//! Periods that were simulated, and what others like them cost.
+//! Passes that were simulated, and what others like them cost.
 
-use super::nest::Misses;
+use super::guards::Digest;
+use super::streams::Misses;
 use crate::machine::{Activity, Unit};
 use crate::sim::hierarchy::Hierarchy;
 
-/// The share of the cycles that misses beyond the sample's, or short of them, may be worth.
-const TOLERANCE: f64 = 0.015;
-
 pub struct Sample {
-    pub periods: u64,
+    pub route: Digest,
+    pub passes: u64,
+    /// The pipeline's fingerprint at both ends; or none, if it was so long that they do not matter.
+    pub pipeline: Option<u64>,
     pub activity: Activity,
+    /// Its first-level misses less those that a replay of it found: the pipeline reorders accesses.
+    pub reordered: i64,
 }
 
 /// The cycles that the misses of each kind would take if none overlapped.
-fn serial_cycles(misses: Misses, hierarchy: &Hierarchy) -> [f64; 3] {
+fn serial_cycles(misses: Misses, hierarchy: &Hierarchy) -> [i64; 3] {
     let Hierarchy { data, backing, .. } = hierarchy;
     let l1_cycles = backing
         .l2
@@ -25,7 +28,15 @@ fn serial_cycles(misses: Misses, hierarchy: &Hierarchy) -> [f64; 3] {
         (misses.l2, backing.memory_cycles),
         (misses.tlb, tlb_cycles),
     ]
-    .map(|(count, cycles)| count as f64 * cycles as f64)
+    .map(|(count, cycles)| count * cycles as i64)
+}
+
+/// The most cycles that so many more, or fewer, misses can be worth.
+pub fn stake(excess: Misses, hierarchy: &Hierarchy) -> u64 {
+    serial_cycles(excess, hierarchy)
+        .iter()
+        .map(|cycles| cycles.unsigned_abs())
+        .sum()
 }
 
 impl Sample {
@@ -40,21 +51,12 @@ impl Sample {
         }
     }
 
-    /// Whether this many more misses are few beside `times` such samples.
-    pub fn tolerates(&self, excess: Misses, times: u64, hierarchy: &Hierarchy) -> bool {
-        let cycles: f64 = serial_cycles(excess, hierarchy)
-            .iter()
-            .map(|cycles| cycles.abs())
-            .sum();
-        cycles <= TOLERANCE * times as f64 * self.activity.cycles as f64
-    }
-
     /// The activity of `times` such samples, with some more misses. Those are taken to leave
     /// the pipeline idle for the same share of their latency as the sample's did.
     pub fn repeated(&self, times: u64, excess: Misses, hierarchy: &Hierarchy) -> Activity {
         let (sample, mut all) = (&self.activity, Activity::default());
         all.add_times(sample, times);
-        let serial = |misses| serial_cycles(misses, hierarchy).iter().sum::<f64>();
+        let serial = |misses| serial_cycles(misses, hierarchy).iter().sum::<i64>() as f64;
         let idle = sample
             .cycles
             .saturating_sub(sample[Unit::WindowSelection].busy_cycles) as f64;

@@ -37,6 +37,7 @@ pub struct Steps {
 pub struct Stretch {
     /// Those after which the state has moved by `steps`.
     pub passes: u64,
+    pub route: Digest,
     pub pass_instructions: u64,
     pub steps: Steps,
     /// Those of the first pass, each with its step from pass to pass.
@@ -152,6 +153,7 @@ impl<'s, 'a> Scout<'s, 'a> {
             .filter(|last| self.continues(&first, &second, last, passes));
         Some(Stretch {
             passes,
+            route: first.route,
             pass_instructions: first.instructions,
             steps,
             accesses,
@@ -169,7 +171,12 @@ impl<'s, 'a> Scout<'s, 'a> {
             notes.values.len(),
         );
         let mut number = self.blocks.at(self.state.next, self.shapes);
-        notes.values.extend(self.blocks.all[number].live.iter().map(|&index| self.state.registers[usize::from(index)]));
+        notes.values.extend(
+            self.blocks.all[number]
+                .live
+                .iter()
+                .map(|&index| self.state.registers[usize::from(index)]),
+        );
         notes
             .values
             .extend(self.state.slots.iter().map(|slot| slot.value));
@@ -301,7 +308,7 @@ impl<'s, 'a> Scout<'s, 'a> {
             return None;
         }
         let header = self.blocks.at(self.state.next, self.shapes);
- self.find_steps(header, first, second, steps)?;
+        self.find_steps(header, first, second, steps)?;
         let passes = self
             .notes
             .guards
@@ -337,7 +344,11 @@ impl<'s, 'a> Scout<'s, 'a> {
         } = &*self.notes;
         let mut before = values[first.values..second.values].iter().copied();
         let mut between = values[second.values..].iter().copied();
-        for index in self.blocks.all[header].live.iter().map(|&index| usize::from(index)) {
+        for index in self.blocks.all[header]
+            .live
+            .iter()
+            .map(|&index| usize::from(index))
+        {
             let (before, between) = (before.next()?, between.next()?);
             let step = Some(between.wrapping_sub(before))
                 .filter(|&step| between.wrapping_add(step) == self.state.registers[index])?;

@@ -1,27 +1,36 @@
-//! One visit to a loop: measures a period of its passes, and charges that for those it skips.
+//! One visit to a loop: takes samples of its passes, and skips those that miss as a sample did.
+
+use std::ops::Range;
 
 use super::Progress;
-use super::patterns::Patterns;
-use super::scout::Stretch;
-use super::skip::Skipper;
 use super::nest::Nest;
-use super::periods::{Periods, Steady, Weights};
-use super::sample::Sample;
-
+use super::patterns::Patterns;
+use super::periods::{Periods, Steady};
+use super::replay::Replayer;
+use super::sample::{Sample, stake};
+use super::scout::Stretch;
+use super::streams::Misses;
 use crate::machine::Activity;
 use crate::sim::course::Course;
+use crate::sim::hierarchy::Hierarchy;
 use crate::sim::program::Op;
 
 /// Over this many cycles, it does not matter what was in the pipeline at either end.
-const LONG_CYCLES: u64 = 15_000;
+const LONG_CYCLES: u64 = 5000;
+/// The share of the cycles that misses beyond the samples', or short of them, may be worth.
+const TOLERANCE: f64 = 0.005;
+/// A replay that may have to be undone covers about this many accesses.
+const BATCH_ACCESSES: f64 = 2000.0;
 const MOST_MARKS: usize = 16;
+const MOST_SAMPLES: usize = 12;
 
 /// The run at the start of a period.
 struct Mark {
     period: u64,
-    /// Of the pipeline and of the predictor.
-    fingerprints: (u64, u64),
-    activity: Activity,  }
+    pipeline: u64,
+    predictor: u64,
+    activity: Activity,
+}
 
 pub struct Visit {
     stretch: Stretch,
@@ -31,24 +40,41 @@ pub struct Visit {
     /// The period that begins at the next mark.
     period: u64,
     marks: Vec<Mark>,
-    steady: Option<Steady>, nest: Nest, pass_accesses: f64,
+    replayer: Replayer,
+    /// The misses of the skipped passes that were not close to a sample, less those of the nearest.
+    excess: Misses,
+    /// The passes whose replay was undone last, and their first-level misses.
+    undone: Option<(Range<u64>, i64)>,
 }
 
 impl Visit {
-    pub fn plan(stretch: Stretch, course: &Course, patterns: &Patterns) -> Option<Self> {
-        let (code, l1) = (&course.blocks.program.code, &course.hierarchy.data.cache.tags);
-        let weights = Weights::of(&stretch, patterns);
-        let periods = Periods::of(&stretch, &weights, &course.hierarchy)?;
-        let steady = Steady::of(&stretch, periods, &weights, patterns, code, l1);
-Some(Self {
-            nest: Nest::of(&stretch.accesses, patterns, code, l1.line_bytes()),
-            stretch,
-            began: course.instructions(),
-            periods,
-            period: 0,
-            marks: Vec::new(),
-            steady,
-            pass_accesses: weights.total(),
+    /// A loop's first pass of all is no sample: its code is not in the cache, nor known to the predictor.
+    pub fn plan(
+        stretch: Stretch,
+        is_first: bool,
+        course: &Course,
+        patterns: &Patterns,
+    ) -> Option<Self> {
+        let (code, l1) = (
+            &course.blocks.program.code,
+            &course.hierarchy.data.cache.tags,
+        );
+        let periods = Periods::of(&stretch, patterns, &course.hierarchy);
+        let period = u64::from(is_first && periods.lead == 0);
+        (period < periods.count).then(|| {
+            let nest = Nest::of(&stretch.accesses, patterns, code, l1.line_bytes());
+            let steady = Steady::of(&stretch, periods, patterns, code, l1);
+            let replayer = Replayer::new(nest, steady, periods.first_pass(periods.count));
+            Self {
+                stretch,
+                began: course.instructions(),
+                periods,
+                period,
+                marks: Vec::new(),
+                replayer,
+                excess: Misses::default(),
+                undone: None,
+            }
         })
     }
 
@@ -65,33 +91,38 @@ Some(Self {
         self.start_of(self.periods.count)
     }
 
-    /// At the start of a period, skips what it can. False if nothing is left to gain.
+    /// At the start of a period, skips what it can. False if no period is left after the next.
     pub fn mark(
         &mut self,
+        samples: &mut Vec<Sample>,
         course: &mut Course,
         progress: &mut Progress,
         patterns: &Patterns,
     ) -> bool {
         progress.memo.collect(progress.activity);
-        let fingerprints = (
+        let (pipeline, predictor) = (
             progress.memo.fingerprint(progress.state),
             course.predictor.fingerprint(),
         );
         let mut mark = Mark {
             period: self.period,
-            fingerprints,
-            activity: course.counted(*progress.activity) };
+            pipeline,
+            predictor,
+            activity: course.counted(*progress.activity),
+        };
         if let Some(sample) = self.sample(&mark) {
-            let period_accesses = self.pass_accesses * self.periods.passes as f64;
-            let mut skipper = Skipper { periods: self.periods, steady: self.steady.as_ref(), nest: &mut self.nest, period_accesses, sample: &sample };
-            let (periods, activity) = skipper.skip(self.period, &mut course.hierarchy);
-            if cfg!(dbg) { eprintln!("hdr {} pass {} {:?} from {} x{} skipped {periods} cyc {} l1 {} l2 {} -> l1 {} l2 {}", course.executor.next, self.stretch.pass_instructions, self.periods, self.period, sample.periods, sample.activity.cycles, sample.activity.l1d_misses, sample.activity.l2_misses, activity.l1d_misses, activity.l2_misses); }
+            let end = self.periods.first_pass(self.period);
+            self.replayer
+                .observe(end - sample.passes..end, sample.misses());
             self.marks.clear();
-            if periods > 0 {
-                course.skipped += &activity;
-                self.advance(periods, course, patterns);
-                (mark.period, mark.activity) = (self.period, course.counted(*progress.activity));
-            }
+            samples.truncate(MOST_SAMPLES - 1);
+            samples.insert(0, sample);
+        }
+        let periods = self.skip(samples, pipeline, course);
+        if periods > 0 {
+            self.advance(periods, course, patterns);
+            self.marks.clear();
+            (mark.period, mark.activity) = (self.period, course.counted(*progress.activity));
         }
         if self.marks.len() == MOST_MARKS {
             self.marks.remove(1);
@@ -101,14 +132,150 @@ Some(Self {
         self.period < self.periods.count
     }
 
-    /// The latest periods, if they left the pipeline and the predictor as they found them, or were long.
+    /// The latest periods, if they were long, or left the pipeline and the predictor as they found them.
     fn sample(&self, end: &Mark) -> Option<Sample> {
-        let will_do = |start: &&Mark| {
-            start.fingerprints == end.fingerprints
-                || end.activity.cycles - start.activity.cycles >= LONG_CYCLES
+        let is_long = |start: &Mark| end.activity.cycles - start.activity.cycles >= LONG_CYCLES;
+        let start = self.marks.iter().rfind(|start| {
+            is_long(start) || (start.pipeline, start.predictor) == (end.pipeline, end.predictor)
+        })?;
+        let (passes, activity) = (
+            self.periods.first_pass(start.period)..self.periods.first_pass(end.period),
+            end.activity.since(&start.activity),
+        );
+        // A short sample's replay is misled by what wrong paths have brought in before it.
+        let replayed = self.undone.as_ref().filter(|undone| {
+            undone.0 == passes && (is_long(start) || activity.mispredictions == 0)
+        });
+        Some(Sample {
+            route: self.stretch.route,
+            passes: passes.end - passes.start,
+            pipeline: (!is_long(start)).then_some(end.pipeline),
+            reordered: replayed.map_or(0, |undone| activity.l1d_misses as i64 - undone.1),
+            activity,
+        })
+    }
+
+    /// Skips passes for as long as samples of one length account for their misses. Gives the periods.
+    fn skip(&mut self, samples: &[Sample], pipeline: u64, course: &mut Course) -> u64 {
+        let (from, end) = (
+            self.periods.first_pass(self.period),
+            self.periods.first_pass(self.periods.count),
+        );
+        let applies = |sample: &&Sample| {
+            let fits =
+                sample.passes <= end - from && sample.passes.is_multiple_of(self.periods.passes);
+            fits && sample.route == self.stretch.route
+                && sample.pipeline.is_none_or(|own| own == pipeline)
         };
-        let start = self.marks.iter().rfind(will_do)?;
-        Some(Sample { periods: end.period - start.period, activity: end.activity.since(&start.activity) })
+        let Some(latest) = samples.iter().find(applies) else {
+            return 0;
+        };
+        let mut tallies: Vec<Tally> = samples
+            .iter()
+            .filter(applies)
+            .filter(|sample| sample.passes == latest.passes)
+            .map(Tally::new)
+            .collect();
+        let allowed =
+            (TOLERANCE * latest.activity.cycles as f64 * end as f64 / latest.passes as f64) as u64;
+        let mut batch = if self.replayer.is_steady() {
+            1
+        } else {
+            (BATCH_ACCESSES / self.periods.pass_accesses) as u64 / latest.passes
+        };
+        let mut pass = from;
+        while pass + latest.passes <= end {
+            let times = if pass == from {
+                1
+            } else {
+                batch.clamp(1, (end - pass) / latest.passes)
+            };
+            let passes = pass..pass + times * latest.passes;
+            let is_averaged = self.replayer.leaves_out_l1(&passes);
+            let misses = self.replayer.replay(passes.clone(), &mut course.hierarchy);
+            if let Some(booked) = self.account(
+                misses,
+                is_averaged,
+                times,
+                &mut tallies,
+                allowed,
+                &course.hierarchy,
+            ) {
+                course.hierarchy.keep();
+                self.replayer.observe(passes.clone(), booked);
+                pass = passes.end;
+                continue;
+            }
+            course.hierarchy.undo();
+            self.undone = (!is_averaged).then_some((passes, misses.l1));
+            if times == 1 {
+                break;
+            }
+            batch = 1;
+        }
+        #[cfg(dbg)]
+        {
+            eprintln!(
+                "hdr {} pass {} {:?} skipped {from}..{pass}/{end} x{} cyc {} {:?} {:?} {:?}",
+                course.executor.next,
+                self.stretch.pass_instructions,
+                self.periods,
+                latest.passes,
+                latest.activity.cycles,
+                tallies
+                    .iter()
+                    .map(|t| (t.times, t.sample.misses().l1, t.sample.misses().l2))
+                    .collect::<Vec<_>>(),
+                (self.excess.l1, self.excess.l2),
+                self.replayer.debug()
+            );
+        }
+        self.replayer.finish(&mut course.hierarchy);
+        for tally in tallies.iter().filter(|tally| tally.times > 0) {
+            course.skipped += &tally
+                .sample
+                .repeated(tally.times, tally.excess, &course.hierarchy);
+        }
+        (pass - from) / self.periods.passes
+    }
+
+    /// Books passes with these misses as `times` of the nearest sample, unless too much is then at stake.
+    fn account(
+        &mut self,
+        misses: Misses,
+        is_averaged: bool,
+        times: u64,
+        tallies: &mut [Tally],
+        allowed: u64,
+        hierarchy: &Hierarchy,
+    ) -> Option<Misses> {
+        let reordered = |sample: &Sample| Misses {
+            l1: misses.l1
+                + if is_averaged {
+                    0
+                } else {
+                    sample.reordered * times as i64
+                },
+            ..misses
+        };
+        let excess_over = |sample: &Sample| reordered(sample) - sample.misses().times(times);
+        let nearest = tallies
+            .iter_mut()
+            .min_by_key(|tally| stake(excess_over(tally.sample), hierarchy))?;
+        let excess = excess_over(nearest.sample);
+        // An average is not meant to fit each pass.
+        let telling = Misses {
+            l1: if is_averaged { 0 } else { excess.l1 },
+            ..excess
+        };
+        if stake(telling, hierarchy) as f64
+            > TOLERANCE * (times * nearest.sample.activity.cycles) as f64
+        {
+            self.excess =
+                Some(self.excess + telling).filter(|&all| stake(all, hierarchy) <= allowed)?;
+        }
+        (nearest.times, nearest.excess) = (nearest.times + times, nearest.excess + excess);
+        Some(reordered(nearest.sample))
     }
 
     /// Moves the program's state on by so many periods.
@@ -143,7 +310,12 @@ Some(Self {
     fn widen_spans(&self, course: &mut Course, patterns: &Patterns) {
         let last_pass = self.periods.first_pass(self.period) - 1;
         let code = &course.blocks.program.code;
-        for &(access, step) in self.stretch.accesses.iter().filter(|(access, _)| matches!(code[access.index as usize].op, Op::Store(_))) {
+        for &(access, step) in self
+            .stretch
+            .accesses
+            .iter()
+            .filter(|(access, _)| matches!(code[access.index as usize].op, Op::Store(_)))
+        {
             let start = access
                 .start
                 .wrapping_add((step as u64).wrapping_mul(last_pass));
@@ -157,6 +329,23 @@ Some(Self {
             span.include(
                 reaches().fold(start, |high, reach| high.wrapping_add_signed(reach.max(0))),
             );
+        }
+    }
+}
+
+/// How often a sample has stood for skipped passes, and how many more misses they had.
+struct Tally<'s> {
+    sample: &'s Sample,
+    times: u64,
+    excess: Misses,
+}
+
+impl<'s> Tally<'s> {
+    fn new(sample: &'s Sample) -> Self {
+        Self {
+            sample,
+            times: 0,
+            excess: Misses::default(),
         }
     }
 }
