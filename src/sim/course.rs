@@ -125,12 +125,16 @@ impl<'a> Course<'a> {
         self.executed + self.skipped.instructions
     }
 
-    /// The block that the right path goes on with, if the warp is waiting for it.
+    /// The number of the block that the program goes on with. On a wrong path, that is the next in the code.
     #[inline(always)]
-    pub fn awaited(&mut self, shapes: &mut Shapes) -> Option<usize> {
-        let number = self.blocks.at(self.executor.next, shapes);
-        (self.instructions() >= self.blocks.all[number].wake_at && self.fork.is_none())
-            .then_some(number)
+    pub fn upcoming(&mut self, shapes: &mut Shapes) -> usize {
+        self.blocks.at(self.executor.next, shapes)
+    }
+
+    /// Whether the warp wants to hear that the right path has come to this block.
+    #[inline(always)]
+    pub fn is_awaited(&self, number: usize) -> bool {
+        self.instructions() >= self.blocks.all[number].wake_at && self.fork.is_none()
     }
 
     /// The index of the instruction that was run last, unless fetch has just started or recovered.
@@ -139,39 +143,48 @@ impl<'a> Course<'a> {
             .map(|number| self.blocks.all[number].code.end as usize - 1)
     }
 
-    /// Predicts the branch that fetch has reached. Gives the next block's number, and flags for [`Next`].
+    /// Enters the upcoming block, unless the predictor leads fetch to another.
     #[inline(always)]
-    pub fn predict(&mut self, shapes: &mut Shapes) -> (usize, u32) {
-        let mut flags = 0;
-        if let Some(block) = self.current.map(|number| &self.blocks.all[number])
-            && block.last.op.is_control()
-        {
-            let guess = self.predictor.predict(block.code.end - 1, block.last.op);
-            if guess.next != block.code.end {
-                flags |= Next::TAKEN;
-            }
-            if self.fork.is_none() {
-                let next = self.executor.next;
-                self.branches.push((guess, next as u32));
-                if guess.next as usize != next {
-                    flags |= Next::MISPREDICTED;
-                    let (loads, stores) = (self.loads.count, self.stores.count);
-                    self.fork = Some(Fork {
-                        next,
-                        loads,
-                        stores,
-                        return_top: self.predictor.return_top,
-                    });
-                }
-            }
-            self.executor.next = guess.next as usize;
+    pub fn go_on(&mut self, upcoming: usize, shapes: &mut Shapes) -> Next {
+        let Some(block) = self
+            .current
+            .map(|number| &self.blocks.all[number])
+            .filter(|block| block.last.op.is_control())
+        else {
+            return self.enter(upcoming, 0);
+        };
+        let (guess, next) = (
+            self.predictor.predict(block.code.end - 1, block.last.op),
+            self.executor.next,
+        );
+        let mut flags = if guess.next == block.code.end {
+            0
+        } else {
+            Next::TAKEN
+        };
+        let mut number = upcoming;
+        if self.fork.is_none() {
+            self.branches.push((guess, next as u32));
         }
-        (self.blocks.at(self.executor.next, shapes), flags)
+        if guess.next as usize != next {
+            if self.fork.is_none() {
+                flags |= Next::MISPREDICTED;
+                let (loads, stores) = (self.loads.count, self.stores.count);
+                self.fork = Some(Fork {
+                    next,
+                    loads,
+                    stores,
+                    return_top: self.predictor.return_top,
+                });
+            }
+            number = self.blocks.at(guess.next as usize, shapes);
+        }
+        self.enter(number, flags)
     }
 
     /// Runs the block that fetch enters.
     #[inline(always)]
-    pub fn enter(&mut self, number: usize, flags: u32) -> Next {
+    fn enter(&mut self, number: usize, flags: u32) -> Next {
         self.current = Some(number);
         if self.fork.is_none() {
             self.run::<true>(number);

@@ -13,6 +13,8 @@ mod program;
 mod run;
 mod shape;
 mod slice;
+#[cfg(test)]
+mod tests;
 mod values;
 mod warp;
 

@@ -14,7 +14,10 @@ use crate::error::Result;
 use crate::machine::{Activity, Machine, Start};
 
 /// Steps between two looks at the limits.
-const STEPS_PER_CHECK: u32 = 1 << 12;
+const STEPS_PER_ROUND: u32 = 1 << 12;
+const ROUNDS_PER_SLICE_CHECK: u64 = 16;
+/// A memo that knows more instructions than this is not kept for another program.
+const MOST_SHAPES: usize = 1 << 19;
 /// What the memos of all threads may take together.
 const MEMO_BYTES: usize = 160 << 20;
 
@@ -30,30 +33,48 @@ pub fn run(
     machine: &Machine,
     options: &Options,
 ) -> Result<Activity> {
-    let course = |slice| Course::new(program, image, machine, slice);
-    let timing = Timing::of(machine);
-    if !options.shortcuts {
-        let (mut course, mut shapes) = (course(Slice::whole(program)), Shapes::default());
-        return measure(&mut course, image, machine, |course| {
-            plain(course, &timing, &mut shapes, options)
-        });
-    }
-    let mut memo = MEMO
-        .take()
-        .filter(|memo| memo.pipeline.timing == timing)
-        .unwrap_or_else(|| Memo::new(timing));
-    let mut sliced = course(Slice::of(program));
-    let mut result = measure(&mut sliced, image, machine, |course| {
-        memoised(course, &mut memo, options)
-    });
-    if sliced.slice_failed() {
-        result = measure(
-            &mut course(Slice::whole(program)),
+    if options.shortcuts {
+        return with_memo_of(
+            MEMO_BYTES / rayon::current_num_threads(),
+            program,
             image,
             machine,
-            |course| memoised(course, &mut memo, options),
+            options,
         );
     }
+    let (mut course, mut shapes) = (
+        Course::new(program, image, machine, Slice::whole(program)),
+        Shapes::default(),
+    );
+    measure(&mut course, image, machine, |course| {
+        plain(course, machine, &mut shapes, options)
+    })
+}
+
+/// Takes the shortcuts. If it turns out that more values matter than it thought, computes them all.
+pub fn with_memo_of(
+    bytes: usize,
+    program: &Program,
+    image: &Image,
+    machine: &Machine,
+    options: &Options,
+) -> Result<Activity> {
+    let timing = Timing::of(machine);
+    let kept = MEMO
+        .take()
+        .filter(|memo| memo.pipeline.timing == timing && memo.shapes.all.len() < MOST_SHAPES);
+    let mut memo = kept.unwrap_or_else(|| Memo::new(timing));
+    let mut attempt = |slice| {
+        let mut course = Course::new(program, image, machine, slice);
+        let result = measure(&mut course, image, machine, |course| {
+            memoised(course, &mut memo, bytes, options)
+        });
+        (result, course.slice_failed())
+    };
+    let result = match attempt(Slice::of(program)) {
+        (result, false) => result,
+        (_, true) => attempt(Slice::whole(program)).0,
+    };
     MEMO.set(Some(memo));
     result
 }
@@ -76,17 +97,17 @@ fn measure(
 
 fn plain(
     course: &mut Course,
-    timing: &Timing,
+    machine: &Machine,
     shapes: &mut Shapes,
     options: &Options,
 ) -> Result<Activity> {
-    let (mut pipeline, mut activity) = (Pipeline::new(timing.clone()), Activity::default());
+    let (mut pipeline, mut activity) = (Pipeline::new(Timing::of(machine)), Activity::default());
     let limit = course
         .instructions()
         .saturating_add(options.max_instructions);
     while !pipeline.finished() {
-        let (block, flags) = course.predict(shapes);
-        let next = course.enter(block, flags);
+        let block = course.upcoming(shapes);
+        let next = course.go_on(block, shapes);
         pipeline.step(next, &shapes.all, course);
         pipeline.counts.add_into(&mut activity, 1);
         course.clock += u64::from(pipeline.counts.cycles);
@@ -97,43 +118,52 @@ fn plain(
     course.check_end().map(|()| activity)
 }
 
-fn memoised(course: &mut Course, memo: &mut Memo, options: &Options) -> Result<Activity> {
-    let (mut state, mut activity) = (Memo::START, Activity::default());
+fn memoised(
+    course: &mut Course,
+    memo: &mut Memo,
+    memo_bytes: usize,
+    options: &Options,
+) -> Result<Activity> {
+    let mut progress = Progress {
+        memo,
+        state: Memo::START,
+        activity: Activity::default(),
+    };
     let limit = course
         .instructions()
         .saturating_add(options.max_instructions);
     let mut warp = Warp::new(limit);
-    let mut checks = 0u64;
-    while state != FINISHED && !(checks.is_power_of_two() && checks > 4 && course.slice_failed()) {
-        checks += 1;
-        if memo.bytes() > MEMO_BYTES / rayon::current_num_threads() {
-            state = memo.forget_all_but(state);
+    for round in 1u64.. {
+        if progress.memo.bytes() > memo_bytes {
+            progress.state = progress.memo.forget_all_but(progress.state);
         }
-        for _ in 0..STEPS_PER_CHECK {
-            if let Some(header) = course.awaited(&mut memo.shapes) {
-                warp.arrive(
-                    header,
-                    course,
-                    Progress {
-                        memo,
-                        state,
-                        activity: &mut activity,
-                    },
-                );
-            }
-            let (block, flags) = course.predict(&mut memo.shapes);
-            let next = course.enter(block, flags);
-            let cycles;
-            (state, cycles) = memo.step(state, next, course);
-            course.clock += u64::from(cycles);
-            if state == FINISHED {
-                break;
-            }
-        }
-        memo.collect(&mut activity);
+        take_steps(course, &mut progress, &mut warp);
+        progress.memo.collect(&mut progress.activity);
         if course.instructions() > limit || warp.foresees_excess() {
             return Err(too_long(options.max_instructions));
         }
+        // With values missing, the program might never end.
+        if progress.state == FINISHED
+            || round.is_multiple_of(ROUNDS_PER_SLICE_CHECK) && course.slice_failed()
+        {
+            break;
+        }
     }
-    course.check_end().map(|()| activity)
+    course.check_end().map(|()| progress.activity)
+}
+
+fn take_steps(course: &mut Course, progress: &mut Progress, warp: &mut Warp) {
+    for _ in 0..STEPS_PER_ROUND {
+        let mut block = course.upcoming(&mut progress.memo.shapes);
+        if course.is_awaited(block) {
+            warp.arrive(block, course, progress);
+            block = course.upcoming(&mut progress.memo.shapes);
+        }
+        let next = course.go_on(block, &mut progress.memo.shapes);
+        let (state, cycles) = progress.memo.step(progress.state, next, course);
+        (progress.state, course.clock) = (state, course.clock + u64::from(cycles));
+        if state == FINISHED {
+            return;
+        }
+    }
 }

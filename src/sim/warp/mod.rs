@@ -30,7 +30,7 @@ pub struct Progress<'p> {
     pub memo: &'p mut Memo,
     pub state: State,
     /// All that has been collected from the memo.
-    pub activity: &'p mut Activity,
+    pub activity: Activity,
 }
 
 #[derive(Default)]
@@ -71,7 +71,7 @@ impl Warp {
 
     /// The right path is about to begin a pass of the loop that starts with this block.
     #[inline(never)]
-    pub fn arrive(&mut self, header: usize, course: &mut Course, mut progress: Progress) {
+    pub fn arrive(&mut self, header: usize, course: &mut Course, progress: &mut Progress) {
         if self.loops.len() <= header {
             self.loops.resize_with(header + 1, Loop::default);
         }
@@ -80,14 +80,14 @@ impl Warp {
             .visit
             .take()
             .filter(|visit| visit.next_mark() == now);
-        let Some(mut visit) = known.or_else(|| self.scout(header, course, &mut progress)) else {
+        let Some(mut visit) = known.or_else(|| self.scout(header, course, progress)) else {
             return;
         };
         let goes_on = visit.next_mark() > now
             || visit.mark(
                 &mut self.loops[header].samples,
                 course,
-                &mut progress,
+                progress,
                 &self.notes.patterns,
             );
         course.blocks.all[header].wake_at = if goes_on {
@@ -110,7 +110,7 @@ impl Warp {
         let is_first = !std::mem::replace(&mut state.has_run, true);
         let entering = course
             .latest()
-            .is_some_and(|latest| !body.contains(&latest));
+            .map_or(is_first, |latest| !body.contains(&latest));
         if !std::mem::take(&mut state.resumes) && !entering {
             return None;
         }

@@ -165,19 +165,13 @@ impl Steady {
         let cycle = pairs()
             .map(|pair| passes_until(drift(pair) as i64, way_bytes(l1)))
             .fold(alignment, u64::max);
-        let new_lines = groups.iter().map(|group| group.new_lines).sum::<u64>();
-        let flushing = if lines >= 2 * l1.capacity() {
-            0
-        } else {
-            (2 * l1.capacity()).div_ceil(new_lines.max(1))
-        };
-
+        let is_flushed = lines >= 2 * l1.capacity();
         let settling = groups
             .iter()
+            .filter(|_| !is_flushed)
             .map(|group| group.settling(l1))
             .max()
-            .unwrap_or(0)
-            .min(flushing);
+            .unwrap_or(0);
         (is_even || 2 * cycle < periods.first_pass(periods.count)).then_some(Self {
             footprint,
             settling: settling * periods.passes,

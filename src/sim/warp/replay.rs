@@ -77,15 +77,6 @@ impl Replayer {
         }
     }
 
-    #[cfg(dbg)]
-    pub fn debug(&self) -> impl std::fmt::Debug {
-        (
-            self.steady
-                .as_ref()
-                .map(|s| (s.settling, s.cycle, s.is_even)),
-            self.average.assumed,
-        )
-    }
     pub fn is_steady(&self) -> bool {
         self.steady.is_some()
     }
@@ -101,24 +92,36 @@ impl Replayer {
         }
     }
 
-    /// Where the first-level cache is steady, it is left out until shortly before the end.
-    pub fn leaves_out_l1(&self, passes: &Range<u64>) -> bool {
+    /// Whether the first-level misses of further passes are taken from the average.
+    pub fn averages(&self) -> bool {
         self.steady.as_ref().is_some_and(|steady| {
             let is_whole =
                 self.average.passes > 0 && self.average.passes.is_multiple_of(steady.cycle);
-            (is_whole || steady.is_even && self.average.is_reliable())
-                && passes.end + steady.settling <= self.passes
+            is_whole || steady.is_even && self.average.is_reliable()
         })
     }
 
-    /// Replays passes, so that it can be undone.
+    /// Whether the first-level cache holds lines that the passes skipped would have replaced.
+    pub fn leaves_l1_stale(&self) -> bool {
+        self.averages()
+            && self
+                .steady
+                .as_ref()
+                .is_some_and(|steady| steady.settling > 0)
+    }
+
+    /// Replays passes, so that it can be undone. Once its misses are known, the first-level cache
+    /// is left out until shortly before the end.
     pub fn replay(&mut self, passes: Range<u64>, hierarchy: &mut Hierarchy) -> Misses {
-        let Some(steady) = self.steady.as_ref().filter(|_| self.leaves_out_l1(&passes)) else {
+        let Some(steady) = self.steady.as_ref().filter(|_| self.averages()) else {
             return self.nest.replay(passes, hierarchy);
         };
-        let average = &mut self.average;
-        let assumed = average.assume(passes.end - passes.start);
-        let (behind, pages) = steady.footprint.replay(passes, hierarchy);
+        let assumed = self.average.assume(passes.end - passes.start);
+        let (behind, pages) = if passes.end + steady.settling <= self.passes {
+            steady.footprint.replay(passes, hierarchy)
+        } else {
+            (self.nest.replay(passes, hierarchy), i64::MAX)
+        };
         // More misses than pages: they push each other out within a pass, which a footprint cannot show.
         let tlb = if assumed.tlb > pages {
             assumed.tlb

@@ -52,7 +52,8 @@ impl Sample {
     }
 
     /// The activity of `times` such samples, with some more misses. Those are taken to leave
-    /// the pipeline idle for the same share of their latency as the sample's did.
+    /// the pipeline idle for the same share of their latency as the sample's did, and those that
+    /// hit in L2, which other work hides more easily, for half that.
     pub fn repeated(&self, times: u64, excess: Misses, hierarchy: &Hierarchy) -> Activity {
         let (sample, mut all) = (&self.activity, Activity::default());
         all.add_times(sample, times);
@@ -62,7 +63,13 @@ impl Sample {
             .saturating_sub(sample[Unit::WindowSelection].busy_cycles) as f64;
         let exposed = (idle / serial(self.misses()).max(1.0)).min(1.0);
         let adjust = |count: &mut u64, more: i64| *count = count.saturating_add_signed(more);
-        adjust(&mut all.cycles, (serial(excess) * exposed) as i64);
+        adjust(
+            &mut all.cycles,
+            (serial(Misses {
+                l1: excess.l1 / 2,
+                ..excess
+            }) * exposed) as i64,
+        );
         adjust(&mut all.l1d_misses, excess.l1);
         adjust(&mut all.l1d_writebacks, excess.l1_writebacks);
         adjust(&mut all.l2_misses, excess.l2);

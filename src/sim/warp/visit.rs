@@ -21,6 +21,8 @@ const LONG_CYCLES: u64 = 5000;
 const TOLERANCE: f64 = 0.005;
 /// A replay that may have to be undone covers about this many accesses.
 const BATCH_ACCESSES: f64 = 2000.0;
+/// A short sample may show a passing state of things, so another is taken this many times as far in.
+const TRUST: u64 = 12;
 const MOST_MARKS: usize = 16;
 const MOST_SAMPLES: usize = 12;
 
@@ -99,7 +101,7 @@ impl Visit {
         progress: &mut Progress,
         patterns: &Patterns,
     ) -> bool {
-        progress.memo.collect(progress.activity);
+        progress.memo.collect(&mut progress.activity);
         let (pipeline, predictor) = (
             progress.memo.fingerprint(progress.state),
             course.predictor.fingerprint(),
@@ -108,9 +110,13 @@ impl Visit {
             period: self.period,
             pipeline,
             predictor,
-            activity: course.counted(*progress.activity),
+            activity: course.counted(progress.activity),
         };
+        let mut until = self.periods.count;
         if let Some(sample) = self.sample(&mark) {
+            if sample.pipeline.is_some() {
+                until = until.min(self.period * TRUST);
+            }
             let end = self.periods.first_pass(self.period);
             self.replayer
                 .observe(end - sample.passes..end, sample.misses());
@@ -118,16 +124,18 @@ impl Visit {
             samples.truncate(MOST_SAMPLES - 1);
             samples.insert(0, sample);
         }
-        let periods = self.skip(samples, pipeline, course);
+        let periods = self.skip(samples, pipeline, until, course);
         if periods > 0 {
             self.advance(periods, course, patterns);
             self.marks.clear();
-            (mark.period, mark.activity) = (self.period, course.counted(*progress.activity));
+            (mark.period, mark.activity) = (self.period, course.counted(progress.activity));
         }
         if self.marks.len() == MOST_MARKS {
             self.marks.remove(1);
         }
-        self.marks.push(mark);
+        if periods == 0 || !self.replayer.leaves_l1_stale() {
+            self.marks.push(mark);
+        }
         self.period += 1;
         self.period < self.periods.count
     }
@@ -142,10 +150,11 @@ impl Visit {
             self.periods.first_pass(start.period)..self.periods.first_pass(end.period),
             end.activity.since(&start.activity),
         );
-        // A short sample's replay is misled by what wrong paths have brought in before it.
-        let replayed = self.undone.as_ref().filter(|undone| {
-            undone.0 == passes && (is_long(start) || activity.mispredictions == 0)
-        });
+        // In a short sample, the difference may be one of the moment.
+        let replayed = self
+            .undone
+            .as_ref()
+            .filter(|undone| undone.0 == passes && is_long(start));
         Some(Sample {
             route: self.stretch.route,
             passes: passes.end - passes.start,
@@ -156,10 +165,10 @@ impl Visit {
     }
 
     /// Skips passes for as long as samples of one length account for their misses. Gives the periods.
-    fn skip(&mut self, samples: &[Sample], pipeline: u64, course: &mut Course) -> u64 {
+    fn skip(&mut self, samples: &[Sample], pipeline: u64, until: u64, course: &mut Course) -> u64 {
         let (from, end) = (
             self.periods.first_pass(self.period),
-            self.periods.first_pass(self.periods.count),
+            self.periods.first_pass(until),
         );
         let applies = |sample: &&Sample| {
             let fits =
@@ -191,7 +200,7 @@ impl Visit {
                 batch.clamp(1, (end - pass) / latest.passes)
             };
             let passes = pass..pass + times * latest.passes;
-            let is_averaged = self.replayer.leaves_out_l1(&passes);
+            let is_averaged = self.replayer.averages();
             let misses = self.replayer.replay(passes.clone(), &mut course.hierarchy);
             if let Some(booked) = self.account(
                 misses,
@@ -212,23 +221,6 @@ impl Visit {
                 break;
             }
             batch = 1;
-        }
-        #[cfg(dbg)]
-        {
-            eprintln!(
-                "hdr {} pass {} {:?} skipped {from}..{pass}/{end} x{} cyc {} {:?} {:?} {:?}",
-                course.executor.next,
-                self.stretch.pass_instructions,
-                self.periods,
-                latest.passes,
-                latest.activity.cycles,
-                tallies
-                    .iter()
-                    .map(|t| (t.times, t.sample.misses().l1, t.sample.misses().l2))
-                    .collect::<Vec<_>>(),
-                (self.excess.l1, self.excess.l2),
-                self.replayer.debug()
-            );
         }
         self.replayer.finish(&mut course.hierarchy);
         for tally in tallies.iter().filter(|tally| tally.times > 0) {
@@ -263,16 +255,11 @@ impl Visit {
             .iter_mut()
             .min_by_key(|tally| stake(excess_over(tally.sample), hierarchy))?;
         let excess = excess_over(nearest.sample);
-        // An average is not meant to fit each pass.
-        let telling = Misses {
-            l1: if is_averaged { 0 } else { excess.l1 },
-            ..excess
-        };
-        if stake(telling, hierarchy) as f64
+        if stake(excess, hierarchy) as f64
             > TOLERANCE * (times * nearest.sample.activity.cycles) as f64
         {
             self.excess =
-                Some(self.excess + telling).filter(|&all| stake(all, hierarchy) <= allowed)?;
+                Some(self.excess + excess).filter(|&all| stake(all, hierarchy) <= allowed)?;
         }
         (nearest.times, nearest.excess) = (nearest.times + times, nearest.excess + excess);
         Some(reordered(nearest.sample))
