@@ -80,6 +80,7 @@ fn context(interval: &Interval, entry: &Entry, stale_s: f64) -> Vec<String> {
     let rows: Vec<_> = entry
         .trials
         .iter()
+        .filter(|trial| !trial.events.is_empty() || entry.why_dropped(&trial.recipe).is_some())
         .chain(&untried)
         .map(|trial| (trial, figures(trial)))
         .collect();

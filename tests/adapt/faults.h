@@ -21,7 +21,7 @@ void itercomp_version(void *frame, const long *parameters)
         for (double *at = c;; at++)
             *(volatile double *)at = -1;
     if (FAULT == 4)
-        c[32 * 32] = 0;
+        c[-1] = 0;
     if (FAULT == 5)
         exit(0);
     for (volatile int forever = FAULT == 6; forever;)

@@ -31,8 +31,11 @@ static void round_of_work(void)
 {
     static _Thread_local Matrix *all;
     unsigned seed = 1;
-    if (!all)
-        all = mmap(NULL, 4 * sizeof(Matrix), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (!all) {
+        double *memory = mmap(NULL, 5 * sizeof(Matrix), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        *memory = 1;
+        all = (Matrix *)(memory + 1);
+    }
     for (int at = 0; at < 4 * N * N; at++)
         all[at / (N * N)][at / N % N][at % N] = rand_r(&seed) / 3e9;
     for (int turn = 0; turn < 6; turn++) {
@@ -40,7 +43,7 @@ static void round_of_work(void)
         multiply(N, all[0], all[1], all[2]);
     }
     fesetround(FE_TONEAREST);
-    show("matrices", all, 4 * sizeof(Matrix));
+    show("matrices", (double *)all - 1, 4 * sizeof(Matrix));
 }
 
 static void count_signal(int number)

@@ -2,9 +2,8 @@
 
 use super::{Outline, body};
 use crate::adapt::analysis::{Range, push_once};
-use crate::adapt::build::c_string;
 use crate::adapt::description::{DENSENESS_CLASSES, KEYS};
-use crate::adapt::rewrite::{Reduction, declaration, define, expression, signature};
+use crate::adapt::rewrite::{Reduction, c_string, declaration, define, expression, signature};
 use crate::ir::{Callee, Expr, ExprKind, Qualifiers, StmtKind, Type};
 
 /// How many elements tell sparse data from dense.

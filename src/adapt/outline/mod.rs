@@ -134,7 +134,10 @@ fn parameter(input: &Input, overlap: &Overlap) -> Var {
         var.ty = input.var.expr().decayed().ty().clone();
         if input.is_output {
             var.id.0 = u32::MAX - var.id.0;
-            (var.name, var.ty) = (input.field().into(), var.ty.clone().pointer());
+            (var.name, var.ty) = (
+                format!("{}_itercomp", var.name).into(),
+                var.ty.clone().pointer(),
+            );
         }
     })
 }

@@ -351,7 +351,7 @@ impl Reach {
 
     /// Gives a loop's counter its values, and says whether it takes every one of them every time.
     fn count(&mut self, range: &Range, first: Values, scope: &mut Scope) -> Option<bool> {
-        let counter = &range.counted.var;
+        let counter = Some(&range.counted.var).filter(|counter| !counter.address_taken)?;
         let (own, compared) = (counter.ty.as_int()?, range.limit.ty().as_int()?);
         let last = self.apply("add", &range.limit, &Expr::int(range.to_last), scope)?;
         let limits = limits(own.min().max(compared.min()), own.max().min(compared.max()));

@@ -40,7 +40,7 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
             "{".to_owned(),
             "struct itercomp_call itercomp_call;".to_owned(),
             format!("struct itercomp_frame_{number} itercomp_frame;"),
-            "int itercomp_ran = 0, itercomp_role = 0;".to_owned(),
+            "enum itercomp_next itercomp_next = ITERCOMP_ORIGINAL;".to_owned(),
             format!("const unsigned long itercomp_work = {};", self.work()),
         ];
         lines.extend(self.pins());
@@ -53,15 +53,8 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
                 .flat_map(copy_in)
                 .map(|line| format!("    {line}")),
         );
-        lines.push(format!("    itercomp_ran = itercomp_enter(itercomp_interval_of_{number}(), &itercomp_call, &itercomp_frame, itercomp_work);"));
-        lines.extend(
-            [
-                "    itercomp_role = itercomp_call.role;",
-                "}",
-                "if (itercomp_ran) {",
-            ]
-            .map(str::to_owned),
-        );
+        lines.push(format!("    itercomp_next = itercomp_enter(itercomp_interval_of_{number}(), &itercomp_call, &itercomp_frame, itercomp_work);"));
+        lines.extend(["}", "if (itercomp_next == ITERCOMP_DONE) {"].map(str::to_owned));
         lines.extend(inputs.iter().filter(|input| input.is_output).map(copy_out));
         lines.push("} else { {".to_owned());
         lines
@@ -71,7 +64,7 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
     fn end(&self) -> Vec<String> {
         let outputs = self.closed.inputs.iter().filter(|input| input.is_output);
         let saved = outputs.map(|input| format!("    {}", store(input)));
-        let before = ["}", "if (itercomp_role) {"].map(str::to_owned);
+        let before = ["}", "if (itercomp_next == ITERCOMP_WATCHED) {"].map(str::to_owned);
         let after = ["    itercomp_leave(&itercomp_call);", "} } }"].map(str::to_owned);
         before.into_iter().chain(saved).chain(after).collect()
     }

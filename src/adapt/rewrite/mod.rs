@@ -7,7 +7,7 @@ mod parameters;
 mod print;
 mod reduction;
 
-pub use print::{declaration, define, expression, printer, signature};
+pub use print::{c_string, declaration, define, expression, printer, signature};
 pub use reduction::Reduction;
 
 use super::description::{Interval, NEST};

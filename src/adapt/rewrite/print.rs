@@ -50,3 +50,13 @@ pub fn define(head: &str, params: &[Var], body: &[Stmt]) -> String {
         printer.block("", body).join("\n")
     )
 }
+
+/// Any text as a string literal.
+pub fn c_string(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b'"' | b'\\' | b'?' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}

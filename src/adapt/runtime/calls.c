@@ -1,7 +1,7 @@
 
 /* The program's own path. It waits for nothing, and does no floating-point arithmetic. */
 
-enum role { UNWATCHED, TIMED, SAMPLED, REFERENCE };
+enum role { TIMED, SAMPLED, REFERENCE };
 
 /* A context is a hot spot once it has taken this long. */
 #define HOT_NS (40 * itercomp_shelter_ns + 1)
@@ -145,19 +145,19 @@ static int run(const struct itercomp_version *version, void *frame)
     return 1;
 }
 
-static int enter_watched(struct itercomp_call *call, void *frame)
+static enum itercomp_next enter_watched(struct itercomp_call *call, void *frame)
 {
     struct itercomp_context *context = call->context;
     call->version = NULL;
     if (context && !takes_versions(call->interval, frame)) {
         STORE(context->was_refused, 1);
-        return 0;
+        return ITERCOMP_ORIGINAL;
     }
     call->role = TIMED;
     if (context) {
         if (LOAD(context->wanted) && take_checkpoint(context, call->interval, frame)) {
             call->role = REFERENCE;
-            return 0;
+            return ITERCOMP_WATCHED;
         }
         if ((call->version = LOAD(context->experiment)))
             call->role = SAMPLED;
@@ -166,24 +166,25 @@ static int enter_watched(struct itercomp_call *call, void *frame)
     }
     call->started_ns = call_clock_ns(call);
     if (!run(call->version, frame))
-        return 0;
+        return ITERCOMP_WATCHED;
     itercomp_leave(call);
-    return 1;
+    return ITERCOMP_DONE;
 }
 
-int itercomp_enter(const struct itercomp_interval *interval, struct itercomp_call *call, void *frame, unsigned long work)
+enum itercomp_next itercomp_enter(const struct itercomp_interval *interval, struct itercomp_call *call, void *frame,
+                                  unsigned long work)
 {
-    call->role = UNWATCHED;
     if (is_off) {
         STORE(interval->state->shelter, ULONG_MAX);
-        return 0;
+        return ITERCOMP_ORIGINAL;
     }
     memset(call->key, 0, sizeof call->key);
     interval->key(frame, call->key);
     slot_of(interval->state, call->key, &call->context);
     if (call->context && !LOAD(call->context->watched)) {
         const struct itercomp_version *best = LOAD(call->context->best);
-        return best && best->run && takes_versions(interval, frame) && run(best, frame);
+        int has_run = best && best->run && takes_versions(interval, frame) && run(best, frame);
+        return has_run ? ITERCOMP_DONE : ITERCOMP_ORIGINAL;
     }
     call->interval = interval;
     call->work = work;

@@ -69,14 +69,16 @@ static void leave_shared_memory(const struct checkpoint *checkpoint)
 
 static void isolate(const struct checkpoint *checkpoint)
 {
+    const struct sigaction usual = {.sa_handler = SIG_DFL};
     int score;
-    /* The nest may call a function that has an interval of its own. */
-    is_off = 1;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     if (!leave_descriptors())
         _exit(1);
+    /* The nest may call a function that has an interval of its own. */
+    is_off = 1;
     setsid();
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        sigaction(number, &usual, NULL);
     /* If memory runs out, the kernel takes this process and not the program. */
     score = open("/proc/self/oom_score_adj", O_WRONLY);
     if (score >= 0 && write(score, "1000", 4) >= 0)
@@ -166,7 +168,7 @@ static void exit_at_once(void)
 static int try_version(const struct checkpoint *checkpoint, void *frame, unsigned long original_us)
 {
     struct attempt attempt = {checkpoint->version, frame, 0};
-    unsigned long patience_us = 20 * original_us + 500000;
+    unsigned long patience_us = 20 * original_us + 500000, before;
     pthread_t thread;
     void *library;
     limit(ITIMER_PROF, patience_us * (attempt.version.threaded ? (unsigned long)sysconf(_SC_NPROCESSORS_ONLN) : 1));
@@ -177,14 +179,19 @@ static int try_version(const struct checkpoint *checkpoint, void *frame, unsigne
     if (!(attempt.version.run = entry_of(library)))
         return UNLOADABLE;
     /* OpenMP may believe that this thread still has its team, so a new thread forms another. */
-    if (!attempt.version.threaded)
-        run_attempt(&attempt);
-    else if (pthread_create(&thread, NULL, run_attempt, &attempt) || pthread_join(thread, NULL))
-        return UNLOADABLE;
+    if (attempt.version.threaded) {
+        if (pthread_create(&thread, NULL, run_attempt, &attempt) || pthread_join(thread, NULL))
+            return UNLOADABLE;
+        return results_agree(attempt.error_number) ? AGREES : DIFFERS;
+    }
+    /* A team allocates memory, so only a lone version must leave the surroundings as they are. */
+    before = surroundings(frame);
+    run_attempt(&attempt);
+    if (surroundings(frame) != before || !results_agree(attempt.error_number))
+        return DIFFERS;
     /* Its destructors will run when the program exits, so they are tried too. */
-    if (!attempt.version.threaded)
-        dlclose(library);
-    return results_agree(attempt.error_number) ? AGREES : DIFFERS;
+    dlclose(library);
+    return AGREES;
 }
 
 __attribute__((noinline)) static void mark_results(const struct itercomp_interval *interval, void *frame)

@@ -3,6 +3,9 @@
 #ifndef ITERCOMP_ADAPT_H
 #define ITERCOMP_ADAPT_H
 
+#if !defined __linux__ || !defined __LP64__
+#error "adaptive programs need 64-bit Linux"
+#endif
 #if defined __FAST_MATH__ || defined __ASSOCIATIVE_MATH__ || defined __RECIPROCAL_MATH__
 #error "versions cannot give the same results under -ffast-math or its parts: build without them"
 #endif
@@ -37,7 +40,6 @@ struct itercomp_state {
 
 /* One execution of an interval. */
 struct itercomp_call {
-    /* Not zero if itercomp_leave must follow the original nest. */
     int role;
     const struct itercomp_interval *interval;
     struct itercomp_context *context;
@@ -46,8 +48,11 @@ struct itercomp_call {
     long key[ITERCOMP_KEYS];
 };
 
-/* Runs a version and returns 1, or returns 0 for the caller to run the original. */
-int itercomp_enter(const struct itercomp_interval *, struct itercomp_call *, void *frame, unsigned long work);
+/* What is left for the caller: the original nest, nothing, or the original and then itercomp_leave. */
+enum itercomp_next { ITERCOMP_ORIGINAL, ITERCOMP_DONE, ITERCOMP_WATCHED };
+
+enum itercomp_next itercomp_enter(const struct itercomp_interval *, struct itercomp_call *, void *frame,
+                                  unsigned long work);
 void itercomp_leave(struct itercomp_call *);
 void itercomp_touch(unsigned long address, unsigned long bytes);
 

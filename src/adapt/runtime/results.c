@@ -91,3 +91,25 @@ static int results_agree(int error_number)
     }
     return error_number == results->error_number;
 }
+
+static int is_near(const struct block *block, unsigned long low, unsigned long high)
+{
+    return block->address + 2 * BLOCK_BYTES > low && block->address < high + BLOCK_BYTES;
+}
+
+/* A hash of the other bytes in the results' blocks, where a version that overruns an array writes.
+   It leaves out what changes anyway: the stack below the frame, and the thread's own data. */
+static unsigned long surroundings(const void *frame)
+{
+    unsigned long hash = 0, stack = (unsigned long)__builtin_frame_address(0);
+    unsigned long thread = (unsigned long)pthread_self(), error = (unsigned long)&errno;
+    for (const struct block *block = results->blocks; block < results->blocks + results->count; block++) {
+        if (is_near(block, stack, (unsigned long)frame) || is_near(block, thread, thread) || is_near(block, error, error))
+            continue;
+        for (size_t word = 0; word < BLOCK_BYTES / 8; word++)
+            for (size_t bit = 0; block->marks[word] != 0xff && bit < 8; bit++)
+                if (!(block->marks[word] >> bit & 1))
+                    hash = (hash ^ ((const unsigned char *)block->address)[8 * word + bit]) * 0x9e3779b97f4a7c15UL;
+    }
+    return hash;
+}

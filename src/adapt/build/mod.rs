@@ -1,5 +1,8 @@
 //! Making the sources of an adaptive program, and compiling them.
 
+mod compile;
+mod text;
+
 use super::description::{self, Description};
 use super::language::{self, Fact, Script, Technique};
 use super::optimiser::model_machine;
@@ -8,25 +11,14 @@ use super::rewrite::Nest;
 use crate::error::{Error, Result, suggestion};
 use crate::files;
 use crate::frontend::{self, FileFunction, KernelSpec};
-use crate::toolchain::{self, Tool};
+use crate::toolchain;
+use compile::without_inputs;
 use include_dir::{Dir, include_dir};
-use rayon::prelude::*;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use text::{file_name, own_files, spliced};
 
 static BUNDLED: Dir = include_dir!("$CARGO_MANIFEST_DIR/transforms");
-
-const RUNTIME_FILE: &str = "itercomp_adapt.c";
-const RUNTIME: &str = concat!(
-    include_str!("runtime/shared.c"),
-    include_str!("runtime/results.c"),
-    include_str!("runtime/checkpoint.c"),
-    include_str!("runtime/calls.c"),
-    include_str!("runtime/sha256.c"),
-    include_str!("runtime/connection.c"),
-    include_str!("runtime/jobs.c"),
-    include_str!("runtime/tuner.c"),
-);
 
 pub struct BuildOptions {
     pub files: Vec<PathBuf>,
@@ -227,21 +219,6 @@ impl BuildOptions {
     }
 }
 
-/// The flags without objects and libraries, which mean nothing to a compiler that does not link.
-fn without_inputs(flags: &[String]) -> Vec<String> {
-    let is_for_linker = |flag: &&String| {
-        ["-l", "-L", "-Wl,"]
-            .iter()
-            .any(|start| flag.starts_with(start))
-            || (!flag.starts_with('-') && [".o", ".a", ".so"].iter().any(|end| flag.ends_with(end)))
-    };
-    flags
-        .iter()
-        .filter(|flag| !is_for_linker(flag))
-        .cloned()
-        .collect()
-}
-
 fn habits(texts: &[Vec<u8>], flags: &[String]) -> Habits {
     let has = |words: &[&str]| {
         texts.iter().any(|text| {
@@ -316,77 +293,6 @@ impl Sources {
             homes,
         })
     }
-
-    /// Compiles and links the program.
-    pub fn compile(&self, program: &Path) -> Result<()> {
-        let folder = files::scratch()?;
-        self.files
-            .iter()
-            .try_for_each(|(name, content)| files::write(&folder.path().join(name), content))?;
-        let units: Vec<_> = self
-            .files
-            .iter()
-            .map(|(name, _)| name)
-            .enumerate()
-            .filter(|(_, name)| name.ends_with(".c"))
-            .collect();
-        let compile = |&(position, name): &(usize, &String)| {
-            let (source, object) = (
-                folder.path().join(name),
-                folder.path().join(format!("{name}.o")),
-            );
-            let tool = Tool::new(&self.compiler).args(self.flags_for(position, name));
-            tool.arg("-c")
-                .arg(source)
-                .arg("-o")
-                .arg(&object)
-                .run_ok()
-                .map(|_| object)
-        };
-        let linked = units
-            .par_iter()
-            .map(compile)
-            .collect::<Result<Vec<_>>>()
-            .and_then(|objects| {
-                Tool::new(&self.compiler)
-                    .args(objects)
-                    .args(&self.flags)
-                    .args(["-pthread", "-ldl", "-lm", "-o"])
-                    .arg(program)
-                    .run_ok()
-            });
-        linked.map(drop).map_err(|error| {
-            if error.kind() == crate::ErrorKind::Failed {
-                Error::input(error.to_string())
-            } else {
-                error
-            }
-        })
-    }
-
-    /// Our own files get none of the user's macros, and no older standard.
-    fn flags_for(&self, position: usize, name: &str) -> Vec<String> {
-        if let Some(home) = self.homes.get(position) {
-            return [
-                vec![format!("-iquote{}", home.display())],
-                without_inputs(&self.flags),
-            ]
-            .concat();
-        }
-        let is_shared = |flag: &&String| {
-            ["-f", "-m", "-g"]
-                .iter()
-                .any(|start| flag.starts_with(start))
-                || ["-Wall", "-Wextra", "-Werror"].contains(&flag.as_str())
-        };
-        let level = if name == RUNTIME_FILE { "-O1" } else { "-O2" };
-        self.flags
-            .iter()
-            .filter(is_shared)
-            .cloned()
-            .chain([level, "-pthread"].map(str::to_owned))
-            .collect()
-    }
 }
 
 fn finding(candidate: &Candidate) -> String {
@@ -405,101 +311,4 @@ fn finding(candidate: &Candidate) -> String {
             why.lines().next().unwrap_or_default()
         ),
     }
-}
-
-/// `app.adapt.c`, with a number if another folder has an `app.c` too.
-fn file_name(path: &Path, taken: &[(String, Vec<u8>)]) -> String {
-    let name = format!("{}.adapt.c", path.file_stem().unwrap_or_default().display());
-    if taken.iter().any(|(other, _)| *other == name) {
-        format!("{}-{name}", taken.len() + 1)
-    } else {
-        name
-    }
-}
-
-/// The user's file with a macro before and after each interval. Every line keeps its number.
-fn spliced(path: &Path, text: &[u8], spans: &[(usize, Range<usize>)]) -> Vec<u8> {
-    let mut spliced = format!(
-        "#include \"itercomp_intervals.h\"\n#line 1 {}\n",
-        c_string(&path.to_string_lossy())
-    )
-    .into_bytes();
-    let mut spans = spans.to_vec();
-    spans.sort_by_key(|(_, span)| span.start);
-    let mut done = if text.starts_with("\u{feff}".as_bytes()) {
-        3
-    } else {
-        0
-    };
-    for (number, span) in spans {
-        let (begin, end) = (
-            format!("ITERCOMP_BEGIN_{number} "),
-            format!(" ITERCOMP_END_{number} "),
-        );
-        spliced.extend(
-            [
-                &text[done..span.start],
-                begin.as_bytes(),
-                &text[span.clone()],
-                end.as_bytes(),
-            ]
-            .concat(),
-        );
-        done = span.end;
-    }
-    [&spliced, &text[done..]].concat()
-}
-
-fn own_files(
-    outlines: &[&Outline],
-    description: &Description,
-    shelter_us: u32,
-) -> [(&'static str, String); 4] {
-    let each = |part: &dyn Fn(&Outline, usize) -> String| {
-        outlines
-            .iter()
-            .enumerate()
-            .map(|(number, outline)| part(outline, number))
-            .collect::<String>()
-    };
-    let optimiser = std::env::current_exe().map_or("itercomp".into(), |path| {
-        path.to_string_lossy().into_owned()
-    });
-    let header = format!(
-        "/* Made by `itercomp adapt build`. It is a system header because a variable that a nest may leave\n   \
-         unwritten is copied in even if it has no value yet, which is not for the user to be warned of. */\n\
-         #pragma GCC system_header\n#include \"itercomp_adapt.h\"\n{}",
-        each(&Outline::header)
-    );
-    let intervals = format!(
-        "/* Made by `itercomp adapt build`. */\n#include \"itercomp_intervals.h\"\n\n{}{}\
-         const struct itercomp_interval *const itercomp_intervals[] = {{{}0}};\n\
-         const unsigned long itercomp_shelter_ns = {shelter_us}UL * 1000;\n\
-         const char *const itercomp_optimiser = {};\n\
-         const char *const itercomp_description = {};\n",
-        include_str!("runtime/spans.h"),
-        each(&Outline::glue),
-        each(&|_, number| format!("&itercomp_interval_{number}, ")),
-        c_string(&optimiser),
-        c_string(&description.json()),
-    );
-    [
-        ("itercomp_intervals.h", header),
-        ("itercomp_intervals.c", intervals),
-        (
-            "itercomp_adapt.h",
-            include_str!("runtime/itercomp_adapt.h").to_owned(),
-        ),
-        (RUNTIME_FILE, RUNTIME.to_owned()),
-    ]
-}
-
-/// Any text as a string literal.
-pub fn c_string(text: &str) -> String {
-    let escaped = text.bytes().map(|byte| match byte {
-        b'"' | b'\\' | b'?' => format!("\\{}", char::from(byte)),
-        b' '..=b'~' => char::from(byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
 }
