@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-/// Each program with its size and its number of steps.
-const PROGRAMS: [(&str, u32, u32); 4] = [
-    ("matrix-power", 256, 150),
-    ("gauss-seidel", 500, 2000),
-    ("shallow-water", 300, 7000),
-    ("assembly", 100_000, 1500),
+/// Each program with its arguments. The last is always the number of steps.
+const PROGRAMS: [(&str, &[u32]); 5] = [
+    ("matrix-power", &[256, 150]),
+    ("gauss-seidel", &[500, 2500]),
+    ("shallow-water", &[300, 8000]),
+    ("assembly", &[100_000, 1500]),
+    ("mixed", &[512, 10, 40]),
 ];
 
 /// Each with its matrices' side, their percentage of nonzeros, and the number of products.
@@ -48,8 +49,13 @@ fn setting(name: &str, usual: f64) -> f64 {
     })
 }
 
-fn scaled(count: u32) -> u32 {
-    (f64::from(count) * setting("ADAPT_SCALE", 1.0)).ceil() as u32
+fn scaled(args: &[u32], times: f64) -> Vec<u32> {
+    let (steps, sizes) = args.split_last().expect("there is a number of steps");
+    [
+        sizes,
+        &[(f64::from(*steps) * times * setting("ADAPT_SCALE", 1.0)).ceil() as u32],
+    ]
+    .concat()
 }
 
 fn scratch(name: &str) -> PathBuf {
@@ -199,11 +205,11 @@ fn print_table(title: &str, header: &[&str], rows: &[Vec<String>]) {
 
 /// The plain build runs twice, which shows how much of a difference is noise.
 fn overhead() {
-    let row = |&(program, size, steps): &(&str, u32, u32)| {
+    let row = |&(program, args): &(&str, &[u32])| {
         let plain = Contestant::plain("plain", program, &[]);
         let copying = Contestant::adaptive("copying", program, &["useless-copying"])
             .expect("it has an interval");
-        let times = race(&[plain.clone(), copying, plain], &[size, scaled(steps)], 9);
+        let times = race(&[plain.clone(), copying, plain], &scaled(args, 2.0), 7);
         let spread = |times: &[f64], base| {
             let ratios = ratios(times, base);
             let [least, most] = [f64::min, f64::max]
@@ -251,8 +257,7 @@ fn mixed() {
         "adaptive without specialisation",
         &["conditional-reduction", "tiling"],
     ));
-    let singles =
-        WORKLOADS.map(|(_, [side, percent, products])| vec![side, percent, scaled(products)]);
+    let singles = WORKLOADS.map(|(_, args)| scaled(&args, 1.0));
     let mut rows: Vec<_> = contestants
         .iter()
         .map(|contestant| vec![contestant.name.clone()])
@@ -289,14 +294,14 @@ fn gains() {
         .chain(&TECHNIQUES)
         .map(|&name| vec![name.to_owned()])
         .collect();
-    for (program, size, steps) in PROGRAMS {
+    for (program, args) in PROGRAMS {
         let built =
             TECHNIQUES.map(|technique| Contestant::adaptive(technique, program, &[technique]));
         let contestants: Vec<_> = [Contestant::plain("plain", program, &[])]
             .into_iter()
             .chain(built.iter().flatten().cloned())
             .collect();
-        let times = race(&contestants, &[size, scaled(steps)], 3);
+        let times = race(&contestants, &scaled(args, 1.0), 3);
         let mut changes = times[1..]
             .iter()
             .map(|own| percent(median(&ratios(own, &times[0]))));

@@ -147,6 +147,19 @@ fn a_scalar_that_a_loaded_pointer_may_reach_stays_in_memory() {
     );
 }
 
+#[test]
+fn structs_with_no_name_come_along() {
+    let source = "static struct { int n; struct { double v[9]; } in; } grid; void f(void) { for (int i = 0; i < grid.n; i++) grid.in.v[i]++; }";
+    let interval = outline(source).interval;
+    assert_eq!(interval.key, ["grid_n"]);
+    assert!(
+        Nest::new(&interval).is_ok(),
+        "{}{}",
+        interval.prelude,
+        interval.nest
+    );
+}
+
 /// For each distance from -8 to 8: whether `to`, that far from `from`, is found apart from it.
 fn apart_at(body: &str) -> String {
     let outline = outline(&format!("void f(int n, char *to, char *from) {{ {body} }}"));

@@ -1,18 +1,17 @@
 /* One interval, with very many short calls around each long one. */
 #include "rounds.h"
 
-static double decay(int n, double x)
+static void decay(int n, double *x)
 {
     for (int i = 0; i < n; i++)
-        x = x * 0.999 + 1;
-    return x;
+        *x = *x * 0.999 + 1;
 }
 
 static void round_of_work(void)
 {
     double x = 0;
     for (int call = 0; call < 20000; call++)
-        x = decay(call == 9999 ? 2000000 : 2, x);
+        decay(call == 9999 ? 2000000 : 2, &x);
     show("x", &x, sizeof x);
 }
 

@@ -1,5 +1,6 @@
 //! How the variables of a nest get into and out of a version.
 
+use super::prelude::named;
 use super::reach::{Access, Reach};
 use crate::adapt::analysis::{
     any_expr, assigns, holder, is_private, operands, push_once, targets, variables,
@@ -199,9 +200,15 @@ impl Closer<'_> {
         if !nest.mentions(var) {
             return Ok(nest.clone());
         }
+        let target = match &var.ty {
+            Type::Struct(record) if record.name.is_empty() => {
+                named(record, &format!("struct itercomp_{}", var.name))
+            }
+            ty => ty.clone(),
+        };
         let pointer = self.fresh(
             &format!("{}_at", var.name),
-            var.expr().address().ty().clone(),
+            Type::Pointer(target.into(), var.qualifiers),
         );
         let replaced = nest.replace(&mut |expr| {
             (expr.as_var() == Some(var)).then(|| pointer.expr().index(Expr::int(0)))

@@ -2,7 +2,7 @@
 
 use crate::adapt::analysis::push_once;
 use crate::adapt::rewrite::{declaration, define, printer};
-use crate::ir::{Callee, Expr, ExprKind, Stmt, StmtKind, Type};
+use crate::ir::{Callee, Expr, ExprKind, Field, Record, Stmt, StmtKind, Type};
 
 #[derive(Default)]
 pub struct Prelude {
@@ -94,20 +94,17 @@ impl Prelude {
         let Type::Struct(record) = ty else {
             return ty.element().map_or(Ok(()), |element| self.ty(element));
         };
-        if record.name.is_empty() || is_opaque(ty) {
-            return Err("it uses a struct that has no name or no known members".to_owned());
+        if is_opaque(ty) {
+            return Err("it uses a type whose members are not known".to_owned());
         }
-        let mut fields = String::new();
-        for field in &record.fields {
-            let ty = if is_opaque(&field.ty) {
-                opaque_pointer(&field.ty)
-            } else {
-                field.ty.clone()
-            };
-            self.ty(&ty)?;
-            fields += &format!(" {};", declaration(&ty, field.qualifiers, &field.name));
-        }
+        record
+            .fields
+            .iter()
+            .filter(|field| !is_opaque(&field.ty))
+            .try_for_each(|field| self.ty(&field.ty))?;
+        let fields = members(record);
         match record.name.strip_prefix("struct ") {
+            _ if record.name.is_empty() => Ok(()),
             Some(tag) => self.add(tag, format!("struct {tag} {{{fields} }};")),
             None => self.add(
                 &record.name,
@@ -122,10 +119,35 @@ fn is_opaque(ty: &Type) -> bool {
         || ty.element().is_some_and(is_opaque)
 }
 
-/// A member that the nest cannot follow needs only its size.
-fn opaque_pointer(ty: &Type) -> Type {
+fn members(record: &Record) -> String {
+    let member = |field: &Field| {
+        format!(
+            " {};",
+            declaration(&written_out(&field.ty), field.qualifiers, &field.name)
+        )
+    };
+    record.fields.iter().map(member).collect()
+}
+
+/// A member's type. A pointer that the nest cannot follow needs only its size, and a struct with no
+/// name is defined in place.
+fn written_out(ty: &Type) -> Type {
     match ty {
-        Type::Array(element, extent) => opaque_pointer(element).array(extent.clone()),
-        _ => Type::Void.pointer(),
+        Type::Array(element, extent) => written_out(element).array(extent.clone()),
+        _ if is_opaque(ty) => Type::Void.pointer(),
+        Type::Struct(record) if record.name.is_empty() => {
+            named(record, &format!("struct {{{} }}", members(record)))
+        }
+        _ => ty.clone(),
     }
+}
+
+pub fn named(record: &Record, name: &str) -> Type {
+    Type::Struct(
+        Record {
+            name: name.into(),
+            ..record.clone()
+        }
+        .into(),
+    )
 }

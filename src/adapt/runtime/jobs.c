@@ -259,7 +259,7 @@ static int start_job(struct job *job, struct itercomp_context *context)
     if (!ask("hot %d %u%s", number_of(job), context->interval->number, key))
         return 0;
     if (sscanf(peer.message, "context %255[^\n]", job->context_name) != 1)
-        return give_up("the optimiser sent rubbish");
+        return give_up(peer.message);
     return converse(job, once_asked(ask("noted %d", number_of(job))));
 }
 
