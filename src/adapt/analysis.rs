@@ -276,7 +276,8 @@ impl Flow<'_> {
                 && self
                     .nest
                     .is_some_and(|nest| stmt.any(&mut |inner| inner.is(nest)));
-            self.stmt(stmt, is_given && !repeats_nest && !has_label(stmt)) && !is_nest
+            let is_entry = is_nest || repeats_nest || stmt.any(&mut |inner| has_label(inner));
+            self.stmt(stmt, is_given && !is_entry) && !is_nest
         })
     }
 

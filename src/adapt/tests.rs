@@ -115,6 +115,7 @@ fn only_values_that_matter_are_copied() {
     };
     let nest = "for (i = 0; i < n; i++) { t = a[i]; a[i] = t * t; }";
     assert!(!frame(&format!("{nest} i = 2; t = 3; return i + t;")).contains("itercomp_t"));
+    assert!(frame("for (i = t, n++; i < n; i++) a[i] = t = i; return 0;").contains("itercomp_t;"));
     assert!(frame(&format!("{nest} return t;")).contains("itercomp_t;"));
     assert!(frame(&format!("{nest} if (n) i = 0; return i;")).contains("itercomp_i;"));
     assert!(
