@@ -47,6 +47,10 @@ struct Fork {
     return_top: usize,
 }
 
+fn store_hash(address: u64) -> usize {
+    usize::from((address / 8) as u8)
+}
+
 pub struct Course<'a> {
     pub blocks: Blocks<'a>,
     pub executor: Executor<'a>,
@@ -67,6 +71,8 @@ pub struct Course<'a> {
     current: Option<usize>,
     loads: Recent<u64>,
     stores: Recent<u64>,
+    /// By a hash of the address, a count of stores after which none has gone there.
+    last_stores: Box<[usize; 256]>,
     /// Predictions on the right path, with where each branch really went.
     branches: Recent<(Guess, u32)>,
     branches_committed: usize,
@@ -91,6 +97,7 @@ impl<'a> Course<'a> {
             current: None,
             loads: Recent::new(),
             stores: Recent::new(),
+            last_stores: Box::new([0; 256]),
             branches: Recent::new(),
             branches_committed: 0,
             fork: None,
@@ -214,6 +221,7 @@ impl<'a> Course<'a> {
             executor,
             loads,
             stores,
+            last_stores,
             spans,
             overwritten,
             ..
@@ -249,6 +257,7 @@ impl<'a> Course<'a> {
                 }
                 Op::Store(format) => {
                     stores.push(address);
+                    last_stores[store_hash(address)] = stores.count;
                     if RIGHT_PATH && kind == TaskKind::Transfer {
                         executor.memory.store(format, address, registers[b.index()]);
                     }
@@ -297,9 +306,14 @@ impl<'a> Course<'a> {
     #[inline(always)]
     fn load(&mut self, back: u16, store_back: u16, stores: u16, now: u64) -> u32 {
         let address = self.loads.back(back.into());
-        for passed in 0..stores {
-            if self.stores.back(usize::from(store_back + passed)) == address {
-                return FORWARDED + u32::from(passed);
+        let (youngest, end) = (usize::from(store_back), usize::from(store_back + stores));
+        if stores > 0 {
+            let latest =
+                (self.stores.count + 1).saturating_sub(self.last_stores[store_hash(address)]);
+            if let Some(back) =
+                (youngest.max(latest)..end).find(|&back| self.stores.back(back) == address)
+            {
+                return FORWARDED + (back - youngest) as u32;
             }
         }
         self.hierarchy.access(address, false, now) as u32

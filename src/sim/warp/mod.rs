@@ -25,6 +25,9 @@ const SCOUT_BUDGET: u64 = 1 << 16;
 /// After a scout has found nothing to skip, its loop is left alone for this many instructions a task.
 const PATIENCE: u64 = 8;
 
+/// That wait doubles with each failure in a row, this many times.
+const MOST_DOUBLINGS: u32 = 8;
+
 /// How far the memoised pipeline has come.
 pub struct Progress<'p> {
     pub memo: &'p mut Memo,
@@ -39,7 +42,7 @@ struct Loop {
     /// The latest first.
     samples: Vec<Sample>,
     has_run: bool,
-    /// Scouts in a row that found nothing to skip.
+    /// Attempts in a row that skipped nothing.
     failures: u32,
     /// Whether to scout at the next pass, rather than only when the loop is entered.
     resumes: bool,
@@ -95,7 +98,17 @@ impl Warp {
         } else {
             visit.end()
         };
-        self.loops[header].visit = goes_on.then_some(visit);
+        let state = &mut self.loops[header];
+        if goes_on {
+            state.visit = Some(visit);
+        } else if visit.has_skipped {
+            state.failures = 0;
+        } else {
+            // Leaves out the next visits: none at first, and then ever more.
+            course.blocks.all[header].wake_at +=
+                (visit.instructions() << state.failures.min(MOST_DOUBLINGS)) - visit.instructions();
+            state.failures += 1;
+        }
     }
 
     fn scout(
@@ -133,13 +146,10 @@ impl Warp {
         let visit = stretch
             .filter(|_| self.foreseen <= self.limit)
             .and_then(|stretch| Visit::plan(stretch, is_first, course, &self.notes.patterns));
-        state.failures = if visit.is_some() {
-            0
-        } else {
-            state.failures + 1
-        };
+        state.failures += u32::from(visit.is_none());
         if visit.is_none() && !state.resumes {
-            course.blocks.all[header].wake_at = now + ((spent * PATIENCE) << state.failures.min(8));
+            course.blocks.all[header].wake_at =
+                now + ((spent * PATIENCE) << state.failures.min(MOST_DOUBLINGS));
         }
         visit.map(Box::new)
     }

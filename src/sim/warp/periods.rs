@@ -111,6 +111,8 @@ impl Periods {
 /// The first-level cache misses alike in all periods, so that most need not be replayed on it.
 pub struct Steady {
     pub footprint: Footprint,
+    /// The lines that every pass uses.
+    pub fixed_lines: u64,
     /// The passes that it takes to forget what the cache held; 0 if a fraction of a period.
     pub settling: u64,
     /// The passes after which the accesses fall into lines in the same way again.
@@ -144,6 +146,10 @@ impl Steady {
         )?;
         let mut groups = footprint.groups(l1);
         let lines: u64 = groups.iter().map(|group| group.lines).sum();
+        let fixed_lines = groups
+            .iter()
+            .find(|group| group.shift == 0)
+            .map_or(0, |group| group.lines);
         let is_hot = |group: &Group| {
             group.shift == 0 && periods.fixed_accesses > HOT_SHARE * periods.pass_accesses
         };
@@ -174,6 +180,7 @@ impl Steady {
             .unwrap_or(0);
         (is_even || 2 * cycle < periods.first_pass(periods.count)).then_some(Self {
             footprint,
+            fixed_lines,
             settling: settling * periods.passes,
             alignment,
             cycle,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::nest::Nest;
 use super::periods::Steady;
+use super::sample::Sample;
 use super::streams::Misses;
 use crate::sim::hierarchy::Hierarchy;
 
@@ -79,6 +80,20 @@ impl Replayer {
 
     pub fn is_steady(&self) -> bool {
         self.steady.is_some()
+    }
+
+    /// Makes a loop's very first passes stand for later ones, if they turn over so much of the
+    /// cache that it hardly matters that they found it cold.
+    pub fn adopt_first(&mut self, sample: &mut Sample, hierarchy: &Hierarchy) -> bool {
+        let Some(steady) = self.steady.as_ref().filter(|steady| steady.settling == 0) else {
+            return false;
+        };
+        let is_adopted = sample.warm_up(steady.fixed_lines, hierarchy);
+        if is_adopted {
+            self.average
+                .add(sample.misses(), sample.passes, steady.alignment);
+        }
+        is_adopted
     }
 
     /// Notes the misses of passes that were simulated or replayed.

@@ -345,7 +345,7 @@ fn translate(streams: &[Stream], passes: Range<u64>, tlb: &mut Tags) -> i64 {
     let (mut misses, mut pass, page_bytes) = (0, passes.start, tlb.line_bytes());
     while pass < passes.end {
         let left = passes.end - pass;
-        let alike = if left == 1 {
+        let alike = if left <= 2 {
             1
         } else {
             streams

@@ -7,12 +7,13 @@ use super::nest::Nest;
 use super::patterns::Patterns;
 use super::periods::{Periods, Steady};
 use super::replay::Replayer;
-use super::sample::{Sample, stake};
+use super::sample::{Sample, Tally};
 use super::scout::Stretch;
 use super::streams::Misses;
 use crate::machine::Activity;
 use crate::sim::course::Course;
 use crate::sim::hierarchy::Hierarchy;
+
 use crate::sim::program::Op;
 
 /// Over this many cycles, it does not matter what was in the pipeline at either end.
@@ -41,6 +42,8 @@ pub struct Visit {
     periods: Periods,
     /// The period that begins at the next mark.
     period: u64,
+    is_first: bool,
+    pub has_skipped: bool,
     marks: Vec<Mark>,
     replayer: Replayer,
     /// The misses of the skipped passes that were not close to a sample, less those of the nearest.
@@ -50,7 +53,7 @@ pub struct Visit {
 }
 
 impl Visit {
-    /// A loop's first pass of all is no sample: its code is not in the cache, nor known to the predictor.
+    /// `is_first` says that the loop has never run, so that its code is not in the cache.
     pub fn plan(
         stretch: Stretch,
         is_first: bool,
@@ -62,8 +65,7 @@ impl Visit {
             &course.hierarchy.data.cache.tags,
         );
         let periods = Periods::of(&stretch, patterns, &course.hierarchy);
-        let period = u64::from(is_first && periods.lead == 0);
-        (period < periods.count).then(|| {
+        (periods.count > u64::from(is_first && periods.lead == 0)).then(|| {
             let nest = Nest::of(&stretch.accesses, patterns, code, l1.line_bytes());
             let steady = Steady::of(&stretch, periods, patterns, code, l1);
             let replayer = Replayer::new(nest, steady, periods.first_pass(periods.count));
@@ -71,7 +73,9 @@ impl Visit {
                 stretch,
                 began: course.instructions(),
                 periods,
-                period,
+                period: 0,
+                is_first,
+                has_skipped: false,
                 marks: Vec::new(),
                 replayer,
                 excess: Misses::default(),
@@ -87,6 +91,10 @@ impl Visit {
 
     pub fn next_mark(&self) -> u64 {
         self.start_of(self.period)
+    }
+
+    pub fn instructions(&self) -> u64 {
+        self.end() - self.began
     }
 
     pub fn end(&self) -> u64 {
@@ -113,7 +121,7 @@ impl Visit {
             activity: course.counted(progress.activity),
         };
         let mut until = self.periods.count;
-        if let Some(sample) = self.sample(&mark) {
+        if let Some(sample) = self.sample(&mark, &course.hierarchy) {
             if sample.pipeline.is_some() {
                 until = until.min(self.period * TRUST);
             }
@@ -141,7 +149,7 @@ impl Visit {
     }
 
     /// The latest periods, if they were long, or left the pipeline and the predictor as they found them.
-    fn sample(&self, end: &Mark) -> Option<Sample> {
+    fn sample(&mut self, end: &Mark, hierarchy: &Hierarchy) -> Option<Sample> {
         let is_long = |start: &Mark| end.activity.cycles - start.activity.cycles >= LONG_CYCLES;
         let start = self.marks.iter().rfind(|start| {
             is_long(start) || (start.pipeline, start.predictor) == (end.pipeline, end.predictor)
@@ -155,13 +163,16 @@ impl Visit {
             .undone
             .as_ref()
             .filter(|undone| undone.0 == passes && is_long(start));
-        Some(Sample {
+        let mut sample = Sample {
             route: self.stretch.route,
             passes: passes.end - passes.start,
             pipeline: (!is_long(start)).then_some(end.pipeline),
             reordered: replayed.map_or(0, |undone| activity.l1d_misses as i64 - undone.1),
             activity,
-        })
+        };
+        let is_warm =
+            passes.start > 0 || !self.is_first || self.replayer.adopt_first(&mut sample, hierarchy);
+        is_warm.then_some(sample)
     }
 
     /// Skips passes for as long as samples of one length account for their misses. Gives the periods.
@@ -183,10 +194,9 @@ impl Visit {
             .iter()
             .filter(applies)
             .filter(|sample| sample.passes == latest.passes)
-            .map(Tally::new)
+            .map(|sample| Tally::new(sample, &course.hierarchy))
             .collect();
-        let allowed =
-            (TOLERANCE * latest.activity.cycles as f64 * end as f64 / latest.passes as f64) as u64;
+        let allowed = TOLERANCE * (latest.activity.cycles * end / latest.passes) as f64;
         let mut batch = if self.replayer.is_steady() {
             1
         } else {
@@ -202,14 +212,7 @@ impl Visit {
             let passes = pass..pass + times * latest.passes;
             let is_averaged = self.replayer.averages();
             let misses = self.replayer.replay(passes.clone(), &mut course.hierarchy);
-            if let Some(booked) = self.account(
-                misses,
-                is_averaged,
-                times,
-                &mut tallies,
-                allowed,
-                &course.hierarchy,
-            ) {
+            if let Some(booked) = self.account(misses, is_averaged, times, &mut tallies, allowed) {
                 course.hierarchy.keep();
                 self.replayer.observe(passes.clone(), booked);
                 pass = passes.end;
@@ -224,9 +227,7 @@ impl Visit {
         }
         self.replayer.finish(&mut course.hierarchy);
         for tally in tallies.iter().filter(|tally| tally.times > 0) {
-            course.skipped += &tally
-                .sample
-                .repeated(tally.times, tally.excess, &course.hierarchy);
+            course.skipped += &tally.activity(course.hierarchy.backing.l2.is_some());
         }
         (pass - from) / self.periods.passes
     }
@@ -238,8 +239,7 @@ impl Visit {
         is_averaged: bool,
         times: u64,
         tallies: &mut [Tally],
-        allowed: u64,
-        hierarchy: &Hierarchy,
+        allowed: f64,
     ) -> Option<Misses> {
         let reordered = |sample: &Sample| Misses {
             l1: misses.l1
@@ -253,13 +253,11 @@ impl Visit {
         let excess_over = |sample: &Sample| reordered(sample) - sample.misses().times(times);
         let nearest = tallies
             .iter_mut()
-            .min_by_key(|tally| stake(excess_over(tally.sample), hierarchy))?;
+            .min_by_key(|tally| tally.stake(excess_over(tally.sample)) as u64)?;
         let excess = excess_over(nearest.sample);
-        if stake(excess, hierarchy) as f64
-            > TOLERANCE * (times * nearest.sample.activity.cycles) as f64
-        {
+        if nearest.stake(excess) > TOLERANCE * (times * nearest.sample.activity.cycles) as f64 {
             self.excess =
-                Some(self.excess + excess).filter(|&all| stake(all, hierarchy) <= allowed)?;
+                Some(self.excess + excess).filter(|&all| nearest.stake(all) <= allowed)?;
         }
         (nearest.times, nearest.excess) = (nearest.times + times, nearest.excess + excess);
         Some(reordered(nearest.sample))
@@ -267,7 +265,7 @@ impl Visit {
 
     /// Moves the program's state on by so many periods.
     fn advance(&mut self, periods: u64, course: &mut Course, patterns: &Patterns) {
-        self.period += periods;
+        (self.period, self.has_skipped) = (self.period + periods, true);
         let (passes, executor) = (periods * self.periods.passes, &mut course.executor);
         if let Some(last) = &self.stretch.last
             && self.period == self.periods.count
@@ -316,23 +314,6 @@ impl Visit {
             span.include(
                 reaches().fold(start, |high, reach| high.wrapping_add_signed(reach.max(0))),
             );
-        }
-    }
-}
-
-/// How often a sample has stood for skipped passes, and how many more misses they had.
-struct Tally<'s> {
-    sample: &'s Sample,
-    times: u64,
-    excess: Misses,
-}
-
-impl<'s> Tally<'s> {
-    fn new(sample: &'s Sample) -> Self {
-        Self {
-            sample,
-            times: 0,
-            excess: Misses::default(),
         }
     }
 }
