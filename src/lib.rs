@@ -1,57 +1,50 @@
 //! Iterative compilation of C loop kernels for cycles, energy and energy-delay product.
-#![allow(dead_code, unused_imports)]
+//!
+//! Load an [`Experiment`], open a [`Session`] on an output folder, and sweep or search with the experiment's
+//! evaluator or an [`Evaluator`] of your own:
+//!
+//! ```
+//! use itercomp::{Experiment, Options, Session};
+//!
+//! let experiment = Experiment::load_with("benchmarks/mxm.toml", &["N=16", "tile=[4, 8]", "unroll=[1, 2]"])?;
+//! let out = tempfile::tempdir()?;
+//! let results = Session::open(&experiment, Options::new(out.path()))?.sweep(&*experiment.evaluator()?)?;
+//! let (best, original) = (results.best()?, &results.table().rows[0]);
+//! assert!(best.measurement.get("edp_js") < original.measurement.get("edp_js"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #[doc(hidden)]
 pub mod cli;
 
 mod adapt;
-
 mod alpha;
-
-mod codegen;
-
-mod dependence;
-
 mod cluster;
-
+mod codegen;
+mod dependence;
 mod error;
-
-mod frontend;
-
-mod harness;
-
 mod evaluate;
-mod ir;
-
 mod experiment;
-
-mod located;
-
 mod files;
-
+mod frontend;
+mod harness;
+mod ir;
 mod keys;
+mod located;
 mod machine;
+mod report;
+mod results;
+mod search;
+mod sim;
+mod ssdl;
+mod store;
+mod sweep;
+mod toolchain;
+mod transform;
+mod value;
 
 #[cfg(test)]
 mod mutation;
-mod ssdl;
-mod store;
-
-mod sweep;
-
-mod report;
-
-mod results;
-
-mod search;
-
-mod sim;
-
-mod toolchain;
-
-mod transform;
-
-mod value;
 
 pub use error::{Error, ErrorKind, Result};
 pub use evaluate::{Evaluator, Rematch, Setup, Variant};

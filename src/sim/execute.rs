@@ -76,8 +76,8 @@ pub(super) fn unsupported(program: &Program, index: usize) -> Error {
 }
 
 pub(super) fn too_long(limit: u64) -> Error {
-    Error::failed(format!(
-        "the kernel runs for more than {limit} instructions; make its sizes smaller"
+    Error::input(format!(
+        "the kernel runs for more than the limit of {limit} instructions; make its sizes smaller"
     ))
 }
 

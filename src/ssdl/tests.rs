@@ -215,7 +215,8 @@ fn targets_stay_right_when_earlier_steps_move_lines() {
         "SRCGEN(tile: loops=(3;4), size=2; loop_split: before=10; unroll: loop=ie#2, factor=2)",
     );
     assert!(text.contains("    }\n    /* update */\n"), "{text}");
-assert!(text.matches("for (").count() >= 7 && text.contains("c[ie + 1][ii]") && skipped.is_empty(),
+    assert!(
+        text.matches("for (").count() >= 7 && text.contains("c[ie + 1][ii]") && skipped.is_empty(),
         "{text}{skipped:?}"
     );
 }

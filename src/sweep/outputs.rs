@@ -147,7 +147,10 @@ impl Session<'_> {
         let inputs = [
             ("Command", self.options.command.clone()),
             ("itercomp", Some(BUILD.to_owned())),
-            ("Evaluator", Some(format!("{evaluator}: {identity}"))),
+            (
+                "Evaluator",
+                Some(format!("{evaluator}\n{identity}").trim_end().to_owned()),
+            ),
             ("Host compiler", Some(conclusion.verifier.clone())),
             ("Experiment", Some(self.experiment.text().to_owned())),
             (

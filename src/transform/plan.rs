@@ -168,6 +168,7 @@ fn preparations(band: &[String]) -> Vec<Vec<Step>> {
     all.insert(
         1,
         vec![Step::Distribute {
+            before: None,
             r#loop: band[0].clone(),
         }],
     );
@@ -326,7 +327,7 @@ fn describe(step: &Step) -> String {
             factor: 1,
         } => format!("skew {loop} by {by}"),
         Step::Skew { r#loop, by, factor } => format!("skew {loop} by {factor} {by}"),
-        Step::Distribute { r#loop } => format!("distribute {loop}"),
+        Step::Distribute { r#loop, .. } => format!("distribute {loop}"),
         Step::UnrollAndJam { r#loop, .. } => format!("unroll and jam {loop}"),
         Step::Unroll { r#loop, .. } => format!("unroll {loop}"),
         _ => String::new(),

@@ -50,6 +50,9 @@ pub enum Step {
     Distribute {
         /// The loop to take apart.
         r#loop: String,
+        /// Make just two loops, the second from the statement on this line of the source.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        before: Option<u32>,
     },
     /// Shifts an inner loop's counter by a multiple of an outer one's.
     Skew {

@@ -120,6 +120,7 @@ fn trials(catalogue: &Catalogue, at: usize) -> Vec<(String, Step)> {
     trials.push((
         "distribute".to_owned(),
         Step::Distribute {
+            before: None,
             r#loop: own.clone(),
         },
     ));

@@ -107,11 +107,19 @@ fn changes(old: &[Stmt], new: &[Stmt]) -> Vec<Change> {
 /// Cuts a change between neighbouring loops that were rewritten apart, so that the text between them stays.
 fn by_nest(old: &[Stmt], new: &[Stmt], mut rest: Change) -> Vec<Change> {
     let mut pieces = Vec::new();
-    for at in (rest.old.start + 1..rest.old.end).filter(|&at| old[at - 1].is_loop() && old[at].is_loop()) {
+    for at in
+        (rest.old.start + 1..rest.old.end).filter(|&at| old[at - 1].is_loop() && old[at].is_loop())
+    {
         if let Some(count) = made_from_earlier(&new[rest.new.clone()], tokens(&old[at]).start) {
             let cut = rest.new.start + count;
-            pieces.push(Change { old: rest.old.start..at, new: rest.new.start..cut });
-            rest = Change { old: at..rest.old.end, new: cut..rest.new.end };
+            pieces.push(Change {
+                old: rest.old.start..at,
+                new: rest.new.start..cut,
+            });
+            rest = Change {
+                old: at..rest.old.end,
+                new: cut..rest.new.end,
+            };
         }
     }
     pieces.push(rest);
@@ -121,12 +129,22 @@ fn by_nest(old: &[Stmt], new: &[Stmt], mut rest: Change) -> Vec<Change> {
 /// How many of the statements come from before the token `boundary`, if the others do not and need none of them.
 fn made_from_earlier(stmts: &[Stmt], boundary: usize) -> Option<usize> {
     let comes_from = |stmt: &Stmt, is_later: bool| {
-        stmt.any(&mut |inner| inner.origin().place().is_some_and(|place| (place.offset >= boundary) == is_later))
+        stmt.any(&mut |inner| {
+            inner
+                .origin()
+                .place()
+                .is_some_and(|place| (place.offset >= boundary) == is_later)
+        })
     };
-    let (earlier, later) = stmts.split_at(stmts.iter().rposition(|stmt| comes_from(stmt, false))? + 1);
-    let mut declared = earlier.iter().filter(|stmt| !stmt.is_loop()).filter_map(Stmt::declared);
+    let (earlier, later) =
+        stmts.split_at(stmts.iter().rposition(|stmt| comes_from(stmt, false))? + 1);
+    let mut declared = earlier
+        .iter()
+        .filter(|stmt| !stmt.is_loop())
+        .filter_map(Stmt::declared);
     let is_shared = declared.any(|var| later.iter().any(|stmt| stmt.mentions(var)));
-    let is_apart = !later.is_empty() && !is_shared && !earlier.iter().any(|stmt| comes_from(stmt, true));
+    let is_apart =
+        !later.is_empty() && !is_shared && !earlier.iter().any(|stmt| comes_from(stmt, true));
     is_apart.then_some(earlier.len())
 }
 
@@ -179,7 +197,10 @@ impl Splicer<'_> {
         }
         let mut printed = Vec::new();
         let first_edit = self.edits.len();
-        for change in changes.into_iter().flat_map(|change| by_nest(old, new, change)) {
+        for change in changes
+            .into_iter()
+            .flat_map(|change| by_nest(old, new, change))
+        {
             let pairs = old[change.old.clone()].iter().zip(&new[change.new.clone()]);
             if change.old.len() == change.new.len()
                 && pairs.clone().all(|(old, new)| self.can_enter(old, new))

@@ -15,17 +15,17 @@ use crate::transform::state::Work;
 /// The most statements in a body, which keeps the graph of their dependences quick to close.
 const STATEMENT_LIMIT: usize = 200;
 
-pub fn distribute(work: &mut Work, counted: Loop) -> Result<Vec<Node>> {
+pub fn distribute(work: &mut Work, counted: Loop, before: Option<u32>) -> Result<Vec<Node>> {
     let (origin, name) = (counted.origin.clone(), counted.name().to_owned());
     let what = || format!("distribute `{name}`");
-    let mut pieces = pieces(
-        work,
-        counted,
-        Purpose {
-            origin: &origin,
-            what: &what,
-        },
-    )?;
+    let purpose = Purpose {
+        origin: &origin,
+        what: &what,
+    };
+    let mut pieces = match before {
+        Some(line) => halves(work, counted, line, purpose)?,
+        None => pieces(work, counted, purpose)?,
+    };
     let loops = pieces.iter_mut().filter_map(|node| {
         if let Node::Loop(piece) = node {
             Some(piece)
@@ -37,6 +37,34 @@ pub fn distribute(work: &mut Work, counted: Loop) -> Result<Vec<Node>> {
         .enumerate()
         .for_each(|(at, piece)| piece.names = of_piece(&piece.names, at + 1));
     Ok(pieces)
+}
+
+fn halves(work: &mut Work, counted: Loop, line: u32, purpose: Purpose) -> Result<Vec<Node>> {
+    let cut = counted
+        .body
+        .iter()
+        .position(|node| first_line(node) == Some(line))
+        .filter(|&cut| cut > 0);
+    let no_cut = || {
+        Error::input(format!(
+            "{}: cannot {}: no statement of its body but the first starts on line {line}",
+            purpose.origin,
+            (purpose.what)()
+        ))
+    };
+    let cut = cut.ok_or_else(no_cut)?;
+    let groups: Vec<usize> = (0..counted.body.len())
+        .map(|at| usize::from(at >= cut))
+        .collect();
+    separate(work, counted.into(), 0, &groups, purpose)
+}
+
+fn first_line(node: &Node) -> Option<u32> {
+    match node {
+        Node::Loop(counted) => Some(counted.origin.place()?.line),
+        Node::Guard(guard) => first_line(guard.body.first()?),
+        Node::Code(code) => Some(code.stmt.origin().place()?.line),
+    }
 }
 
 fn pieces(work: &mut Work, mut counted: Loop, purpose: Purpose) -> Result<Vec<Node>> {

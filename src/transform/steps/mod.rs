@@ -60,7 +60,9 @@ pub fn apply(
         Step::UnrollAndJam { r#loop, factor } => jam::unroll_and_jam(state, given, r#loop, *factor),
         Step::Interchange { loops } => interchange::interchange(state, given, loops),
         Step::Fuse { loops } => fuse::fuse(state, given, loops),
-        Step::Distribute { r#loop } => each(state, given, r#loop, distribute::distribute),
+        Step::Distribute { r#loop, before } => each(state, given, r#loop, |work, counted| {
+            distribute::distribute(work, counted, *before)
+        }),
         Step::Skew { r#loop, by, factor } => skew::skew(state, given, r#loop, by, *factor),
         Step::Peel {
             r#loop,
