@@ -7,9 +7,12 @@ use super::affine::Affine;
 use super::condition::Condition;
 use super::memory::Overlap;
 use super::question::possible;
-use super::scope::{Scope, Site};
+use super::scope::Scope;
+use super::site::Site;
 use crate::error::Error;
 use crate::ir::{Origin, Storage};
+
+const REASSOCIATE: &str = "set `reassociate = true` in [kernel], if the result may be rounded differently";
 
 /// Two accesses that must keep their order.
 #[derive(Clone, Debug)]
@@ -29,7 +32,7 @@ impl Conflict {
             format!("{}: later {}", b.origin(), action(&b.access)),
         ];
         let (mut distances, mut shown) = (Vec::new(), Vec::new());
-        for counted in a.shared_loops(b) {
+        for (counted, _) in a.loops().zip(b.loops()).take_while(|(x, y)| x.span.counter == y.span.counter) {
             let distance = scope.distance(&counted.span);
             let fixed =
                 fixed_value(meeting, &distance).map(|value| value / counted.span.step.abs());
@@ -73,6 +76,12 @@ impl Conflict {
     /// Adds a line.
     pub fn noting(mut self, line: String) -> Self {
         self.lines.push(line);
+        self
+    }
+
+    /// Drops the advice to reassociate, where that would not help.
+    pub fn despite_reassociation(mut self) -> Self {
+        self.way_out = self.way_out.filter(|way| way != REASSOCIATE);
         self
     }
 
@@ -143,7 +152,7 @@ fn way_out(scope: &Scope, a: &Access, b: &Access) -> Option<String> {
             "if they never overlap, reach them through `restrict` pointers that are set before the loops"
         }
         _ if a.reduction.is_some() && a.reduction == b.reduction && a.expr.ty().is_float() => {
-            "set `reassociate = true` in [kernel], if the result may be rounded differently"
+            REASSOCIATE
         }
         _ => return None,
     };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::affine::{Affine, Atom, Rounding, Value};
 use super::condition::Condition;
-use super::nest::Context;
+use super::context::Context;
 use super::ranges::{Interval, Ranges};
 use crate::ir::{BinOp, Callee, Expr, ExprKind, IntType, UnOp, VarId};
 

@@ -1,7 +1,7 @@
 //! Cheap bounds on sums, which decide whether C's arithmetic can overflow or wrap.
 
 use super::affine::{Affine, Atom, Rounding};
-use super::nest::Span;
+use super::span::Span;
 use crate::ir::{Expr, IntType};
 
 /// The integers from `low` to `high`.

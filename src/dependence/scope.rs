@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use super::access::{Access, Base, Selector, accesses, reads};
+use super::access::{Access, Base, accesses};
 use super::affine::{Affine, Atom, Bindings, Value};
 use super::condition::Condition;
 use super::conflict::Conflict;
-use super::linear::Reader;
 use super::memory::{Overlap, Writes};
-use super::nest::{Context, Loop, Node, Span};
+use super::context::Context;
+use super::nest::{Loop, Node};
+use super::span::Span;
 use super::question::possible;
 use super::reduction::Reduction;
-use super::subscript::Subscript;
-use crate::ir::{Origin, Var, VarId};
+use super::site::{self, Site};
+use crate::ir::VarId;
 
 /// Marks the counters and changing values of the later of two accesses.
 const LATER: u32 = 1 << 31;
@@ -25,26 +26,6 @@ pub struct Scope<'a> {
     pub context: Context<'a>,
     pub sites: Vec<Site<'a>>,
     pub writes: Writes<'a>,
-}
-
-/// An access, at its place in the nodes.
-pub struct Site<'a> {
-    pub access: Access,
-    pub bindings: Bindings,
-    /// One for each step of the access's path, if that is known. A member counts as its position.
-    pub subscripts: Option<Vec<Subscript>>,
-    /// The nodes around it, outermost first, and last its own.
-    pub route: Vec<Turn<'a>>,
-    /// For a variable declared within the scope: the number of loops around the declaration.
-    private_to: Option<usize>,
-}
-
-/// A node, its position among its siblings, and the body that a route enters.
-#[derive(Clone, Copy)]
-pub struct Turn<'a> {
-    pub node: &'a Node,
-    pub index: usize,
-    pub arm: usize,
 }
 
 /// That a new order is right, given that these reductions are free to run in any order.
@@ -74,81 +55,9 @@ impl Proof {
     }
 }
 
-impl<'a> Site<'a> {
-    /// The nodes whose body it is in.
-    pub fn around(&self) -> &[Turn<'a>] {
-        &self.route[..self.route.len() - 1]
-    }
-
-    pub fn loops(&self) -> impl DoubleEndedIterator<Item = &'a Loop> {
-        self.around().iter().filter_map(|turn| turn.node.as_loop())
-    }
-
-    /// The number of turns that both take into the same bodies.
-    pub fn shared_turns(&self, other: &Self) -> usize {
-        self.around()
-            .iter()
-            .zip(other.around())
-            .take_while(|(a, b)| (a.index, a.arm) == (b.index, b.arm))
-            .count()
-    }
-
-    /// The loops around both.
-    pub fn shared_loops(&self, other: &Self) -> Vec<&'a Loop> {
-        self.route[..self.shared_turns(other)]
-            .iter()
-            .filter_map(|turn| turn.node.as_loop())
-            .collect()
-    }
-
-    /// What holds where it runs, from turn number `start` on.
-    pub fn domain(&self, start: usize) -> Condition {
-        Condition::All(
-            self.around()[start..]
-                .iter()
-                .map(|turn| turn.node.condition(turn.arm))
-                .collect(),
-        )
-    }
-
-    /// Whether it happens just where [`Site::domain`] holds.
-    pub fn is_predictable(&self) -> bool {
-        self.access.certain
-            && self
-                .around()
-                .iter()
-                .all(|turn| !matches!(turn.node, Node::Code(code) if !code.decided))
-    }
-
-    pub fn origin(&self) -> &Origin {
-        let of_node = self.route.iter().rev().filter_map(|turn| match turn.node {
-            Node::Loop(counted) => Some(&counted.origin),
-            Node::Code(code) => Some(code.stmt.origin()),
-            Node::Guard(_) => None,
-        });
-        let own = self.access.expr.origin();
-        [own]
-            .into_iter()
-            .chain(of_node)
-            .find(|origin| origin.place().is_some())
-            .unwrap_or(own)
-    }
-}
-
 impl<'a> Scope<'a> {
     pub fn new(context: &Context<'a>, nodes: &'a [Node]) -> Self {
-        let mut gatherer = Gatherer {
-            context: context.clone(),
-            route: Vec::new(),
-            declared: Vec::new(),
-            sites: Vec::new(),
-        };
-        gatherer.list(nodes);
-        Self {
-            context: gatherer.context,
-            sites: gatherer.sites,
-            writes: Writes::of_nodes(context.memory, nodes),
-        }
+        Self { context: context.clone(), sites: site::gather(context, nodes), writes: Writes::of_nodes(context.memory, nodes) }
     }
 
     /// `sum` as the later of two accesses sees it.
@@ -227,10 +136,14 @@ impl<'a> Scope<'a> {
         &self,
         when: impl Fn(&Site, &Site) -> Option<Condition>,
     ) -> Result<(), Conflict> {
-        self.pairs()?
-            .into_iter()
-            .find_map(|(a, b)| Some(Conflict::new(self, a, b, &self.meeting(a, b, &when)?)))
-            .map_or(Ok(()), Err)
+        for (a, b) in self.pairs()? {
+            if let Some(meeting) = self.meeting(a, b, &when) {
+                let conflict = Conflict::new(self, a, b, &meeting);
+                // Only a scalar's partial results can be kept apart.
+                return Err(if a.access.scalar().is_some() { conflict } else { conflict.despite_reassociation() });
+            }
+        }
+        Ok(())
     }
 
     /// The ordered pairs of accesses that could depend on one another.
@@ -278,7 +191,7 @@ impl<'a> Scope<'a> {
     }
 
     fn same_place(&self, a: &Site, b: &Site) -> Option<Condition> {
-        let is_fixed = || !matches!(&a.access.base, Base::Pointee(pointer) if !self.writes.keeps(pointer) || has_counters(pointer, a));
+        let is_fixed = || !matches!(&a.access.base, Base::Pointee(pointer) if !self.writes.keeps(pointer) || a.has_counters(pointer));
         match self.context.memory.overlap(&a.access, &b.access) {
             Overlap::Never => return None,
             Overlap::SameBase if is_fixed() => {}
@@ -371,139 +284,5 @@ impl<'a> Scope<'a> {
             ends.push(site.domain(start).map(&|sum| moved(sum, &next)).negated());
         }
         Condition::All(ends)
-    }
-
-    pub fn is_private(site: &Site) -> bool {
-        site.private_to.is_some()
-    }
-}
-
-fn has_counters(expr: &crate::ir::Expr, site: &Site) -> bool {
-    expr.any(&mut |part| {
-        part.as_var()
-            .is_some_and(|var| is_counter(var, &site.bindings))
-    })
-}
-
-fn is_counter(var: &Var, bindings: &Bindings) -> bool {
-    bindings.iter().any(|(id, _)| *id == var.id)
-}
-
-struct Gatherer<'a> {
-    context: Context<'a>,
-    route: Vec<Turn<'a>>,
-    /// Local variables in scope, with the number of loops around each.
-    declared: Vec<(VarId, usize)>,
-    sites: Vec<Site<'a>>,
-}
-
-impl<'a> Gatherer<'a> {
-    fn list(&mut self, nodes: &'a [Node]) {
-        let declared = self.declared.len();
-        for (index, node) in nodes.iter().enumerate() {
-            if let Node::Code(code) = node {
-                let loops = self
-                    .route
-                    .iter()
-                    .filter(|turn| turn.node.as_loop().is_some())
-                    .count();
-                self.declared
-                    .extend(code.stmt.declared().map(|var| (var.id, loops)));
-            }
-            self.own(Turn {
-                node,
-                index,
-                arm: 0,
-            });
-            for (arm, body) in node.bodies().iter().enumerate() {
-                let depth = self.context.enter(node, arm);
-                self.route.push(Turn { node, index, arm });
-                self.list(body);
-                self.route.pop();
-                self.context.leave(depth);
-            }
-        }
-        self.declared.truncate(declared);
-    }
-
-    fn own(&mut self, turn: Turn<'a>) {
-        let start = self.sites.len();
-        if let Node::Code(code) = turn.node {
-            // Writes come first, so that they take in the reads of the same place.
-            accesses(&code.stmt)
-                .into_iter()
-                .rev()
-                .for_each(|access| self.add(turn, access, &code.bindings, start));
-        }
-        for value in turn.node.sums().into_iter().flat_map(Affine::values) {
-            reads(&value.expr).into_iter().for_each(|access| {
-                self.add(
-                    turn,
-                    Access {
-                        certain: false,
-                        ..access
-                    },
-                    &value.bindings,
-                    start,
-                )
-            });
-        }
-    }
-
-    fn add(&mut self, turn: Turn<'a>, access: Access, bindings: &Bindings, start: usize) {
-        if access.scalar().is_some_and(|var| is_counter(var, bindings)) {
-            return;
-        }
-        let is_twin = |own: &Access| {
-            own.expr == access.expr
-                && own.base == access.base
-                && own.reduction.is_none()
-                && own.writes >= access.writes
-        };
-        if let Some(twin) = self.sites[start..].iter_mut().find(|site| {
-            is_twin(&site.access) && site.bindings == *bindings && access.reduction.is_none()
-        }) {
-            twin.access.reads |= access.reads;
-            twin.access.certain |= access.certain && twin.access.writes == access.writes;
-            return;
-        }
-        let private_to = match &access.base {
-            Base::Object(var) => self
-                .declared
-                .iter()
-                .rev()
-                .find(|(id, _)| *id == var.id)
-                .map(|(_, loops)| *loops),
-            _ => None,
-        };
-        let subscripts = access
-            .path
-            .as_ref()
-            .filter(|_| !access.expr.has_side_effects())
-            .map(|path| self.subscripts(path, bindings));
-        let route = self.route.iter().copied().chain([turn]).collect();
-        self.sites.push(Site {
-            access,
-            bindings: bindings.clone(),
-            subscripts,
-            route,
-            private_to,
-        });
-    }
-
-    fn subscripts(&self, path: &[Selector], bindings: &Bindings) -> Vec<Subscript> {
-        if path.is_empty() {
-            return Vec::new();
-        }
-        let reader = Reader::new(&self.context, bindings);
-        let read = |selector: &Selector| match selector {
-            Selector::Field(position) => Affine::from(*position as i128).into(),
-            Selector::Index(terms) => terms
-                .iter()
-                .fold(Subscript::default(), |sum, (sign, term)| {
-                    sum.plus_times(*sign, &Subscript::read(&reader, term))
-                }),
-        };
-        path.iter().map(read).collect()
     }
 }

@@ -191,7 +191,7 @@ fn independent(
     for site in scope
         .sites
         .iter()
-        .filter(|site| with_clauses && site.access.writes && !Scope::is_private(site))
+        .filter(|site| with_clauses && site.access.writes && !site.is_private())
     {
         let Some(var) = site
             .access

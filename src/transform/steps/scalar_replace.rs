@@ -90,7 +90,7 @@ pub fn is_plain_element(scope: &Scope, site: &Site) -> bool {
         && is_located
         && access.expr.ty().is_scalar()
         && !access.expr.qualifiers().is_volatile
-        && !Scope::is_private(site)
+        && !site.is_private()
 }
 
 /// The positions that lead from a scope's nodes to the site's.

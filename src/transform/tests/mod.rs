@@ -1,1 +1,30 @@
-//! Tests
+//! Tests of whole transformations, most of them by compiling and running the result.
+
+mod cases;
+mod compare;
+mod docs;
+mod nests;
+mod plans;
+mod random;
+mod shapes;
+
+use super::{Step, Transformer};
+use crate::error::Result;
+use crate::frontend::{KernelSpec, Source};
+
+/// The C text as the file `case.c`, whose kernel is named `kernel`.
+fn load(text: &str, spec: KernelSpec) -> Source {
+    let folder = crate::files::scratch().unwrap();
+    std::fs::write(folder.path().join("case.c"), text).unwrap();
+    let spec = KernelSpec { source: "case.c".into(), base: folder.path().into(), function: Some("kernel".to_owned()), ..spec };
+    Source::load(&spec).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+fn steps(tables: &[toml::Table]) -> Vec<Step> {
+    tables.iter().map(|table| Step::from_table(table).unwrap()).collect()
+}
+
+/// The whole file after the steps.
+fn transformed(source: &Source, transformer: &Transformer, steps: &[Step]) -> Result<String> {
+    Ok(String::from_utf8(source.render(&transformer.apply(steps)?)?).unwrap())
+}
