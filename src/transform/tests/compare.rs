@@ -8,6 +8,9 @@ use crate::toolchain::{self, Tool};
 /// The variables that every kernel may use.
 pub const GLOBALS: &str = "double A[40][40], B[40][40], C[40][40], x[200], y[200], s;\nint index_of[200], g;\nunsigned h;\n";
 
+/// Memory that kernels reach only through their arguments.
+const ARGUMENTS: &str = "double spare[800];\nconst double weights[] = {1, 0, 2.5};\n";
+
 /// A trap in the original voids one call. A trap or a timeout in a variant is a failure.
 const DRIVER: &str = r#"
 #include <setjmp.h>
@@ -15,7 +18,7 @@ const DRIVER: &str = r#"
 #include <stdio.h>
 #include <string.h>
 #include <sys/time.h>
-#define EACH_GLOBAL(DO) DO(A) DO(B) DO(C) DO(x) DO(y) DO(s) DO(index_of) DO(g) DO(h)
+#define EACH_GLOBAL(DO) DO(A) DO(B) DO(C) DO(x) DO(y) DO(s) DO(index_of) DO(g) DO(h) DO(spare)
 #define FIELD(v) __typeof__(v) v;
 #define SAVE(v) memcpy(&to->v, &v, sizeof v);
 #define RESTORE(v) memcpy(&v, &start.v, sizeof v);
@@ -52,6 +55,7 @@ int main(void) {
     int signals[] = {SIGILL, SIGTRAP, SIGSEGV, SIGFPE, SIGVTALRM};
     for (int n = 0; n < 5; n++) signal(signals[n], recover);
     fill((double *)A, 1600); fill((double *)B, 1600); fill((double *)C, 1600); fill(x, 200); fill(y, 200); fill(&s, 1);
+    fill(spare, 800);
     for (int n = 0; n < 200; n++) index_of[n] = (n * 7 + n / 3) % 11;
     save(&start);
 "#;
@@ -95,7 +99,7 @@ fn kernel_of(file: &str) -> &str {
 }
 
 fn program(families: &[Family]) -> String {
-    let (mut text, mut main, mut number) = (GLOBALS.to_owned(), DRIVER.to_owned(), 0);
+    let (mut text, mut main, mut number) = ([GLOBALS, ARGUMENTS].concat(), DRIVER.to_owned(), 0);
     let renamed = |file: &str, name: &str| kernel_of(file).replacen("kernel", name, 1);
     for (at, Family { original, calls, variants }) in families.iter().enumerate() {
         text += &original[GLOBALS.len()..original.len() - kernel_of(original).len()];

@@ -14,10 +14,8 @@ use crate::frontend::{KernelSpec, Source};
 
 /// The C text as the file `case.c`, whose kernel is named `kernel`.
 fn load(text: &str, spec: KernelSpec) -> Source {
-    let folder = crate::files::scratch().unwrap();
-    std::fs::write(folder.path().join("case.c"), text).unwrap();
-    let spec = KernelSpec { source: "case.c".into(), base: folder.path().into(), function: Some("kernel".to_owned()), ..spec };
-    Source::load(&spec).unwrap_or_else(|error| panic!("{error}\n{text}"))
+    let spec = KernelSpec { source: "case.c".into(), function: Some("kernel".to_owned()), ..spec };
+    Source::from_bytes(&spec, text.into()).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 fn steps(tables: &[toml::Table]) -> Vec<Step> {

@@ -37,7 +37,7 @@ pub fn kernel(random: &mut Pcg64) -> (String, Vec<String>) {
     let head = format!("void kernel({ty} n, {ty} m, {ty} o, double *{restrict}p, const double *{restrict}w)");
     let call = |(at, (n, m)): (usize, (i32, i32))| {
         let (start, memory) = (["3", ends[0], ends[1]][at % 3], if is_restrict || at % 2 == 0 { "spare" } else { "(double *)B" });
-        format!("static double spare[1600]; for (int e = 0; e < 700; e++) spare[e] = e; kernel({n}, {m}, {start}, {memory}, (double[]){{1, 0, 2.5}}); for (int e = 0; e < 700; e++) s += spare[e] * e")
+        format!("kernel({n}, {m}, {start}, {memory}, weights)")
     };
     let lowest = (ty == "int" && !is_offset).then_some((-2147483647, 3));
     let calls = SIZES.into_iter().chain(lowest).enumerate().map(call).collect();

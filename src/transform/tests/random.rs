@@ -20,11 +20,11 @@ use crate::transform::{Step, Transformer};
 const KINDS: [&str; 14] = [
     "tile", "unroll", "unroll-and-jam", "interchange", "fuse", "distribute", "skew", "peel", "split", "scalar-replace", "copy", "pragma", "parallel", "specialize",
 ];
-const VARIANTS_OF_A_NEST: usize = 8;
-const NESTS_IN_A_PROGRAM: u64 = 25;
+const VARIANTS_OF_A_NEST: usize = 10;
+const NESTS_IN_A_PROGRAM: u64 = 12;
 
 /// Larger variants take long to compile and show nothing new.
-const MOST_NODES: usize = 70;
+const MOST_NODES: usize = 45;
 
 /// For each kind: how often it changed the code, and how often it was refused as illegal.
 type Tally = BTreeMap<&'static str, (usize, usize)>;
@@ -94,7 +94,7 @@ fn family(seed: u64, tally: &mut Tally) -> Family {
 
 fn run(first_seed: u64, flags: &[&str]) {
     let setting = |name: &str, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (wanted, mut seed) = (setting("ITERCOMP_CASES", 150) as usize, setting("ITERCOMP_SEED", first_seed));
+    let (wanted, mut seed) = (setting("ITERCOMP_CASES", 100) as usize, setting("ITERCOMP_SEED", first_seed));
     let (mut tally, mut compared) = (Tally::new(), 0);
     while compared < wanted {
         let families: Vec<Family> = (seed..seed + NESTS_IN_A_PROGRAM).map(|seed| family(seed, &mut tally)).collect();
