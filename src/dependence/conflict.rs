@@ -12,7 +12,8 @@ use super::site::Site;
 use crate::error::Error;
 use crate::ir::{Origin, Storage};
 
-const REASSOCIATE: &str = "set `reassociate = true` in [kernel], if the result may be rounded differently";
+const REASSOCIATE: &str =
+    "set `reassociate = true` in [kernel], if the result may be rounded differently";
 
 /// Two accesses that must keep their order.
 #[derive(Clone, Debug)]
@@ -32,7 +33,11 @@ impl Conflict {
             format!("{}: later {}", b.origin(), action(&b.access)),
         ];
         let (mut distances, mut shown) = (Vec::new(), Vec::new());
-        for (counted, _) in a.loops().zip(b.loops()).take_while(|(x, y)| x.span.counter == y.span.counter) {
+        for (counted, _) in a
+            .loops()
+            .zip(b.loops())
+            .take_while(|(x, y)| x.span.counter == y.span.counter)
+        {
             let distance = scope.distance(&counted.span);
             let fixed =
                 fixed_value(meeting, &distance).map(|value| value / counted.span.step.abs());

@@ -6,13 +6,13 @@ use super::access::{Access, Base, accesses};
 use super::affine::{Affine, Atom, Bindings, Value};
 use super::condition::Condition;
 use super::conflict::Conflict;
-use super::memory::{Overlap, Writes};
 use super::context::Context;
+use super::memory::{Overlap, Writes};
 use super::nest::{Loop, Node};
-use super::span::Span;
 use super::question::possible;
 use super::reduction::Reduction;
 use super::site::{self, Site};
+use super::span::Span;
 use crate::ir::VarId;
 
 /// Marks the counters and changing values of the later of two accesses.
@@ -57,7 +57,11 @@ impl Proof {
 
 impl<'a> Scope<'a> {
     pub fn new(context: &Context<'a>, nodes: &'a [Node]) -> Self {
-        Self { context: context.clone(), sites: site::gather(context, nodes), writes: Writes::of_nodes(context.memory, nodes) }
+        Self {
+            context: context.clone(),
+            sites: site::gather(context, nodes),
+            writes: Writes::of_nodes(context.memory, nodes),
+        }
     }
 
     /// `sum` as the later of two accesses sees it.
@@ -140,7 +144,11 @@ impl<'a> Scope<'a> {
             if let Some(meeting) = self.meeting(a, b, &when) {
                 let conflict = Conflict::new(self, a, b, &meeting);
                 // Only a scalar's partial results can be kept apart.
-                return Err(if a.access.scalar().is_some() { conflict } else { conflict.despite_reassociation() });
+                return Err(if a.access.scalar().is_some() {
+                    conflict
+                } else {
+                    conflict.despite_reassociation()
+                });
             }
         }
         Ok(())

@@ -74,7 +74,10 @@ impl<'a> Site<'a> {
 
     /// Whether a part of its statement mentions a counter.
     pub fn has_counters(&self, expr: &Expr) -> bool {
-        expr.any(&mut |part| part.as_var().is_some_and(|var| is_counter(var, &self.bindings)))
+        expr.any(&mut |part| {
+            part.as_var()
+                .is_some_and(|var| is_counter(var, &self.bindings))
+        })
     }
 
     pub fn origin(&self) -> &Origin {
@@ -93,7 +96,12 @@ impl<'a> Site<'a> {
 }
 
 pub fn gather<'a>(context: &Context<'a>, nodes: &'a [Node]) -> Vec<Site<'a>> {
-    let mut gatherer = Gatherer { context: context.clone(), route: Vec::new(), declared: Vec::new(), sites: Vec::new() };
+    let mut gatherer = Gatherer {
+        context: context.clone(),
+        route: Vec::new(),
+        declared: Vec::new(),
+        sites: Vec::new(),
+    };
     gatherer.list(nodes);
     gatherer.sites
 }

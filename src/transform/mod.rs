@@ -5,6 +5,7 @@
 
 mod assume;
 mod emit;
+mod fold;
 mod lift;
 mod names;
 mod plan;
@@ -20,8 +21,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashMap;
 
 use crate::dependence::Memory;
-use crate::error::{Error, ErrorKind, Result};
-use crate::ir::Kernel;
+use crate::error::{Error, Result};
+use crate::ir::{self, Kernel};
 use state::State;
 
 pub use step::{Step, kinds};
@@ -68,13 +69,16 @@ impl Transformer {
                 steps.len()
             )));
         }
-        match steps.split_last() {
-            Some((last, earlier)) => self
-                .state_after(earlier)?
-                .then(last, &self.memory)?
-                .finish(&self.memory),
-            None => Ok(self.original.kernel.clone()),
+        let Some((last, earlier)) = steps.split_last() else {
+            return Ok(self.original.kernel.clone());
+        };
+        let before = self.state_after(earlier)?;
+        let variant = before.then(last, &self.memory)?.finish(&self.memory)?;
+        // The verifier costs half as much as the rewrite, and the last step is the one that a sweep repeats.
+        if cfg!(debug_assertions) {
+            ir::check(&variant)?;
         }
+        Ok(variant)
     }
 
     fn state_after(&self, steps: &[Step]) -> Result<Arc<State>> {
@@ -89,13 +93,13 @@ impl Transformer {
             let state = self
                 .state_after(earlier)
                 .and_then(|state| state.then(last, &self.memory));
-            // A later step may yet make a pragma true, so only the verifier's word counts here.
-            let fault = state
-                .as_ref()
-                .ok()
-                .and_then(|state| state.finish(&self.memory).err())
-                .filter(|error| error.kind() != ErrorKind::Illegal);
-            let state = fault.map_or(state, Err);
+            // A later step may yet make a pragma true, so a refusal to finish does not count here.
+            let state = state.and_then(|state| {
+                state
+                    .finish(&self.memory)
+                    .map_or(Ok(()), |kernel| ir::check(&kernel))
+                    .map(|()| state)
+            });
             let mut prefixes = prefixes();
             prefixes.nodes += state.as_ref().map_or(1, State::size);
             if prefixes.nodes > MEMORY_LIMIT {

@@ -213,6 +213,17 @@ impl<'a> Catalogue<'a> {
         self.settle(typed, &self.meanings(typed)?)
     }
 
+    /// The full name of a loop that cannot be transformed, if `typed` names one.
+    pub fn irregular(&self, typed: &str) -> Option<Name> {
+        let [name] = &self.meanings(typed).ok()?[..] else {
+            return None;
+        };
+        self.loops
+            .iter()
+            .any(|named| named.irregular.is_some() && named.has(name))
+            .then(|| name.clone())
+    }
+
     /// The full names of loops in one nest. A variable alone will do where only one of its loops
     /// lies in line with the others.
     pub fn nested<S: AsRef<str>>(&self, typed: &[S]) -> Result<Vec<Name>> {

@@ -39,7 +39,7 @@ impl Transformer {
         let mut paths = paths(&self.original, values);
         paths.sort_by(|a, b| b.work.total_cmp(&a.work));
         let Some(heaviest) = paths.first() else {
-            return Err(nothing_to_plan(&self.original));
+            return self.plan_for_uncounted();
         };
         // A nest that does nearly as much and can be tiled is the better start.
         let rivals = paths
@@ -65,6 +65,31 @@ impl Transformer {
             summary: steps.iter().map(describe).collect::<Vec<_>>().join("; "),
             space,
             steps: steps.iter().map(with_parameters).collect(),
+        })
+    }
+
+    /// With no loop whose iterations can be counted, unrolls the deepest other one.
+    fn plan_for_uncounted(&self) -> Result<Plan> {
+        let (catalogue, kernel) = (Catalogue::new(&self.original), &self.original.kernel);
+        let none = || {
+            Error::input(format!(
+                "{}: `{}` has no `for` loop that steps one integer toward a bound, and no loop with a label",
+                kernel.origin, kernel.name
+            ))
+        };
+        let deepest = (0..catalogue.loops.len())
+            .max_by_key(|at| catalogue.lineage(*at).count())
+            .ok_or_else(none)?;
+        let step = Step::Unroll {
+            r#loop: catalogue.loops[deepest].names[0].to_string(),
+            factor: Factor::Copies(2),
+        };
+        self.apply(std::slice::from_ref(&step))?;
+        let space = toml::Table::from_iter([("unroll".to_owned(), up_to(&FACTORS, UNKNOWN_TRIPS))]);
+        Ok(Plan {
+            summary: describe(&step),
+            space,
+            steps: vec![with_parameters(&step)],
         })
     }
 
@@ -291,22 +316,6 @@ impl<'a> Weigher<'a, '_> {
         sum.replace(&|atom| known(atom).map(Affine::from))
             .as_constant()
     }
-}
-
-fn nothing_to_plan(state: &State) -> Error {
-    let catalogue = Catalogue::new(state);
-    let why = catalogue.loops.iter().find_map(|named| {
-        Some(format!(
-            "{}: cannot transform `{}`: {}",
-            named.origin, named.names[0], named.irregular?
-        ))
-    });
-    Error::input(why.unwrap_or_else(|| {
-        format!(
-            "{}: `{}` has no `for` loop that steps one integer toward a bound",
-            state.kernel.origin, state.kernel.name
-        )
-    }))
 }
 
 /// The values up to the first that covers `trips`, and at least four.

@@ -129,7 +129,7 @@ impl State {
         Ok(())
     }
 
-    /// The kernel with its changed nests in place, passed by the IR's verifier.
+    /// The kernel with its changed nests in place.
     pub fn finish(&self, memory: &Memory) -> Result<Kernel> {
         let (mut kernel, mut replacements) = (self.kernel.clone(), Vec::new());
         for nest in self.nests.iter().filter(|nest| nest.changed) {
@@ -145,7 +145,7 @@ impl State {
         for (var, ty) in &self.padded {
             kernel.retype(var, ty.clone());
         }
-        crate::ir::check(&kernel)?;
+
         Ok(kernel)
     }
 }

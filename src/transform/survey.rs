@@ -23,7 +23,16 @@ impl Transformer {
             let mut line = |line: String| writeln!(text, "{indent}{line}").ok();
             line(format!("{}  {}", named.names.join(" or "), named.origin));
             if let Some(why) = named.irregular {
-                line(format!("  | nothing is legal: {why}"));
+                let unroll = Step::Unroll {
+                    r#loop: named.names[0].to_string(),
+                    factor: Factor::Copies(2),
+                };
+                let legal = if self.apply(&[unroll]).is_ok() {
+                    "legal: only unroll, with every test kept"
+                } else {
+                    "nothing is legal"
+                };
+                line(format!("  | {legal}: {why}"));
                 continue;
             }
             let (mut legal, mut refused) = (Vec::new(), Vec::new());

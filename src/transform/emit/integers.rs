@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use crate::dependence::{Affine, Atom, Interval, Rounding};
-use crate::ir::{BinOp, Expr, IntType, Type, UnOp, Var, VarId};
+use crate::ir::{BinOp, Expr, IntType, Type, UnOp, VarId};
 
 /// The types to try after the preferred one.
 const WIDER: [IntType; 3] = [IntType::Int, IntType::LongLong, IntType::ULongLong];
@@ -31,6 +31,15 @@ impl Emitter<'_> {
     pub(super) fn fitting(&mut self, sum: &Affine, ty: IntType) -> Option<Expr> {
         if let Some(constant) = sum.as_constant() {
             return Some(literal(ty.wrap(constant)).cast(&Type::Int(ty)));
+        }
+        if let [(counter @ Atom::Counter(_), 1)] = &sum.terms[..]
+            && let Ok(amount) = i16::try_from(sum.constant)
+            && let Some(value) = self
+                .atom(counter, ty)
+                .filter(|value| *value.ty() == Type::Int(ty))
+        {
+            // The usual `i + 1`, whose only total is the one that fits.
+            return Some(value.plus(amount.into()).cast(&Type::Int(ty)));
         }
         // Unsigned arithmetic is always safe, as it is exact but for multiples of its range.
         let work = [ty.promoted(), IntType::LongLong]
@@ -111,18 +120,13 @@ impl Emitter<'_> {
         }
         match atom {
             Atom::Counter(_) => None,
-            Atom::Value(value) => {
-                let values = self.bound(&value.bindings, &mut |mut visit| {
-                    value.expr.walk(&mut visit)
-                })?;
-                Some(
-                    value
-                        .expr
-                        .replace(&mut |part| lookup(&values, part))
-                        .unwidened()
-                        .clone(),
-                )
-            }
+            Atom::Value(value) => self.bound(&value.bindings, |replacement| {
+                value
+                    .expr
+                    .replace(&mut |part| replacement(part))
+                    .unwidened()
+                    .clone()
+            }),
             Atom::Min(pair) => self.both(BinOp::Min, &pair[0], &pair[1], preferred),
             Atom::Max(pair) => self.both(BinOp::Max, &pair[0], &pair[1], preferred),
             Atom::Quotient(dividend, divisor, rounding) => {
@@ -201,38 +205,27 @@ impl Emitter<'_> {
         }
     }
 
-    /// The C for each bound counter that `walk` comes across.
-    pub(super) fn bound<'e>(
+    /// What `rewrite` makes, given the C to put in place of each bound counter.
+    pub(super) fn bound<T>(
         &mut self,
         bindings: &[(VarId, Affine)],
-        walk: &mut dyn FnMut(&mut dyn FnMut(&'e Expr)),
-    ) -> Option<Vec<(VarId, Expr)>> {
-        let mut vars: Vec<(&Var, &Affine)> = Vec::with_capacity(bindings.len());
-        walk(&mut |part| {
-            if let Some(var) = part
-                .as_var()
-                .filter(|var| vars.iter().all(|(known, _)| known.id != var.id))
-            {
-                vars.extend(
-                    bindings
-                        .iter()
-                        .find(|(id, _)| *id == var.id)
-                        .map(|(_, sum)| (var, sum)),
-                );
+        rewrite: impl FnOnce(&mut dyn FnMut(&Expr) -> Option<Expr>) -> T,
+    ) -> Option<T> {
+        let (mut values, mut fits): (Vec<Option<Expr>>, bool) = (vec![None; bindings.len()], true);
+        let made = rewrite(&mut |part| {
+            let var = part.as_var()?;
+            let at = bindings.iter().position(|(id, _)| *id == var.id)?;
+            if values[at].is_none() {
+                values[at] = self.fitting(&bindings[at].1, var.ty.as_int()?);
+                fits &= values[at].is_some();
             }
+            values[at]
+                .as_ref()
+                .filter(|value| value.as_var().is_none_or(|own| own.id != var.id))
+                .cloned()
         });
-        vars.into_iter()
-            .map(|(var, sum)| Some((var.id, self.fitting(sum, var.ty.as_int()?)?)))
-            .collect()
+        fits.then_some(made)
     }
-}
-
-pub fn lookup(values: &[(VarId, Expr)], part: &Expr) -> Option<Expr> {
-    let var = part.as_var()?;
-    values
-        .iter()
-        .find(|(id, _)| *id == var.id)
-        .map(|(_, value)| value.clone())
 }
 
 fn literal(value: i128) -> Expr {

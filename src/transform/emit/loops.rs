@@ -13,21 +13,17 @@ impl Emitter<'_> {
         let chain = chain(nodes);
         let (head, lowest) = (chain[0], &chain[0].span.first);
         let own = head.var.ty.as_int()?;
-        let values = chain.iter().fold(self.ranges.of(lowest), |range, counted| {
-            range.hull(self.exits(&counted.span, lowest))
-        });
-        let ty = if chain.iter().all(|counted| counted.fits_var) {
-            own
-        } else {
-            holding(values, own)?
-        };
+        let (ty, values) = self.counter_type(&chain)?;
         let is_shared =
             self.in_parallel || is_parallel(head) || self.borrowed.contains(&head.var.id);
         let borrows = head.borrows_var && ty == own && !is_shared;
-        let var = if borrows {
-            head.var.clone()
-        } else {
-            self.variable(&head.var, ty)
+        let var = match chain.len() {
+            _ if borrows => head.var.clone(),
+            // Under the counter's own identity, the expressions that use it as it is need no copy.
+            1 if ty == own => self
+                .variable(&head.var, ty)
+                .with(|var| var.id = head.span.counter),
+            _ => self.variable(&head.var, ty),
         };
         let mut init = Some(self.fitting(lowest, ty)?);
         if chain.len() > 1 && !borrows {
@@ -35,13 +31,36 @@ impl Emitter<'_> {
         }
         self.borrowed.push(var.id);
         for counted in &chain {
-            let mut written =
-                self.counted(counted, &var, lowest, values.meet(Interval::of_type(ty)))?;
+            let mut written = self.counted(counted, &var, lowest, values)?;
             (written.declares, written.init) = (init.is_some() && !borrows, init.take());
             stmts.push(Stmt::new(StmtKind::For(written), counted.origin.clone()));
         }
         self.borrowed.pop();
         Some(chain.len())
+    }
+
+    /// The type to count in, and the values that the counter takes.
+    fn counter_type(&self, chain: &[&Loop]) -> Option<(IntType, Interval)> {
+        let (head, own) = (&chain[0].span, chain[0].var.ty.as_int()?);
+        let values = chain
+            .iter()
+            .fold(self.ranges.of(&head.first), |range, counted| {
+                range.hull(self.exits(&counted.span, &head.first))
+            });
+        let ty = if is_parallel(chain[0]) {
+            // OpenMP converts the bound to the counter's type, and works out the trips in that.
+            let length = self.ranges.of(&head.reach()).high.max(0) + head.step.abs();
+            let bounds = self.ranges.of(&head.last.offset(head.sign()));
+            holding(
+                values.hull(bounds).hull(Interval::point(length)),
+                own.promoted(),
+            )?
+        } else if chain.iter().all(|counted| counted.fits_var) {
+            own
+        } else {
+            holding(values, own)?
+        };
+        Some((ty, values.meet(Interval::of_type(ty))))
     }
 
     /// The values that may end a loop that starts at `lowest` or later, unless it is empty.
@@ -85,7 +104,7 @@ impl Emitter<'_> {
             ..counted.span.clone()
         };
         let (mark, named, in_parallel) = (self.ranges.mark(), self.named.len(), self.in_parallel);
-        let cond = self.test(&span, var, values)?;
+        let cond = self.test(&span, var, values, is_parallel(counted))?;
         self.ranges.enter(&span);
         self.ranges.limit(Atom::Counter(span.counter), values);
         self.named.push(Named {
@@ -143,18 +162,25 @@ impl Emitter<'_> {
         Some(body)
     }
 
-    fn test(&mut self, span: &Span, var: &Var, values: Interval) -> Option<Expr> {
+    fn test(
+        &mut self,
+        span: &Span,
+        var: &Var,
+        values: Interval,
+        is_threaded: bool,
+    ) -> Option<Expr> {
         let (strict, inclusive) = if span.step > 0 {
             (BinOp::Lt, BinOp::Le)
         } else {
             (BinOp::Gt, BinOp::Ge)
         };
         let past = span.last.offset(span.sign());
-        let reads_strict = if span.step > 0 {
-            span.last.constant < 0 || span.last.terms.is_empty()
-        } else {
-            span.last.constant > 0
-        };
+        let reads_strict = is_threaded
+            || if span.step > 0 {
+                span.last.constant < 0 || span.last.terms.is_empty()
+            } else {
+                span.last.constant > 0
+            };
         let forms = if reads_strict {
             [(strict, &past), (inclusive, &span.last)]
         } else {

@@ -4,6 +4,7 @@ mod integers;
 mod loops;
 
 use super::assume;
+use super::fold::fold;
 use super::state::Nest;
 use super::steps::parallel;
 use crate::dependence::{Affine, Atom, Code, Guard, Interval, Memory, Node, Ranges, Reduction};
@@ -129,11 +130,12 @@ impl Emitter<'_> {
             _ => None,
         };
         let source = wrapping.as_ref().unwrap_or(&code.stmt);
-        let values = self.bound(&code.bindings, &mut |mut visit| {
-            source.walk_exprs(&mut visit)
+        let stmt = self.bound(&code.bindings, |replacement| {
+            source.replace(&mut |part| replacement(part))
         })?;
-        let stmt = source.replace(&mut |part| integers::lookup(&values, part));
-        if code.bodies.is_empty() {
+        let has_constants = code.bindings.iter().any(|(_, bound)| bound.terms.is_empty());
+let stmt = if has_constants { stmt.map_exprs(&mut fold) } else { stmt };
+if code.bodies.is_empty() {
             return Some(stmt);
         }
         let mut bodies = code

@@ -1,25 +1,32 @@
 //! Works out the values that a `for` loop's counter takes, or why they are not known beforehand.
 
 use super::Lifter;
+use super::bounds::{self, Bound};
 use crate::dependence::{
     Affine, Code, Condition, Loop, Node, Overlap, Reader, Span, Writes, accesses_within, can_trap,
     reads,
 };
-use crate::ir::{BinOp, Bound, Expr, For, IntType, Stmt, StmtKind, Var, VarId};
+use crate::ir::{Expr, For, IntType, Stmt, StmtKind, Var, VarId};
+
+pub struct Header {
+    /// A declaration that keeps the counter's first value, if the loop changes what that is made of.
+    pub start: Option<Node>,
+    pub span: Span,
+    /// See [`Loop::fits_var`].
+    pub fits_var: bool,
+}
 
 impl Lifter<'_> {
-    /// The loop's span, after a declaration that keeps its start if the loop changes that.
     pub(super) fn header(
         &mut self,
         stmt: &Stmt,
         source: &For,
         counter: VarId,
-    ) -> Result<(Option<Node>, Span), String> {
+    ) -> Result<Header, String> {
         let writes = Writes::of_stmts(self.context.memory, std::slice::from_ref(stmt));
         self.check_body(source)?;
-        let bounds = source
-            .bounds()
-            .ok_or("its test does not compare the counter with a bound")?;
+        let bounds =
+            bounds::of(source).ok_or("its test does not compare the counter with a bound")?;
         check_bounds(&bounds, &writes)?;
         let (start, init) = self.start(source, &writes);
         let bindings = self.bindings(|_| true);
@@ -28,25 +35,21 @@ impl Lifter<'_> {
             .sum(&source.step)
             .as_constant()
             .filter(|stride| (1..1 << 31).contains(&stride.abs()));
-        let step = stride
+        let stride = stride
             .filter(|_| !source.step.has_side_effects())
-            .ok_or("its step is not a constant")?
-            * if source.down { -1 } else { 1 };
-        let mut span = Span {
+            .ok_or("its step is not a constant")?;
+        let start_only = Span {
             counter,
             first: reader.sum(&init),
             last: Affine::default(),
-            step,
+            step: if source.down { -stride } else { stride },
         };
-        let lasts = bounds
-            .iter()
-            .map(|bound| last_value(bound, &reader, step))
-            .collect::<Result<Vec<_>, _>>()?;
-        span.last = lasts[1..]
-            .iter()
-            .fold(lasts[0].clone(), |last, other| span.earlier(&last, other));
+        let countdown = bounds::down_through_zero(source, &bounds, &init, &start_only, &reader);
+        let fits_var = countdown.is_none();
+        let (span, needs) =
+            countdown.map_or_else(|| bounds::span(source, &bounds, start_only, &reader), Ok)?;
         let mut assumed = Vec::new();
-        for need in needs(source, &bounds, &lasts, &span, &reader)
+        for need in needs
             .iter()
             .filter(|need| reader.range(need).low < 0 && !self.context.implies(need))
         {
@@ -57,7 +60,11 @@ impl Lifter<'_> {
         }
         assumed.retain(|test| !self.assumed.contains(test));
         self.assumed.extend(assumed);
-        Ok((start, span))
+        Ok(Header {
+            start,
+            span,
+            fits_var,
+        })
     }
 
     fn check_body(&self, source: &For) -> Result<(), String> {
@@ -159,7 +166,11 @@ fn obstacle(stmt: &Stmt, is_own: bool) -> Option<String> {
 }
 
 fn check_bounds(bounds: &[Bound], writes: &Writes) -> Result<(), String> {
-    for (at, Bound { limit, .. }) in bounds.iter().enumerate() {
+    for (at, limit) in bounds
+        .iter()
+        .enumerate()
+        .flat_map(|(at, bound)| bound.operands().map(move |own| (at, own)))
+    {
         if limit.has_side_effects() {
             return Err(format!("its bound `{limit}` has side effects"));
         }
@@ -183,63 +194,6 @@ fn check_bounds(bounds: &[Bound], writes: &Writes) -> Result<(), String> {
         }
     }
     Ok(())
-}
-
-fn last_value(bound: &Bound, reader: &Reader, step: i128) -> Result<Affine, String> {
-    let limit = reader.sum(&bound.limit);
-    match (bound.op, step > 0) {
-        (BinOp::Le, true) | (BinOp::Ge, false) => Ok(limit),
-        (BinOp::Lt, true) | (BinOp::Gt, false) | (BinOp::Ne, _) => Ok(limit.offset(-step.signum())),
-        _ => Err("its counter moves away from its bound".to_owned()),
-    }
-}
-
-/// Sums that must not be negative for C's loop to run just the span.
-fn needs(
-    source: &For,
-    bounds: &[Bound],
-    lasts: &[Affine],
-    span: &Span,
-    reader: &Reader,
-) -> Vec<Affine> {
-    let ty = source.var.ty.as_int().unwrap_or(IntType::Int);
-    // A signed counter that would leave its type is undefined, so the original's does not.
-    let cannot_wrap = ty.is_signed() && source.var.ty.common(source.step.ty()) == source.var.ty;
-    let short_of = |end: i128| {
-        let room = |exit: &Affine| span.ahead(exit, &end.into());
-        Some(room(&span.last.offset(span.step)))
-            .filter(|room| span.step.abs() == 1 || reader.range(room).low >= 0)
-            .unwrap_or_else(|| room(&span.exit()))
-    };
-    let mut needs = Vec::new();
-    if !cannot_wrap {
-        needs.push(short_of(if span.step > 0 { ty.max() } else { ty.min() }));
-    }
-    for (bound, last) in bounds.iter().zip(lasts) {
-        if ty.is_signed()
-            && bound
-                .limit
-                .ty()
-                .as_int()
-                .is_some_and(|compared| !compared.is_signed())
-        {
-            needs.extend(
-                [span.first.clone()]
-                    .into_iter()
-                    .chain((span.step < 0).then(|| short_of(0))),
-            );
-        }
-        if bound.op == BinOp::Ne && !(cannot_wrap && bounds.len() == 1) {
-            let way = span.ahead(&span.first, &last.offset(span.sign()));
-            needs.extend([
-                way.floor(span.step.abs())
-                    .times(span.step.abs())
-                    .minus(&way),
-                way,
-            ]);
-        }
-    }
-    needs
 }
 
 /// The loop counting from zero, if it starts so near the end of a 64-bit type that no type has room for tiles.

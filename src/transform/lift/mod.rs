@@ -1,5 +1,6 @@
 //! From the IR to nests whose bounds are sums, with each scalar as local as it can be.
 
+mod bounds;
 mod finals;
 mod header;
 mod private;
@@ -165,7 +166,12 @@ impl Lifter<'_> {
         let (header, after) = (Node::Code(code.clone()), flow_after_body(stmt, after));
         for (arm, body) in stmt.bodies().enumerate() {
             let depth = self.context.enter(&header, arm);
-            code.bodies.push(self.list(body, &after));
+            let body = if stmt.is_loop() {
+                tidy::without_continue(body, self.kernel)
+            } else {
+                body.to_vec()
+            };
+            code.bodies.push(self.list(&body, &after));
             self.context.leave(depth);
         }
         vec![Node::Code(code)]
@@ -182,7 +188,11 @@ impl Lifter<'_> {
     /// The nodes for a loop that runs all of its span, or why it may not.
     fn counted(&mut self, stmt: &Stmt, source: &For, after: &Flow) -> Result<Vec<Node>, String> {
         let counter = twin(self.kernel, &source.var);
-        let (start, span) = self.header(stmt, source, counter.id)?;
+        let header::Header {
+            start,
+            span,
+            fits_var,
+        } = self.header(stmt, source, counter.id)?;
         let pragmas = source
             .pragmas
             .iter()
@@ -201,7 +211,7 @@ impl Lifter<'_> {
             names,
             var,
             borrows_var: false,
-            fits_var: true,
+            fits_var,
             tile_end: None,
             pragmas,
             origin,

@@ -18,6 +18,7 @@ mod specialize;
 mod split;
 mod tile;
 mod unroll;
+mod unroll_tested;
 
 use super::names::Catalogue;
 use super::state::{JamProofs, State, Work};
@@ -36,6 +37,14 @@ pub fn apply(
     jam_proofs: &JamProofs,
 ) -> Result<()> {
     let given = (memory, jam_proofs);
+    if let Step::Unroll {
+        r#loop,
+        factor: Factor::Copies(factor),
+    } = step
+        && let Some(name) = Catalogue::new(state).irregular(r#loop)
+    {
+        return unroll_tested::unroll(state, &name, *factor);
+    }
     match step {
         Step::Tile {
             loops,

@@ -42,22 +42,51 @@ enum Expect {
 
 /// The case's variant to compare, if it has one, or what is wrong.
 fn outcome(case: &Case) -> Result<Option<Family>, String> {
-    let function = case.source.clone().unwrap_or_else(|| format!("void kernel(void) {{\n{}\n}}", case.body.as_ref().unwrap()));
+    let function = case
+        .source
+        .clone()
+        .unwrap_or_else(|| format!("void kernel(void) {{\n{}\n}}", case.body.as_ref().unwrap()));
     let original = format!("{GLOBALS}{function}\n");
     let flag = |key: &str| case.kernel.contains_key(key);
-    let source = load(&original, KernelSpec { no_alias: flag("no_alias"), reassociate: flag("reassociate"), ..KernelSpec::default() });
-    let result = transformed(&source, &Transformer::new(source.kernel()), &steps(&case.steps));
-    let text = result.as_ref().map_or_else(ToString::to_string, String::clone);
+    let source = load(
+        &original,
+        KernelSpec {
+            no_alias: flag("no_alias"),
+            reassociate: flag("reassociate"),
+            ..KernelSpec::default()
+        },
+    );
+    let result = transformed(
+        &source,
+        &Transformer::new(source.kernel()),
+        &steps(&case.steps),
+    );
+    let text = result
+        .as_ref()
+        .map_or_else(ToString::to_string, String::clone);
     let is_expected = match (&case.expect, result.as_ref().map_err(crate::Error::kind)) {
-        (Expect::Apply | Expect::Guard, Ok(variant)) => *variant != original && (case.rebuild.is_none() || variant.contains("_Static_assert")),
-        (Expect::Guard | Expect::Illegal, Err(ErrorKind::Illegal)) | (Expect::Input, Err(ErrorKind::Input)) => text.contains("case.c:"),
+        (Expect::Apply | Expect::Guard, Ok(variant)) => {
+            *variant != original && (case.rebuild.is_none() || variant.contains("_Static_assert"))
+        }
+        (Expect::Guard | Expect::Illegal, Err(ErrorKind::Illegal))
+        | (Expect::Input, Err(ErrorKind::Input)) => text.contains("case.c:"),
         _ => false,
     };
     if !is_expected || !case.shows.iter().all(|part| text.contains(part)) {
         return Err(format!("{}:\n{text}", case.name));
     }
-    let calls = case.call.as_deref().unwrap_or("kernel()").split("; ").map(str::to_owned).collect();
-    Ok(result.ok().map(|variant| Family { original, calls, variants: vec![(case.name.clone(), variant)] }))
+    let calls = case
+        .call
+        .as_deref()
+        .unwrap_or("kernel()")
+        .split("; ")
+        .map(str::to_owned)
+        .collect();
+    Ok(result.ok().map(|variant| Family {
+        original,
+        calls,
+        variants: vec![(case.name.clone(), variant)],
+    }))
 }
 
 fn check(file: &str) {
@@ -69,7 +98,11 @@ fn check(file: &str) {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
-    assert_eq!(compare(&families, &[]), 0, "an original does not run cleanly");
+    assert_eq!(
+        compare(&families, &[]),
+        0,
+        "an original does not run cleanly"
+    );
 }
 
 #[test]

@@ -73,22 +73,48 @@ pub struct Family {
 pub fn compare(families: &[Family], flags: &[&str]) -> usize {
     let folder = crate::files::scratch().unwrap();
     std::fs::write(folder.path().join("all.c"), program(families)).unwrap();
-    let sanitize = ["-fsanitize=undefined", "-fno-sanitize=null,alignment,pointer-overflow", "-fsanitize-undefined-trap-on-error"];
-    let compiler = Tool::new(toolchain::host_compiler().unwrap()).args(["-w", "-pipe", "-ffp-contract=off"]).args(sanitize).args(flags);
+    let sanitize = [
+        "-fsanitize=undefined",
+        "-fno-sanitize=null,alignment,pointer-overflow",
+        "-fsanitize-undefined-trap-on-error",
+    ];
+    let compiler = Tool::new(toolchain::host_compiler().unwrap())
+        .args(["-w", "-pipe", "-ffp-contract=off"])
+        .args(sanitize)
+        .args(flags);
     let patience = Duration::from_secs(1200);
-    if let Err(error) = compiler.args(["all.c", "-o", "all", "-lm"]).dir(folder.path()).timeout(patience).run_ok() {
+    if let Err(error) = compiler
+        .args(["all.c", "-o", "all", "-lm"])
+        .dir(folder.path())
+        .timeout(patience)
+        .run_ok()
+    {
         panic!("{error}\nthe program is in {}", folder.keep().display());
     }
     let threads = [("OMP_NUM_THREADS", "3"), ("OMP_WAIT_POLICY", "passive")];
-    let output = Tool::new(folder.path().join("all")).envs(threads).timeout(patience).run().unwrap();
+    let output = Tool::new(folder.path().join("all"))
+        .envs(threads)
+        .timeout(patience)
+        .run()
+        .unwrap();
     let text = output.stdout_text();
-    let mut verdicts = text.lines().filter_map(|line| Some(line.split_once(' ')?.1));
+    let mut verdicts = text
+        .lines()
+        .filter_map(|line| Some(line.split_once(' ')?.1));
     let mut void = 0;
-    for (family, (label, variant)) in families.iter().flat_map(|family| family.variants.iter().map(move |variant| (family, variant))) {
+    for (family, (label, variant)) in families
+        .iter()
+        .flat_map(|family| family.variants.iter().map(move |variant| (family, variant)))
+    {
         match verdicts.next().unwrap_or("crashes") {
             "same" => {}
             "void" => void += 1,
-            fault => panic!("{label}: {fault} of {:?}\n{}\n{}", family.calls, kernel_of(&family.original), kernel_of(variant)),
+            fault => panic!(
+                "{label}: {fault} of {:?}\n{}\n{}",
+                family.calls,
+                kernel_of(&family.original),
+                kernel_of(variant)
+            ),
         }
     }
     void
@@ -101,15 +127,30 @@ fn kernel_of(file: &str) -> &str {
 fn program(families: &[Family]) -> String {
     let (mut text, mut main, mut number) = ([GLOBALS, ARGUMENTS].concat(), DRIVER.to_owned(), 0);
     let renamed = |file: &str, name: &str| kernel_of(file).replacen("kernel", name, 1);
-    for (at, Family { original, calls, variants }) in families.iter().enumerate() {
+    for (
+        at,
+        Family {
+            original,
+            calls,
+            variants,
+        },
+    ) in families.iter().enumerate()
+    {
         text += &original[GLOBALS.len()..original.len() - kernel_of(original).len()];
         text += &renamed(original, &format!("original_{at}"));
         writeln!(text, "\nstatic void call_{at}(void (*any)(void), int call) {{\n__typeof__(&original_{at}) kernel = (__typeof__(kernel))any;").unwrap();
-        calls.iter().enumerate().for_each(|(call, statement)| writeln!(text, "if (call == {call}) {{ {statement}; }}").unwrap());
+        calls.iter().enumerate().for_each(|(call, statement)| {
+            writeln!(text, "if (call == {call}) {{ {statement}; }}").unwrap()
+        });
         text += "}\n";
         for (_, variant) in variants {
             text += &renamed(variant, &format!("variant_{number}"));
-            writeln!(main, "compare({number}, call_{at}, {}, (Any *)original_{at}, (Any *)variant_{number});", calls.len()).unwrap();
+            writeln!(
+                main,
+                "compare({number}, call_{at}, {}, (Any *)original_{at}, (Any *)variant_{number});",
+                calls.len()
+            )
+            .unwrap();
             number += 1;
         }
     }

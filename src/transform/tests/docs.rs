@@ -17,16 +17,35 @@ struct Example {
 
 /// The fenced block to show after an example's steps: the lines that changed, or the refusal.
 fn result(file: &str, example: &str) -> String {
-    let sizes = [("n", 50), ("taps", 3)].into_iter().filter(|(name, _)| file.contains(&format!("(int {name}")));
-    let args = sizes.map(|(name, value)| (name.to_owned(), Literal::Int(value))).collect();
-    let source = Arc::new(load(file, KernelSpec { args, ..KernelSpec::default() }));
-    let (transformer, steps) = (Transformer::new(source.kernel()), steps(&toml::from_str::<Example>(example).unwrap().transform));
+    let sizes = [("n", 50), ("taps", 3)]
+        .into_iter()
+        .filter(|(name, _)| file.contains(&format!("(int {name}")));
+    let args = sizes
+        .map(|(name, value)| (name.to_owned(), Literal::Int(value)))
+        .collect();
+    let source = Arc::new(load(
+        file,
+        KernelSpec {
+            args,
+            ..KernelSpec::default()
+        },
+    ));
+    let (transformer, steps) = (
+        Transformer::new(source.kernel()),
+        steps(&toml::from_str::<Example>(example).unwrap().transform),
+    );
     let after = match transformed(&source, &transformer, &steps) {
         Ok(after) => after,
         Err(refusal) => return format!("text\n{refusal}\n"),
     };
-    verify(&Workload::new(source).unwrap(), &transformer.apply(&steps).unwrap()).unwrap();
-    let start = after.find("void kernel").filter(|start| file.starts_with(&after[..*start]));
+    verify(
+        &Workload::new(source).unwrap(),
+        &transformer.apply(&steps).unwrap(),
+    )
+    .unwrap();
+    let start = after
+        .find("void kernel")
+        .filter(|start| file.starts_with(&after[..*start]));
     format!("c\n{}", &after[start.unwrap_or(0)..])
 }
 
@@ -36,7 +55,10 @@ fn the_examples_in_the_manual_are_true() {
     let page = std::fs::read_to_string(&path).unwrap();
     let mut parts: Vec<String> = page.split("```").map(str::to_owned).collect();
     for at in 2..parts.len() {
-        if let (Some(file), Some(example)) = (parts[at - 2].strip_prefix("c\n"), parts[at].strip_prefix("toml\n")) {
+        if let (Some(file), Some(example)) = (
+            parts[at - 2].strip_prefix("c\n"),
+            parts[at].strip_prefix("toml\n"),
+        ) {
             parts[at + 2] = result(file, example);
         }
     }
@@ -44,8 +66,14 @@ fn the_examples_in_the_manual_are_true() {
     if std::env::var_os("ITERCOMP_REFRESH").is_some() {
         return std::fs::write(path, fresh).unwrap();
     }
-    assert!(fresh == page, "an example is out of date: run this test with ITERCOMP_REFRESH=1, and read the difference");
+    assert!(
+        fresh == page,
+        "an example is out of date: run this test with ITERCOMP_REFRESH=1, and read the difference"
+    );
     for (kind, _) in crate::transform::step::kinds() {
-        assert!(page.contains(&format!("kind = \"{kind}\"")), "`{kind}` has no example");
+        assert!(
+            page.contains(&format!("kind = \"{kind}\"")),
+            "`{kind}` has no example"
+        );
     }
 }

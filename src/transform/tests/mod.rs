@@ -14,12 +14,19 @@ use crate::frontend::{KernelSpec, Source};
 
 /// The C text as the file `case.c`, whose kernel is named `kernel`.
 fn load(text: &str, spec: KernelSpec) -> Source {
-    let spec = KernelSpec { source: "case.c".into(), function: Some("kernel".to_owned()), ..spec };
+    let spec = KernelSpec {
+        source: "case.c".into(),
+        function: Some("kernel".to_owned()),
+        ..spec
+    };
     Source::from_bytes(&spec, text.into()).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 fn steps(tables: &[toml::Table]) -> Vec<Step> {
-    tables.iter().map(|table| Step::from_table(table).unwrap()).collect()
+    tables
+        .iter()
+        .map(|table| Step::from_table(table).unwrap())
+        .collect()
 }
 
 /// The whole file after the steps.

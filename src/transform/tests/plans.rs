@@ -1,14 +1,86 @@
-use super::*;
+//! The automatic plan, and the survey of a kernel's loops.
+
+use super::compare::GLOBALS;
+use super::load;
+use crate::frontend::KernelSpec;
+use crate::transform::Transformer;
+
+fn transformer(body: &str) -> Transformer {
+    Transformer::new(
+        load(
+            &format!("{GLOBALS}void kernel(void) {{\n{body}\n}}\n"),
+            KernelSpec::default(),
+        )
+        .kernel(),
+    )
+}
+
 #[test]
-#[ignore]
-fn tmp_speed() {
-    fn cpu() -> f64 { let mut t = libc::timespec{tv_sec:0,tv_nsec:0}; unsafe{libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID,&mut t)}; t.tv_sec as f64 + t.tv_nsec as f64*1e-9 }
-    for (name, tiling, unrolling, most) in [("mxm","loops = ['j', 'k']\noutside = 'i'", "kind = 'unroll-and-jam'\nloop = 'i'",24),("mxv","loops = ['i', 'j']", "kind = 'unroll-and-jam'\nloop = 'i'",32),("sor","loops = ['i', 'j']", "kind = 'unroll'\nloop = 'j'",32)] {
-        let text = format!("#define N 512\n{}", std::fs::read_to_string(format!("/work/shared/reference/{name}.c")).unwrap());
-        let source = load(&text, KernelSpec::default());
-        let all: Vec<Vec<Step>> = (1..=100).flat_map(|t| (1..=most).map(move |u| steps(&[format!("kind = 'tile'\nsize = {t}\n{tiling}"), format!("factor = {u}\n{unrolling}")].map(|t| t.parse().unwrap())))).collect();
-        let start = cpu();
-        for _ in 0..5 { let t = Transformer::new(source.kernel()); for s in &all { t.apply(s).unwrap(); } }
-        println!("{name}: {:.1} us a point", (cpu()-start)/5.0/all.len() as f64*1e6);
+fn the_plan_suits_the_heaviest_nest() {
+    let (i, j) = (
+        "for (int i = 1; i < 39; i++)",
+        "for (int j = 1; j < 39; j++)",
+    );
+    for (body, expected) in [
+        (
+            format!("{i} y[i] = 0;\n{i} {j} y[i] += A[i][j] * x[j];"),
+            "tile i#2, j; unroll and jam i#2",
+        ),
+        (
+            format!("{i} {j} A[i][j] += A[i - 1][j + 1];"),
+            "skew j by i; tile i, j; unroll j",
+        ),
+        (format!("{i} {j} s += A[i][j];"), "unroll j"),
+        (format!("{i} if (x[i] > 1) break;"), "unroll i"),
+    ] {
+        assert_eq!(
+            transformer(&body).plan(&|_| None).unwrap().summary,
+            expected
+        );
     }
+}
+
+#[test]
+fn the_plans_ranges_stop_at_the_loops_length() {
+    let plan =
+        transformer("for (int i = 0; i < 5; i++) for (int j = 0; j < 14; j++) y[i] += x[j];")
+            .plan(&|_| None)
+            .unwrap();
+    assert_eq!(
+        plan.space,
+        "tile = [2, 4, 6, 8, 12, 16]\nunroll = [1, 2, 3, 4, 6]"
+            .parse()
+            .unwrap()
+    );
+    assert_eq!(
+        plan.steps[0],
+        "kind = 'tile'\nloops = ['i', 'j']\nsize = '$tile'"
+            .parse()
+            .unwrap()
+    );
+    assert_eq!(
+        plan.steps[1],
+        "kind = 'unroll-and-jam'\nloop = 'i'\nfactor = '$unroll'"
+            .parse()
+            .unwrap()
+    );
+}
+
+#[test]
+fn the_survey_gives_each_reason_once() {
+    let survey = transformer("rows: for (int i = 1; i < 39; i++)\nfor (int j = 1; j < 39; j++)\nA[i][j] = A[i - 1][j + 1];").survey();
+    let expected = "\
+i or rows  case.c:5
+  | legal: unroll; tile
+  | refused: unroll-and-jam [1]; parallel [2]
+  j  case.c:6
+    | legal: unroll; tile; parallel
+    | refused: tile i, j [1]; interchange with i [1]
+
+[1] case.c:7: writes `A[i][j]`
+    case.c:7: later reads `A[i - 1][j + 1]`
+    distance in (i, j): (1, -1)
+    way out: first skew `j` by `i` with factor 1
+";
+    assert!(survey.starts_with(expected), "{survey}");
 }
