@@ -4,7 +4,7 @@
 pub type Row = Vec<i128>;
 
 /// How many rows one question may derive. Loop nests need a few hundred.
-const WORK_LIMIT: usize = 200_000;
+const WORK_LIMIT: usize = 30_000;
 
 /// Linear constraints on integer unknowns, joined by "and" and "or".
 #[derive(Clone, Debug)]
@@ -78,7 +78,8 @@ impl Solver {
             if !system.zero.is_empty() {
                 continue;
             }
-            let Some((unknown, exact)) = system.cheapest_unknown() else {
+            system.drop_unbounded();
+let Some((unknown, exact)) = system.cheapest_unknown() else {
                 return Some(true);
             };
             if !exact {
@@ -210,33 +211,39 @@ impl System {
     /// Rounds inequalities to integers, keeps the tightest of parallel ones, and turns
     /// opposite ones that meet into an equality. False on a contradiction.
     fn tighten(&mut self) -> bool {
-        let mut kept: Vec<Row> = Vec::with_capacity(self.not_negative.len());
+        let mut kept: Vec<(u64, Row)> = Vec::with_capacity(self.not_negative.len());
         for mut row in std::mem::take(&mut self.not_negative) {
             match common_divisor(&row) {
                 0 if row[0] < 0 => return false,
                 0 => continue,
                 1 => {}
-                divisor => row
-                    .iter_mut()
-                    .for_each(|value| *value = value.div_euclid(divisor)),
+                divisor => row.iter_mut().for_each(|value| *value = value.div_euclid(divisor)),
             }
-            if let Some(opposite) = kept
-                .iter()
-                .find(|other| other[1..].iter().zip(&row[1..]).all(|(a, b)| *a == -b))
-            {
-                match opposite[0].saturating_add(row[0]) {
-                    ..0 => return false,
-                    0 => self.zero.push(row.clone()),
-                    _ => {}
-                }
+            // A linear hash, so that the opposite row has the opposite one.
+            let hash = row[1..].iter().fold(0_u64, |hash, value| hash.wrapping_mul(1_000_003).wrapping_add(*value as u64));
+            let is_opposite = |(own, other): &&(u64, Row)| *own == hash.wrapping_neg() && other[1..].iter().zip(&row[1..]).all(|(a, b)| *a == -b);
+            match kept.iter().find(is_opposite).map(|(_, opposite)| opposite[0].saturating_add(row[0])) {
+                Some(..0) => return false,
+                Some(0) => self.zero.push(row.clone()),
+                _ => {}
             }
-            match kept.iter_mut().find(|other| other[1..] == row[1..]) {
-                Some(parallel) => parallel[0] = parallel[0].min(row[0]),
-                None => kept.push(row),
+            match kept.iter_mut().find(|(own, other)| *own == hash && other[1..] == row[1..]) {
+                Some((_, parallel)) => parallel[0] = parallel[0].min(row[0]),
+                None => kept.push((hash, row)),
             }
         }
-        self.not_negative = kept;
+        self.not_negative = kept.into_iter().map(|(_, row)| row).collect();
         true
+    }
+
+    /// Drops the rows of each unknown that is bounded on one side only, as it can satisfy them all.
+    fn drop_unbounded(&mut self) {
+        for unknown in 1..self.not_negative.first().map_or(0, Vec::len) {
+            let has = |sign: i128| self.not_negative.iter().any(|row| row[unknown].signum() == sign);
+            if has(1) != has(-1) {
+                self.not_negative.retain(|row| row[unknown] == 0);
+            }
+        }
     }
 
     /// The unknown whose elimination makes the fewest rows, and whether that loses nothing.
@@ -269,7 +276,7 @@ fn common_divisor(row: &[i128]) -> i128 {
 
 pub fn gcd(a: i128, b: i128) -> i128 {
     match (a, b) {
-        (1, _) => 1,
+        (1, _) | (_, 1 | -1) => 1,
         (a, 0) => a.abs(),
         (0, b) => b.abs(),
         _ => gcd(b, a % b),

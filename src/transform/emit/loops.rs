@@ -5,7 +5,7 @@ use super::{Emitter, Named};
 use crate::dependence::{Affine, Atom, Interval, Loop, Node, Pragma, Span};
 use crate::ir::{BinOp, Expr, For, IntType, Origin, Qualifiers, Stmt, StmtKind, Type, Var};
 use crate::transform::state::twin;
-use crate::transform::steps::pragma::claims_independence;
+use crate::transform::steps::pragma::{self, claims_independence};
 
 impl Emitter<'_> {
     /// Writes the loop that `nodes` start with, and those that go on where it ends. Gives their number.
@@ -117,10 +117,6 @@ impl Emitter<'_> {
         self.ranges.forget(mark);
         self.named.truncate(named);
         self.in_parallel = in_parallel;
-        let texts = counted.pragmas.iter().filter_map(|pragma| match pragma {
-            Pragma::Text { text, .. } => Some(text.clone()),
-            Pragma::Parallel { .. } => None,
-        });
         let written = For::new(
             var.clone(),
             var.expr(),
@@ -130,7 +126,7 @@ impl Emitter<'_> {
         );
         Some(For {
             name: counted.names.first().cloned(),
-            pragmas: texts.collect(),
+            pragmas: pragma::lines(&counted.pragmas),
             ..written
         })
     }

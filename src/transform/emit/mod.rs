@@ -133,9 +133,16 @@ impl Emitter<'_> {
         let stmt = self.bound(&code.bindings, |replacement| {
             source.replace(&mut |part| replacement(part))
         })?;
-        let has_constants = code.bindings.iter().any(|(_, bound)| bound.terms.is_empty());
-let stmt = if has_constants { stmt.map_exprs(&mut fold) } else { stmt };
-if code.bodies.is_empty() {
+        let has_constants = code
+            .bindings
+            .iter()
+            .any(|(_, bound)| bound.terms.is_empty());
+        let stmt = if has_constants {
+            stmt.map_exprs(&mut fold)
+        } else {
+            stmt
+        };
+        if code.bodies.is_empty() {
             return Some(stmt);
         }
         let mut bodies = code

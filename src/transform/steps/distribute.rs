@@ -9,6 +9,7 @@
 use super::separate::{Purpose, separate};
 use crate::dependence::{Condition, Loop, Node, Scope, Site};
 use crate::error::{Error, Result};
+use crate::ir::StmtKind;
 use crate::transform::names::of_piece;
 use crate::transform::state::Work;
 
@@ -82,8 +83,9 @@ fn pieces(work: &mut Work, mut counted: Loop, purpose: Purpose) -> Result<Vec<No
         )));
     }
     let mut before = must_precede(work, &counted);
-    let with_arrays = groups(before.clone());
-    tie_locals(&counted, &mut before);
+    tie_locals(&counted, &mut before, false);
+let with_arrays = groups(before.clone());
+tie_locals(&counted, &mut before, true);
     // Arrays in place of locals are the last resort. If nothing helps, the plain split tells why.
     let candidates = [groups(before), with_arrays]
         .into_iter()
@@ -122,15 +124,12 @@ fn must_precede(work: &Work, counted: &Loop) -> Vec<Vec<bool>> {
     before
 }
 
-/// Keeps the statements that use a local variable with its declaration.
-fn tie_locals(counted: &Loop, before: &mut [Vec<bool>]) {
-    for (at, var) in counted
-        .body
-        .iter()
-        .enumerate()
-        .filter_map(|(at, node)| Some((at, node.declared()?)))
-    {
-        for user in (0..counted.body.len()).filter(|user| counted.body[*user].mentions(var)) {
+/// Keeps a local's declaration with `all` statements that use it, or else with the one that first sets it.
+fn tie_locals(counted: &Loop, before: &mut [Vec<bool>], all: bool) {
+    for (at, node) in counted.body.iter().enumerate() {
+        let (Node::Code(code), Some(var)) = (node, node.declared()) else { continue };
+        let wanted = if all { usize::MAX } else { usize::from(matches!(code.stmt.kind(), StmtKind::Decl(_, None))) };
+        for user in (at + 1..counted.body.len()).filter(|user| counted.body[*user].mentions(var)).take(wanted) {
             (before[at][user], before[user][at]) = (true, true);
         }
     }

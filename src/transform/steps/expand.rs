@@ -84,7 +84,8 @@ pub fn expand(
             sum.any(&mut |atom| matches!(atom, Atom::Value(value) if value.expr.mentions(&var)))
         })
     };
-    if body.iter().flatten().any(|node| node.any(&in_sum)) {
+    let counts_in_it = |node: &Node| matches!(node, Node::Code(code) if code.stmt.as_for().is_some_and(|own| own.var == var));
+if body.iter().flatten().any(|node| node.any(&in_sum) || node.any(&counts_in_it)) {
         return None;
     }
     let ([low, high], stride) = (counted.span.ends(), counted.span.step.abs());

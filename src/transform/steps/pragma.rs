@@ -8,6 +8,7 @@
 
 use crate::dependence::{Loop, Node, Pragma};
 use crate::error::{Error, Result};
+use crate::ir::Name;
 
 /// Words of pragmas and clauses that change results in ways that no dependence shows.
 const UNSAFE_WORDS: [&str; 22] = [
@@ -55,6 +56,20 @@ pub fn insert(mut counted: Loop, text: &str) -> Result<Vec<Node>> {
         vouched: false,
     });
     Ok(vec![counted.into()])
+}
+
+/// The lines to print. A later pragma replaces one of its kind, and OpenMP allows no other beside its own.
+pub fn lines(pragmas: &[Pragma]) -> Vec<Name> {
+    let mut lines: Vec<Name> = Vec::new();
+    for pragma in pragmas {
+        if let Pragma::Text { text, .. } = pragma {
+            let kind = |text| words(text).filter(|word| word.parse::<u64>().is_err());
+            let earlier = lines.iter().position(|line| kind(line).eq(kind(text)));
+            lines.extend(earlier.is_none().then(|| text.clone()));
+            earlier.into_iter().for_each(|at| lines[at] = text.clone());
+        }
+    }
+    lines.iter().rfind(|line| is_known_openmp(line)).map_or_else(|| lines.clone(), |line| vec![line.clone()])
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {

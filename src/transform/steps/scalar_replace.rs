@@ -157,7 +157,13 @@ impl Replacer<'_> {
             let sure = group
                 .iter()
                 .filter(|site| site.access.writes == writes)
-                .find_map(|site| Some((*site, when_it_runs(&scope, site).filter(|tests| hold_for_all(&scope, &group, tests))?)));
+                .find_map(|site| {
+                    Some((
+                        *site,
+                        when_it_runs(&scope, site)
+                            .filter(|tests| hold_for_all(&scope, &group, tests))?,
+                    ))
+                });
             let Some((sure, tests)) =
                 sure.filter(|_| group.iter().map(|site| occurrences(site)).sum::<usize>() >= uses)
             else {
@@ -253,8 +259,11 @@ fn when_it_runs(scope: &Scope, site: &Site) -> Option<Vec<Affine>> {
 
 /// Whether the tests pass wherever an access of the group happens.
 fn hold_for_all(scope: &Scope, group: &[&Site], tests: &[Affine]) -> bool {
-    let fails = Condition::All(tests.iter().cloned().map(Condition::NotNegative).collect()).negated();
-    group.iter().all(|site| !scope.context.allows(&site.domain(0).and(fails.clone())))
+    let fails =
+        Condition::All(tests.iter().cloned().map(Condition::NotNegative).collect()).negated();
+    group
+        .iter()
+        .all(|site| !scope.context.allows(&site.domain(0).and(fails.clone())))
 }
 
 /// An access outside the group that may touch the same memory, where either `writes`.

@@ -319,4 +319,3 @@ fn folded(mut nodes: Vec<Node>) -> Vec<Node> {
     nodes.retain(|node| !matches!(node, Node::Code(code) if matches!(code.stmt.kind(), StmtKind::Expr(expr) if adds_zero(expr))));
     nodes
 }
-

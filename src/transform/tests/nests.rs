@@ -53,7 +53,9 @@ pub fn kernel(random: &mut Pcg64) -> (String, Vec<String>) {
     };
     let mut nests = String::new();
     while !(1..=MOST_BYTES).contains(&nests.len()) {
-        nests = (0..pick(writer.random, &[1, 1, 2])).map(|_| writer.counted()).collect();
+        nests = (0..pick(writer.random, &[1, 1, 2]))
+            .map(|_| writer.counted())
+            .collect();
     }
     let reads = [
         "h += i;",
