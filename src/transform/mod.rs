@@ -43,9 +43,12 @@ pub struct Transformer {
 /// What the first steps of earlier variants gave, as the points of a sweep differ mostly in the last.
 #[derive(Default)]
 struct Prefixes {
-    states: FxHashMap<Vec<Step>, Arc<OnceLock<Result<Arc<State>>>>>,
+    states: FxHashMap<Vec<Step>, Arc<Slot>>,
     nodes: usize,
 }
+
+/// The first thread that needs a state works it out, and the others wait for it.
+type Slot = OnceLock<Result<Arc<State>>>;
 
 impl Transformer {
     /// The kernel carries the user's `no_alias` and `reassociate`.

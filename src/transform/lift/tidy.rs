@@ -28,7 +28,7 @@ pub fn statements(stmts: &[Stmt], after: &Flow, memory: &Memory) -> Vec<Stmt> {
             .iter()
             .map(|stmt| stmt.substitute(&var, &value))
             .collect();
-        if rest.iter().all(|stmt| has_small_subscripts(stmt)) {
+        if rest.iter().all(has_small_subscripts) {
             stmts.splice(at + usize::from(is_needed).., rest);
         }
     }

@@ -93,8 +93,10 @@ pub fn is_plain_element(scope: &Scope, site: &Site) -> bool {
         && !site.is_private()
 }
 
-/// The positions that lead from a scope's nodes to the site's.
-pub fn address_of(site: &Site) -> Vec<(usize, usize)> {
+/// The positions and bodies that lead from a scope's nodes to one within.
+type Address = Vec<(usize, usize)>;
+
+pub fn address_of(site: &Site) -> Address {
     site.route
         .iter()
         .map(|turn| (turn.index, turn.arm))
@@ -104,7 +106,7 @@ pub fn address_of(site: &Site) -> Vec<(usize, usize)> {
 /// Puts each new expression in place of the old one, in the statement at its address.
 pub fn substitute_at(
     nodes: &mut [Node],
-    changes: &[(Vec<(usize, usize)>, Expr, Expr)],
+    changes: &[(Address, Expr, Expr)],
     mut then: impl FnMut(&mut Code, usize),
 ) {
     for (number, (address, ..)) in changes.iter().enumerate() {
