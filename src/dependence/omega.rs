@@ -79,7 +79,7 @@ impl Solver {
                 continue;
             }
             system.drop_unbounded();
-let Some((unknown, exact)) = system.cheapest_unknown() else {
+            let Some((unknown, exact)) = system.cheapest_unknown() else {
                 return Some(true);
             };
             if !exact {
@@ -217,17 +217,31 @@ impl System {
                 0 if row[0] < 0 => return false,
                 0 => continue,
                 1 => {}
-                divisor => row.iter_mut().for_each(|value| *value = value.div_euclid(divisor)),
+                divisor => row
+                    .iter_mut()
+                    .for_each(|value| *value = value.div_euclid(divisor)),
             }
             // A linear hash, so that the opposite row has the opposite one.
-            let hash = row[1..].iter().fold(0_u64, |hash, value| hash.wrapping_mul(1_000_003).wrapping_add(*value as u64));
-            let is_opposite = |(own, other): &&(u64, Row)| *own == hash.wrapping_neg() && other[1..].iter().zip(&row[1..]).all(|(a, b)| *a == -b);
-            match kept.iter().find(is_opposite).map(|(_, opposite)| opposite[0].saturating_add(row[0])) {
+            let hash = row[1..].iter().fold(0_u64, |hash, value| {
+                hash.wrapping_mul(1_000_003).wrapping_add(*value as u64)
+            });
+            let is_opposite = |(own, other): &&(u64, Row)| {
+                *own == hash.wrapping_neg()
+                    && other[1..].iter().zip(&row[1..]).all(|(a, b)| *a == -b)
+            };
+            match kept
+                .iter()
+                .find(is_opposite)
+                .map(|(_, opposite)| opposite[0].saturating_add(row[0]))
+            {
                 Some(..0) => return false,
                 Some(0) => self.zero.push(row.clone()),
                 _ => {}
             }
-            match kept.iter_mut().find(|(own, other)| *own == hash && other[1..] == row[1..]) {
+            match kept
+                .iter_mut()
+                .find(|(own, other)| *own == hash && other[1..] == row[1..])
+            {
                 Some((_, parallel)) => parallel[0] = parallel[0].min(row[0]),
                 None => kept.push((hash, row)),
             }
@@ -239,7 +253,11 @@ impl System {
     /// Drops the rows of each unknown that is bounded on one side only, as it can satisfy them all.
     fn drop_unbounded(&mut self) {
         for unknown in 1..self.not_negative.first().map_or(0, Vec::len) {
-            let has = |sign: i128| self.not_negative.iter().any(|row| row[unknown].signum() == sign);
+            let has = |sign: i128| {
+                self.not_negative
+                    .iter()
+                    .any(|row| row[unknown].signum() == sign)
+            };
             if has(1) != has(-1) {
                 self.not_negative.retain(|row| row[unknown] == 0);
             }

@@ -118,7 +118,7 @@ impl Transformer {
             Some((
                 [
                     preparations(band).into_iter().find(is_legal)?,
-                    vec![tile(3)],
+                    vec![tile(TILE_SIZES[TILE_SIZES.len() - 1])],
                 ]
                 .concat(),
                 band.len(),
@@ -140,15 +140,10 @@ impl Transformer {
             .filter(|(gain, _)| *gain > 0)
             .collect();
         jams.sort_by_key(|(gain, _)| std::cmp::Reverse(*gain));
-        let jams = jams.into_iter().map(|(_, (counted, trips))| {
-            (
-                Step::UnrollAndJam {
-                    r#loop: counted.name().to_owned(),
-                    factor: 8,
-                },
-                trips,
-            )
-        });
+        let jam = |counted: &Loop, factor| Step::UnrollAndJam {
+            r#loop: counted.name().to_owned(),
+            factor,
+        };
         let plain = (
             Step::Unroll {
                 r#loop: innermost.0.name().to_owned(),
@@ -157,8 +152,13 @@ impl Transformer {
             innermost.1,
         );
         let attempt = |step: &Step| self.apply(&[earlier, std::slice::from_ref(step)].concat());
-        match jams.into_iter().find(|(step, _)| attempt(step).is_ok()) {
-            Some(jam) => Ok(jam),
+        // A factor above the loop's length is always legal, so every one is tried, in the largest tile.
+        match jams.into_iter().find(|(_, (counted, _))| {
+            FACTORS
+                .iter()
+                .all(|factor| attempt(&jam(counted, *factor)).is_ok())
+        }) {
+            Some((_, (counted, trips))) => Ok((jam(counted, 2), trips)),
             None => attempt(&plain.0).map(|_| plain),
         }
     }

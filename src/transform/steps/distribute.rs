@@ -84,8 +84,8 @@ fn pieces(work: &mut Work, mut counted: Loop, purpose: Purpose) -> Result<Vec<No
     }
     let mut before = must_precede(work, &counted);
     tie_locals(&counted, &mut before, false);
-let with_arrays = groups(before.clone());
-tie_locals(&counted, &mut before, true);
+    let with_arrays = groups(before.clone());
+    tie_locals(&counted, &mut before, true);
     // Arrays in place of locals are the last resort. If nothing helps, the plain split tells why.
     let candidates = [groups(before), with_arrays]
         .into_iter()
@@ -127,9 +127,18 @@ fn must_precede(work: &Work, counted: &Loop) -> Vec<Vec<bool>> {
 /// Keeps a local's declaration with `all` statements that use it, or else with the one that first sets it.
 fn tie_locals(counted: &Loop, before: &mut [Vec<bool>], all: bool) {
     for (at, node) in counted.body.iter().enumerate() {
-        let (Node::Code(code), Some(var)) = (node, node.declared()) else { continue };
-        let wanted = if all { usize::MAX } else { usize::from(matches!(code.stmt.kind(), StmtKind::Decl(_, None))) };
-        for user in (at + 1..counted.body.len()).filter(|user| counted.body[*user].mentions(var)).take(wanted) {
+        let (Node::Code(code), Some(var)) = (node, node.declared()) else {
+            continue;
+        };
+        let wanted = if all {
+            usize::MAX
+        } else {
+            usize::from(matches!(code.stmt.kind(), StmtKind::Decl(_, None)))
+        };
+        for user in (at + 1..counted.body.len())
+            .filter(|user| counted.body[*user].mentions(var))
+            .take(wanted)
+        {
             (before[at][user], before[user][at]) = (true, true);
         }
     }

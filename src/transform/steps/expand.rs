@@ -85,7 +85,11 @@ pub fn expand(
         })
     };
     let counts_in_it = |node: &Node| matches!(node, Node::Code(code) if code.stmt.as_for().is_some_and(|own| own.var == var));
-if body.iter().flatten().any(|node| node.any(&in_sum) || node.any(&counts_in_it)) {
+    if body
+        .iter()
+        .flatten()
+        .any(|node| node.any(&in_sum) || node.any(&counts_in_it))
+    {
         return None;
     }
     let ([low, high], stride) = (counted.span.ends(), counted.span.step.abs());

@@ -82,7 +82,7 @@ fn settle_list(work: &mut Work, nodes: Vec<Node>) -> Result<Vec<Node>> {
     let mut settled = Vec::new();
     for node in nodes {
         check_nesting(&node)?;
-match work.map_bodies(node, &mut settle_list)? {
+        match work.map_bodies(node, &mut settle_list)? {
             Node::Loop(counted) if counted.pragmas.iter().any(needs_proof) => {
                 settled.extend(settle_loop(work, counted)?)
             }
@@ -95,10 +95,24 @@ match work.map_bodies(node, &mut settle_list)? {
 /// OpenMP cannot start threads within a loop that it vectorises.
 fn check_nesting(node: &Node) -> Result<()> {
     let is_simd = |pragma: &Pragma| matches!(pragma, Pragma::Text { text, .. } if is_known_openmp(text) && words(text).any(|word| word == "simd"));
-    let has_threads = |inner: &Node| inner.as_loop().is_some_and(|counted| counted.pragmas.iter().any(|pragma| threaded(pragma).is_some()));
+    let has_threads = |inner: &Node| {
+        inner.as_loop().is_some_and(|counted| {
+            counted
+                .pragmas
+                .iter()
+                .any(|pragma| threaded(pragma).is_some())
+        })
+    };
     match node.as_loop() {
-        Some(outer) if outer.pragmas.iter().any(is_simd) && outer.body.iter().any(|inner| inner.any(&has_threads)) => {
-            Err(Error::illegal(format!("{}: cannot put `omp simd` on `{}`: a parallel loop is within it", outer.origin, outer.name())))
+        Some(outer)
+            if outer.pragmas.iter().any(is_simd)
+                && outer.body.iter().any(|inner| inner.any(&has_threads)) =>
+        {
+            Err(Error::illegal(format!(
+                "{}: cannot put `omp simd` on `{}`: a parallel loop is within it",
+                outer.origin,
+                outer.name()
+            )))
         }
         _ => Ok(()),
     }

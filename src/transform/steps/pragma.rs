@@ -69,7 +69,10 @@ pub fn lines(pragmas: &[Pragma]) -> Vec<Name> {
             earlier.into_iter().for_each(|at| lines[at] = text.clone());
         }
     }
-    lines.iter().rfind(|line| is_known_openmp(line)).map_or_else(|| lines.clone(), |line| vec![line.clone()])
+    lines
+        .iter()
+        .rfind(|line| is_known_openmp(line))
+        .map_or_else(|| lines.clone(), |line| vec![line.clone()])
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {

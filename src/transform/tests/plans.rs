@@ -31,6 +31,10 @@ fn the_plan_suits_the_heaviest_nest() {
             "skew j by i; tile i, j; unroll j",
         ),
         (format!("{i} {j} s += A[i][j];"), "unroll j"),
+        (
+            format!("{i} {{ for (int j = 0; j < i; j++) x[i] -= A[i][j] * x[j]; x[i] /= 3; }}"),
+            "tile i, j; unroll j",
+        ),
         (format!("{i} if (x[i] > 1) break;"), "unroll i"),
     ] {
         assert_eq!(

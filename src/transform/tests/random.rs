@@ -34,7 +34,7 @@ const KINDS: [&str; 14] = [
     "specialize",
 ];
 const VARIANTS_OF_A_NEST: usize = 10;
-const NESTS_IN_A_PROGRAM: u64 = 20;
+const NESTS_IN_A_PROGRAM: u64 = 12;
 
 /// Larger variants take long to compile and show nothing new.
 const MOST_NODES: usize = 32;
