@@ -48,11 +48,15 @@ impl Emitter<'_> {
                 range.hull(self.exits(&counted.span, &head.first))
             });
         let ty = if is_parallel(chain[0]) {
-            // OpenMP converts the bound to the counter's type, and works out the trips in that.
-            let length = self.ranges.of(&head.reach()).high.max(0) + head.step.abs();
-            let bounds = self.ranges.of(&head.last.offset(head.sign()));
+            // OpenMP converts the bound to the counter's type, and works out the trips in that, also where there are none.
+            let bound = head.last.offset(head.sign());
+            let way = self.ranges.of(&bound.minus(&head.first));
+            let rounded = way.plus(Interval::point(head.step - head.sign()));
+            let trips = rounded.times(Interval::point(head.sign()));
             holding(
-                values.hull(bounds).hull(Interval::point(length)),
+                [self.ranges.of(&bound), way, rounded, trips]
+                    .into_iter()
+                    .fold(values, Interval::hull),
                 own.promoted(),
             )?
         } else if chain.iter().all(|counted| counted.fits_var) {
@@ -158,6 +162,16 @@ impl Emitter<'_> {
         Some(body)
     }
 
+    /// `min(n - 1, m - 1) + 1` as `min(n, m)`. The end of a tile keeps its name.
+    fn spread(&self, sum: &Affine) -> Affine {
+        let part = |part: &Affine| self.spread(&part.offset(sum.constant));
+        match &sum.terms[..] {
+            [(atom, _)] if self.named.iter().any(|named| named.atom == *atom) => sum.clone(),
+            [(Atom::Min(pair), 1)] => part(&pair[0]).min(&part(&pair[1])),
+            _ => sum.clone(),
+        }
+    }
+
     fn test(
         &mut self,
         span: &Span,
@@ -171,14 +185,18 @@ impl Emitter<'_> {
             (BinOp::Gt, BinOp::Ge)
         };
         let past = span.last.offset(span.sign());
+        let spread = self.spread(&past);
         let reads_strict = is_threaded
             || if span.step > 0 {
-                span.last.constant < 0 || span.last.terms.is_empty()
+                let is_short = |last: &Affine| last.constant < 0;
+                is_short(&span.last)
+                    || span.last.terms.is_empty()
+                    || span.last.pieces().iter().any(is_short)
             } else {
                 span.last.constant > 0
             };
         let forms = if reads_strict {
-            [(strict, &past), (inclusive, &span.last)]
+            [(strict, &spread), (inclusive, &span.last)]
         } else {
             [(inclusive, &span.last), (strict, &past)]
         };
