@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::affine::{Affine, Atom, Bindings, Value};
 use super::condition::Condition;
 use super::span::Span;
-use crate::ir::{Expr, Name, Origin, Stmt, StmtKind, Var, VarId};
+use crate::ir::{Expr, Name, Origin, Stmt, Var, VarId};
 
 #[derive(Clone, Debug)]
 pub enum Node {
@@ -114,10 +114,6 @@ impl Code {
             wraps: false,
             irregular: None,
         }
-    }
-
-    pub fn is_if(&self) -> bool {
-        matches!(self.stmt.kind(), StmtKind::If(..))
     }
 }
 
