@@ -12,5 +12,4 @@ mod tests;
 pub use compile::Compiler;
 pub use executable::Executable;
 pub use link::{Argument, Call};
-#[cfg(test)]
-pub use tests::reference_variant;
+

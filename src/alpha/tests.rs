@@ -46,7 +46,7 @@ fn build_reference(name: &str, cpu: &str, level: &str) -> (Executable, Vec<(u64,
 }
 
 /// A variant of the reference as it was run: `reference_variant("mxv-512-32-1", "ev4", "-O6")`.
-pub fn reference_variant(name: &str, cpu: &str, level: &str) -> (Program, Image) {
+fn reference_variant(name: &str, cpu: &str, level: &str) -> (Program, Image) {
     let (executable, inputs) = build_reference(name, cpu, level);
     let mut image = executable.image();
     for (address, contents) in inputs {

@@ -14,7 +14,9 @@ mod verify;
 
 pub use driver::Driver;
 pub use layout::{DATA_START, Layout, Object};
-pub use verify::{run, verify};
+#[cfg(test)]
+pub use verify::run;
+pub use verify::verify;
 
 use crate::Result;
 use crate::frontend::{self, Source};

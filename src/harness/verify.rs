@@ -116,6 +116,7 @@ fn expectation(original: &Driver, workload: &Workload) -> Result<Outcome> {
 }
 
 /// The bytes of each of the layout's objects after one call of `variant` on the host.
+#[cfg(test)]
 pub fn run(workload: &Workload, variant: &Kernel) -> Result<Vec<Vec<u8>>> {
     let driver = Driver::new(workload, variant)?;
     let outcome = execute(&driver, "itercomp_call()", false, ORIGINAL_TIMEOUT)?;

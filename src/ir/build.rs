@@ -203,12 +203,6 @@ impl Expr {
         )
     }
 
-    /// What `old op= value` stores.
-    pub fn combined(op: BinOp, old: Self, value: Self) -> Self {
-        let ty = old.ty().clone();
-        Self::binary(op, old, value).cast(&ty)
-    }
-
     /// The integer `self + amount`, with a literal at the end of `self` folded in: `i - 1` plus 3 is
     /// `i + 2`. A macro's name is kept: `N` plus -3 is `N - 3`.
     #[must_use]

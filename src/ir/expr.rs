@@ -38,7 +38,7 @@ pub enum ExprKind {
     Binary(BinOp, Expr, Expr),
     /// `test ? a : b`. A test, here and in statements, is any scalar, true unless zero.
     Conditional(Expr, Expr, Expr),
-    /// `target = value`, or `target op= value`, which stores [`Expr::combined`] and finds the target
+    /// `target = value`, or `target op= value`, which stores `target op value` and finds the target
     /// once. `++x` is `x += 1`; `x++` is that with `yields_old`.
     Assign {
         op: Option<BinOp>,

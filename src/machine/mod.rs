@@ -13,6 +13,6 @@ mod load;
 
 pub use activity::{Activity, Unit, Usage};
 pub use description::{
-    Cache, Core, Gating, Isa, Latency, Machine, Memory, Power, Predictor, PredictorKind, Start,
+    Cache, Core, Gating, Isa, Latency, Machine,  Predictor, PredictorKind, Start,
     Target, Tlb,
 };

@@ -90,7 +90,8 @@ impl Tool {
         Self { timeout, ..self }
     }
 
-    pub fn output_limit(self, output_limit_bytes: u64) -> Self {
+    #[cfg(test)]
+fn output_limit(self, output_limit_bytes: u64) -> Self {
         Self {
             output_limit_bytes,
             ..self
