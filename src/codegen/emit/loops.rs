@@ -221,6 +221,12 @@ impl Emitter<'_> {
             }
             Repeat::Counted { .. } => None,
         };
+        // In the order of the source, an old value is mostly done with before its successor is made.
+        let mut next: Vec<_> = looped.carried.iter().map(|copy| copy.1).collect();
+        next.sort_unstable();
+        for value in next {
+            self.operand(value, &super::values::DISPLACEMENTS);
+        }
         self.copy_all(&looped.carried);
         for (evolution, register) in self.levels[self.depth].pointers.all.clone() {
             self.step(register, evolution.step);

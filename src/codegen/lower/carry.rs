@@ -50,8 +50,10 @@ impl Moved {
             chain.take(MOST_COPIES + 1).count()
         };
         let longest = self.carried.iter().map(length).max()?;
+        // gcc still counts the subscript of each load that has gone.
+        let subscripts = self.loads.len() as u64;
         let fits = (2..=MOST_COPIES).contains(&longest)
-            && size(body)? <= MOST_UNROLLED_SIZE / longest as u64;
+            && size(body)?.saturating_add(subscripts) <= MOST_UNROLLED_SIZE / longest as u64;
         fits.then_some(longest as i64)
     }
 }

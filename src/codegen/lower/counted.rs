@@ -8,7 +8,7 @@ use super::survey::Survey;
 use super::{Lowering, in_memory, types};
 use crate::Result;
 use crate::codegen::graph::Value;
-use crate::codegen::steps::Addressing;
+use crate::codegen::steps::{Addressing, Step};
 use crate::ir::{BinOp, Bound, For, IntType, Stmt, Type, Var};
 use crate::sim::{Condition, IntOp};
 
@@ -94,7 +94,8 @@ impl Lowering<'_> {
             trips <= MOST_PEELED_TRIPS && size(&counted.body).is_some_and(fits)
         };
         match trips.map(i128::from).or(left_over) {
-            _ if trips_within(span) <= 1 => self.peel(counted, count, trips_within(span))?,
+            // gcc sees that a tile of one is no loop, but not that an unrolled loop fits a tile once.
+            _ if span <= 1 => self.peel(counted, count, trips_within(span))?,
             Some(trips) if trips <= 1 || is_small(trips) => {
                 self.peel(counted, count, trips.min(trips_within(span)))?;
             }
@@ -250,6 +251,15 @@ impl Lowering<'_> {
         }
         let mut exit = Join::default();
         let mut value = count.start;
+        if !is_certain && trips > 1 {
+            // gcc peels after it has hoisted invariants, so the copies' subscripts stay here.
+            let cell = self.graph.cell();
+            value = self
+                .graph
+                .given(cell, self.depth(), self.graph.traits(value));
+            self.steps.push(Step::Copy(vec![(value, count.start)]));
+            self.set_counter(count.var, value);
+        }
         for _ in 0..trips {
             if !is_certain {
                 let goes_on = self.graph.compare(count.order(), value, count.limit);
