@@ -5,14 +5,23 @@ use serde::de::DeserializeOwned;
 
 /// Serde speaks of Rust's types.
 const PLAIN_WORDS: [(&str, &str); 8] = [
-("missing field", "missing key"),
-("expected u32", "expected a whole number that is not negative"),
-("expected u64", "expected a whole number that is not negative"),
-("expected usize", "expected a whole number that is not negative"),
-("expected i64", "expected a whole number"),
-("expected f64", "expected a number"),
-("expected a sequence", "expected a list, in [ ]"),
-("expected a map", "expected a table, in { }"),
+    ("missing field", "missing key"),
+    (
+        "expected u32",
+        "expected a whole number that is not negative",
+    ),
+    (
+        "expected u64",
+        "expected a whole number that is not negative",
+    ),
+    (
+        "expected usize",
+        "expected a whole number that is not negative",
+    ),
+    ("expected i64", "expected a whole number"),
+    ("expected f64", "expected a number"),
+    ("expected a sequence", "expected a list, in [ ]"),
+    ("expected a map", "expected a table, in { }"),
 ];
 
 /// The table as a `T`. Messages put the key at fault in backquotes, by which the experiment reader finds its line.
@@ -30,7 +39,11 @@ fn reword(error: &toml::de::Error) -> String {
         let typed = quoted.next().unwrap_or_default();
         return format!("unknown {what} `{typed}`: {}", suggestion(typed, quoted));
     }
-    let message = PLAIN_WORDS.iter().fold(message.to_owned(), |message, (serde, plain)| message.replace(serde, plain));
+    let message = PLAIN_WORDS
+        .iter()
+        .fold(message.to_owned(), |message, (serde, plain)| {
+            message.replace(serde, plain)
+        });
     // The error's last line is "in `l1d.ways`" where it knows the key.
     match error
         .to_string()

@@ -12,4 +12,3 @@ mod tests;
 pub use compile::Compiler;
 pub use executable::Executable;
 pub use link::{Argument, Call};
-

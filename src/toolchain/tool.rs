@@ -91,7 +91,7 @@ impl Tool {
     }
 
     #[cfg(test)]
-fn output_limit(self, output_limit_bytes: u64) -> Self {
+    fn output_limit(self, output_limit_bytes: u64) -> Self {
         Self {
             output_limit_bytes,
             ..self

@@ -10,6 +10,9 @@ use crate::codegen::steps::{Access, Loop, Repeat, Step};
 /// gcc's factor for a loop whose reuse is at a distance of one.
 pub const JAMMED_COPIES: i64 = 2;
 
+/// At seven operations for each, two copies of more are beyond gcc's `max-unrolled-insns` of 200.
+const MOST_STORES: usize = 14;
+
 /// How far the two copies of an outer loop's body have come.
 #[derive(Default)]
 pub enum Jam {
@@ -39,16 +42,23 @@ impl Lowering<'_> {
             .assigned
             .iter()
             .all(|var| Some(var.id) == self.last_counter);
-        let mut stores = accesses(&inner.body).filter(|access| access.0);
-        // gcc cannot tell that the stores of a loop that is already jammed are independent.
-        let (Some((_, store)), None) = (stores.next(), stores.next()) else {
-            return false;
+        let stores =
+            accesses(&inner.body).filter_map(|(is_store, access)| is_store.then_some(access));
+        let stores: Vec<_> = stores.take(MOST_STORES + 1).collect();
+        let is_apart = |other: &Access| {
+            let region = other.footprint.region;
+            !stores
+                .iter()
+                .any(|store| store.footprint.region.may_overlap(region))
         };
-        let mut all = accesses(&inner.body).chain(accesses(&self.steps));
-        let is_alone = all.all(|(_, other)| {
-            other.is_like(store) || !other.footprint.may_overlap(&store.footprint)
-        });
-        sets_little && is_alone && store.is_movable && self.repeats(store)
+        let is_safe =
+            |(_, other)| is_apart(other) || stores.iter().any(|store| store.is_like(other));
+        sets_little
+            && stores.len() <= MOST_STORES
+            && self.repeat_alike(&stores)
+            && accesses(&inner.body)
+                .chain(accesses(&self.steps))
+                .all(is_safe)
     }
 
     /// The inner loop, if it is straight, the same in each iteration, and all that this one does.
@@ -75,11 +85,23 @@ impl Lowering<'_> {
         (starts_alike && is_fixed(limit) && inner.body.iter().all(is_plain)).then_some(inner)
     }
 
-    /// Whether the access moves with the inner loop, and not with this one.
-    fn repeats(&self, access: &Access) -> bool {
-        let (terms, depth) = (Terms(access.footprint.base), self.depth());
+    /// Whether each inner iteration writes elements of its own, the same for every outer one.
+    fn repeat_alike(&self, stores: &[&Access]) -> bool {
+        let Some(first) = stores.first().map(|store| store.footprint) else {
+            return false;
+        };
+        let (terms, depth) = (Terms(first.base), self.depth());
         let stride = self.graph.stride(terms, depth + 1).unwrap_or(0);
-        stride.unsigned_abs() >= access.footprint.bytes.into()
+        let is_near = |a: &Access, b: &Access| {
+            let reach = a.footprint.offset.abs_diff(b.footprint.offset);
+            reach.saturating_add(a.footprint.bytes.into()) <= stride.unsigned_abs()
+        };
+        let is_regular = |store: &&Access| {
+            store.is_movable
+                && store.footprint.base == first.base
+                && stores.iter().all(|other| is_near(store, other))
+        };
+        stores.iter().all(is_regular)
             && self
                 .graph
                 .terms(terms)
@@ -91,6 +113,8 @@ impl Lowering<'_> {
         let waits = matches!(self.frame().jam, Jam::First);
         if waits {
             self.frame().jam = Jam::Second(self.vars.clone());
+            // What follows the loop does nothing, but only because the loop has run.
+            self.is_reachable = false;
         }
         waits
     }

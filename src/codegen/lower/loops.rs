@@ -231,6 +231,7 @@ impl Lowering<'_> {
             let value = self.graph.plus(counter, count.stride / copies * copy);
             self.set_counter(count.var, value);
             self.iteration(body, breaks)?;
+            self.is_reachable |= count.unrolling == Unrolling::Jammed;
         }
         Ok(())
     }

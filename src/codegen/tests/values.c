@@ -296,3 +296,24 @@ void struct_argument(struct view v)
     for (int i = 0; i < N; i++)
         y[i] += v.data[i] * v.length;
 }
+
+void rows_that_must_not_be_paired(void)
+{
+    for (int i = 0; i < N; i++)
+        for (int j = 0; j < N - 2; j++)
+            x[j] = 0.5 * x[j + 2] + a[i][j];
+    for (int i = 0; i < N; i++)
+        for (int j = 3; j < N; j++)
+            y[j] = 0.5 * y[j] - 0.25 * y[j - 3] + b[i][j];
+}
+
+void paired_rows_before_an_empty_remainder(void)
+{
+    for (int i = 0; i < N; i++) {
+        int j = 0;
+        for (; j < 21; j += 2)
+            x[j] += a[i][j], x[j + 1] += a[i][j + 1];
+        for (; j < 22; j++)
+            x[j] += a[i][j];
+    }
+}
