@@ -81,6 +81,7 @@ impl Executable {
             _ => decode(u32::from_le_bytes(*word), index),
         };
         Program {
+            spills: Vec::new(),
             code: self
                 .text
                 .as_chunks()

@@ -15,6 +15,7 @@ pub fn assemble(code: &Code, target: &Target) -> Template {
         output: Vec::with_capacity(code.insts().count() * 9 / 8 + 16),
         previous: None,
         blanks: Vec::new(),
+        spills: Vec::new(),
     };
     let mut places = vec![0; code.label_count as usize];
     for block in &code.blocks {
@@ -33,6 +34,7 @@ pub fn assemble(code: &Code, target: &Target) -> Template {
         code: output,
         address: CODE_START,
         entry: 0,
+        spills: assembler.spills,
         registers: vec![(
             stack,
             code.stack_top.wrapping_sub(code.frame_bytes as u64) & !15,
@@ -49,6 +51,7 @@ struct Assembler<'a> {
     output: Vec<Instruction>,
     previous: Option<Class>,
     blanks: Vec<usize>,
+    spills: Vec<usize>,
 }
 
 impl Assembler<'_> {
@@ -65,6 +68,9 @@ impl Assembler<'_> {
             }
             self.blanks
                 .extend(inst.is_blank.then_some(self.output.len()));
+            let is_spill =
+                (inst.is_load() || inst.is_store()) && inst.sources[0] == Register::STACK;
+            self.spills.extend(is_spill.then_some(self.output.len()));
             self.output.push(self.encode(inst));
             if let Some(cost) = inst.routine {
                 let [result, stack] =

@@ -7,6 +7,7 @@ mod evaluator;
 mod host;
 mod model;
 mod native;
+mod remainders;
 mod simplescalar;
 mod spec;
 mod tools;

@@ -99,7 +99,11 @@ impl Bench {
         let activity = sim::run(&program, &self.data.image, machine, &Default::default());
         self.data.check()?;
         let code_bytes = program.code.len() as u64 * INSTRUCTION_BYTES;
-        let measurement = (machine.price(&activity?)).with("code_bytes", code_bytes as f64);
+        let activity = activity?;
+        let measurement = machine
+            .price(&activity)
+            .with("code_bytes", code_bytes as f64)
+            .with("spill_accesses", activity.spill_accesses as f64);
         let mut history = lock(&self.history);
         if history.instructions > MOST_INSTRUCTIONS {
             *history = History::default();
@@ -129,7 +133,13 @@ impl Evaluator for Model {
         if variant.keep_in.is_some() {
             variant.keep("variant.s", codegen::listing(&program))?;
         }
-        bench.run(program)
+        let mut measurement = bench.run(program)?;
+        if let Some(count) =
+            super::remainders::iterations(&variant.kernel, &|var| workload.scalar(var))
+        {
+            measurement.set("remainder_iterations", count as f64);
+        }
+        Ok(measurement)
     }
 
     fn remarks(&self, setup: &Setup) -> Vec<String> {

@@ -66,6 +66,8 @@ pub struct Activity {
     /// Dirty lines that L2 sent to memory.
     pub l2_writebacks: u64,
     pub dtlb_misses: u64,
+    /// The loads and stores that the program lists as spills.
+    pub spill_accesses: u64,
     pub units: [Usage; Unit::COUNT],
 }
 
@@ -100,7 +102,8 @@ impl Activity {
             l1d_writebacks,
             l2_misses,
             l2_writebacks,
-            dtlb_misses
+            dtlb_misses,
+            spill_accesses
         );
         for (own, other) in self.units.iter_mut().zip(&other.units) {
             own.accesses = with(own.accesses, other.accesses);

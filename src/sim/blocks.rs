@@ -42,6 +42,8 @@ pub struct Block {
     pub code: Range<u32>,
     pub tasks: Range<u32>,
     pub last: Instruction,
+    /// How many of its instructions are spills.
+    pub spills: u32,
     /// If a loop starts here, the index of the loop's last branch back.
     pub loop_end: Option<u32>,
     /// If a loop starts here, the registers that matter.
@@ -148,6 +150,9 @@ impl<'a> Blocks<'a> {
         } else {
             &outside
         };
+        let spills_before =
+            |index: usize| self.program.spills.partition_point(|&spill| spill < index);
+        let spills = (spills_before(end.max(start)) - spills_before(start)) as u32;
         let first_task = self.tasks.len() as u32;
         self.tasks.extend(
             (start..end).filter_map(|index| task(&code[index], index, self.slice.needed[index])),
@@ -158,6 +163,7 @@ impl<'a> Blocks<'a> {
             code: start as u32..(start + instructions.len()) as u32,
             tasks: first_task..self.tasks.len() as u32,
             last: instructions[instructions.len() - 1],
+            spills,
             loop_end: self.loop_ends[start],
             live: self.loop_ends[start]
                 .map_or_else(Vec::new, |_| self.slice.live[start].registers()),

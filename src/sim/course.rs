@@ -61,6 +61,7 @@ pub struct Course<'a> {
     mispredictions: u64,
     /// Instructions run on the right path.
     executed: u64,
+    spill_accesses: u64,
     /// The activity of all passes that were skipped.
     pub skipped: Activity,
     /// For each store, and each load whose value matters.
@@ -91,6 +92,7 @@ impl<'a> Course<'a> {
             clock: 0,
             mispredictions: 0,
             executed: 0,
+            spill_accesses: 0,
             skipped: Activity::default(),
             spans: vec![Span::EMPTY; program.code.len()],
             strayed: false,
@@ -107,7 +109,7 @@ impl<'a> Course<'a> {
 
     /// Starts the program again, with the caches and the predictor as they are.
     pub fn restart(&mut self, image: &Image) {
-        self.executor = Executor::new(self.blocks.program, image);
+        self.executor = Executor::new(self.executor.program, image);
         self.current = None;
     }
 
@@ -116,6 +118,7 @@ impl<'a> Course<'a> {
         self.hierarchy.count_into(&mut activity);
         activity += &self.skipped;
         activity.instructions += self.executed;
+        activity.spill_accesses += self.spill_accesses;
         activity.loads += self.loads.count as u64;
         activity.stores += self.stores.count as u64;
         let unpredicted = self
@@ -276,6 +279,7 @@ impl<'a> Course<'a> {
         executor.next = block.code.end as usize;
         if RIGHT_PATH {
             self.executed += u64::from(block.code.end - block.code.start);
+            self.spill_accesses += u64::from(block.spills);
             executor.next = block.successor(blocks.program, &mut executor.registers);
             if block.last.op == Op::Return {
                 self.strayed |= !blocks.slice.allows_return_to(blocks.program, executor.next);

@@ -1,12 +1,16 @@
 //! The plain executor: one instruction at a time, with all its values.
 
 use super::memory::{Image, Memory};
-use super::program::{Op, Program, Reg};
-use crate::error::{Error, Result};
+#[cfg(test)]
+use super::program::Op;
+use super::program::{Program, Reg};
+use crate::error::Error;
+#[cfg(test)]
+use crate::error::Result;
 
 /// Registers and memory, as the instructions so far have left them.
 pub struct Executor<'a> {
-    program: &'a Program,
+    pub(super) program: &'a Program,
     pub(super) registers: [u64; 256],
     /// The memory.
     pub memory: Memory,
@@ -28,7 +32,11 @@ impl<'a> Executor<'a> {
             next: program.entry,
         }
     }
+}
 
+/// The oracle for values; a timed run goes block by block.
+#[cfg(test)]
+impl Executor<'_> {
     /// The bits in a register.
     pub fn register(&self, register: Reg) -> u64 {
         self.registers[register.index()]
@@ -82,6 +90,7 @@ pub(super) fn too_long(limit: u64) -> Error {
 }
 
 /// Runs a program for its values alone, with no timing, and gives the final registers and memory.
+#[cfg(test)]
 pub fn execute<'a>(
     program: &'a Program,
     image: &Image,

@@ -18,6 +18,7 @@ mod tests;
 mod values;
 mod warp;
 
+#[cfg(test)]
 pub use execute::execute;
 pub use memory::Image;
 pub use program::{

@@ -19,6 +19,8 @@ pub struct Program {
     pub entry: usize,
     /// The registers that do not start at zero, such as the stack pointer and the arguments.
     pub registers: Vec<(Reg, u64)>,
+    /// The indices, rising, of the instructions that spill or reload a register, where its maker knows them.
+    pub spills: Vec<usize>,
 }
 
 impl Program {
@@ -127,6 +129,7 @@ impl Instruction {
     }
 
     /// Goes to the instruction with index `target`.
+    #[cfg(test)]
     pub fn jump(target: usize) -> Self {
         Self::new(Op::Jump, Reg::ZERO, Reg::ZERO, Reg::ZERO, target as i64)
     }

@@ -265,3 +265,32 @@ fn refining_evaluates_the_models_best_points_again() {
         run.stdout
     );
 }
+
+#[test]
+fn the_model_counts_spills_and_remainder_iterations() {
+    let folder = Folder::with_mxm();
+    folder.ok(&[
+        "sweep",
+        "mxm.toml",
+        "--out",
+        "out",
+        "--set",
+        "N=50",
+        "--set",
+        "tile=20",
+        "--set",
+        "unroll=[2, 4, 48]",
+    ]);
+    let rows = folder.rows("out/results.csv");
+    // 50 rows leave two to the remainder loop of a factor of 4 or 48, in each of 3 by 3 tiles.
+    assert_eq!(
+        points(&rows, &["remainder_iterations"]),
+        ["0", "0", "18", "18"]
+    );
+    let count = |row: usize, column: &str| rows[row][column].parse::<u64>().unwrap();
+    assert_eq!(
+        [count(0, "spill_accesses"), count(1, "spill_accesses")],
+        [0, 0]
+    );
+    assert!((1..count(3, "loads") + count(3, "stores")).contains(&count(3, "spill_accesses")));
+}

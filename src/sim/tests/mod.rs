@@ -42,6 +42,7 @@ impl Code {
     fn finish(mut self) -> Program {
         self.push(Instruction::halt());
         Program {
+            spills: Vec::new(),
             code: self.0,
             address: CODE,
             ..Program::default()
