@@ -58,7 +58,24 @@ fn outline(stmts: &[Stmt]) -> Option<Vec<Node<'_>>> {
             _ => return None,
         }
     }
-    Some(nodes)
+    Some(needed(nodes))
+}
+
+/// Without what no remainder loop depends on, such as the end of a tile in another direction.
+fn needed(nodes: Vec<Node>) -> Vec<Node> {
+    let mut kept: Vec<Node> = Vec::new();
+    for node in nodes.into_iter().rev() {
+        let only_sets = match &node {
+            Node::Set(var, _) => Some(*var),
+            Node::Loop(counted, body, _) if body.is_empty() && !is_remainder(counted) => Some(&counted.var),
+            _ => None,
+        };
+        if only_sets.is_none_or(|var| kept.iter().any(|later| later.reads(var))) {
+            kept.push(node);
+        }
+    }
+    kept.reverse();
+    kept
 }
 
 fn assignment(expr: &Expr) -> Option<Node<'_>> {
