@@ -32,12 +32,13 @@ const COMPILE: [&str; 7] = [
     "-o",
     "kernel.o",
 ];
-const LINK: [&str; 8] = [
+const LINK: [&str; 9] = [
     "kernel.o",
     "-Wl,--gc-sections,--build-id=none,-T,layout.ld,--start-group",
     "-lm",
     "-lc",
     "-lgcc",
+    "-lgcc_eh",
     "-Wl,--end-group",
     "-o",
     "kernel",

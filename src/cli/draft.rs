@@ -22,6 +22,12 @@ pub fn is_c_file(file: &Path) -> bool {
 
 /// Plans a sweep of the kernel's heaviest nest, and saves its experiment file in `out`.
 pub fn experiment(spec: KernelSpec, out: &Path, run: &RunArgs) -> Result<Experiment> {
+    let (of_kernel, others): (Vec<String>, Vec<String>) = run
+        .set
+        .iter()
+        .cloned()
+        .partition(|assignment| assignment.starts_with("kernel."));
+    let spec = experiment::changed_kernel(&spec, &of_kernel)?;
     let workload = Workload::new(Arc::new(Source::load(&spec)?))?;
     let kernel = workload.source().kernel();
     let plan = Transformer::new(kernel).plan(&|var| workload.scalar(var))?;
@@ -38,7 +44,7 @@ pub fn experiment(spec: KernelSpec, out: &Path, run: &RunArgs) -> Result<Experim
         .evaluator
         .and_then(|kind| toml::Value::try_from(kind).ok())
         .map(|kind| format!("evaluator.kind={kind}"));
-    let overrides: Vec<String> = run.set.iter().cloned().chain(evaluator).collect();
+    let overrides: Vec<String> = others.into_iter().chain(evaluator).collect();
     let text = experiment::compose(&plan.summary, &spec, plan.space, plan.steps, &overrides)?;
     let path = out.join(&name);
     let experiment = Experiment::parse(&path, text, &[] as &[&str])?;
@@ -60,7 +66,7 @@ pub fn experiment(spec: KernelSpec, out: &Path, run: &RunArgs) -> Result<Experim
 }
 
 /// The same kernel, with its paths starting from `folder`.
-fn moved_to(folder: &Path, spec: KernelSpec) -> Result<KernelSpec> {
+fn moved_to(folder: &Path, mut spec: KernelSpec) -> Result<KernelSpec> {
     let way = |path: &Path| {
         if path.is_absolute() {
             Ok(path.to_owned())
@@ -68,8 +74,13 @@ fn moved_to(folder: &Path, spec: KernelSpec) -> Result<KernelSpec> {
             files::way_from(folder, path)
         }
     };
-    let source =
-        way(files::folder_of(&spec.source))?.join(spec.source.file_name().unwrap_or_default());
+    let way_to_file = |path: &Path| {
+        Ok::<_, Error>(way(files::folder_of(path))?.join(path.file_name().unwrap_or_default()))
+    };
+    for file in spec.data.values_mut().filter_map(|data| data.file.as_mut()) {
+        *file = way_to_file(file)?;
+    }
+    let source = way_to_file(&spec.source)?;
     let include: Vec<PathBuf> = spec
         .include
         .iter()

@@ -125,6 +125,15 @@ impl Args {
         if draft::is_c_file(file) {
             return draft::experiment(self.kernel.spec(file), &self.folder(file), &self.run);
         }
+        if file
+            .extension()
+            .is_some_and(|extension| extension == "ssdl")
+        {
+            return Err(Error::input(format!(
+                "an SSDL file is searched, not swept: itercomp search {}",
+                file.display()
+            )));
+        }
         Experiment::load_with(file, &self.run.set)
     }
 

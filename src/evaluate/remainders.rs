@@ -67,7 +67,9 @@ fn needed(nodes: Vec<Node>) -> Vec<Node> {
     for node in nodes.into_iter().rev() {
         let only_sets = match &node {
             Node::Set(var, _) => Some(*var),
-            Node::Loop(counted, body, _) if body.is_empty() && !is_remainder(counted) => Some(&counted.var),
+            Node::Loop(counted, body, _) if body.is_empty() && !is_remainder(counted) => {
+                Some(&counted.var)
+            }
             _ => None,
         };
         if only_sets.is_none_or(|var| kept.iter().any(|later| later.reads(var))) {

@@ -33,3 +33,14 @@ pub fn compose(
         toml::to_string(&root).map_err(unwritable)?
     ))
 }
+
+/// The kernel after `--set` assignments to keys of `[kernel]`.
+pub fn changed_kernel(kernel: &KernelSpec, overrides: &[String]) -> Result<KernelSpec> {
+    let table = Value::try_from(kernel).map_err(|cause| Error::input(cause.to_string()))?;
+    let mut root = Table::from_iter([("kernel".to_owned(), table)]);
+    for assignment in overrides {
+        overrides::apply(&mut root, assignment)?;
+    }
+    crate::keys::read(root["kernel"].as_table().cloned().unwrap_or_default())
+        .map_err(|error| error.at("--set kernel"))
+}

@@ -8,7 +8,7 @@ pub mod schema;
 pub mod space;
 mod template;
 
-pub use compose::compose;
+pub use compose::{changed_kernel, compose};
 
 use crate::error::{Error, Result, suggestion};
 use crate::evaluate::{Compiler, Evaluator, EvaluatorSpec};

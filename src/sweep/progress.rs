@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::io::Write;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-const STYLE: &str = "{prefix} [{bar:24}] {pos}/{len}, {eta} left  {wide_msg}";
+const STYLE: &str = "{prefix:14!} [{bar:10}] {pos}/{len}, {eta} left, {wide_msg}";
 
 pub struct Progress {
     bar: ProgressBar,
@@ -65,7 +65,7 @@ impl Progress {
                 if objective.maximise { -cost } else { cost },
             );
             self.bar.set_message(format!(
-                "best so far: {} ({figure})",
+                "best {} ({figure})",
                 describe_point(&self.parameters, row)
             ));
         }

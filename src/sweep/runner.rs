@@ -336,10 +336,13 @@ pub fn outcome_of(error: Error) -> Result<Outcome> {
     Ok((Status::of_error(&error), measurement))
 }
 
-/// A message on one line, without the carets that point into a quoted line of source.
+/// A message on one line, without the source that it quotes behind a margin of `12 |`.
 fn one_line(message: &str) -> String {
-    let is_pointer = |line: &str| line.chars().all(|c| " |^~-".contains(c));
-    let lines: Vec<&str> = message.lines().filter(|line| !is_pointer(line)).collect();
+    let is_quoted = |line: &str| {
+        line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit())
+            .starts_with('|')
+    };
+    let lines: Vec<&str> = message.lines().filter(|line| !is_quoted(line)).collect();
     lines
         .iter()
         .flat_map(|line| line.split_whitespace())

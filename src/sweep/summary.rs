@@ -118,7 +118,7 @@ fn write_part(
             width(2)
         )?;
     }
-    remarks(conclusion)
+    remarks(conclusion, gives_best)
         .iter()
         .chain(&conclusion.findings)
         .try_for_each(|remark| writeln!(f, "  {remark}"))
@@ -153,7 +153,7 @@ pub fn gain(table: &Table, objective: &Objective, row: &Row) -> Option<String> {
 }
 
 /// The evaluator's remarks, whether the original is as good as any variant, and one example of each kind of failure.
-fn remarks(conclusion: &Conclusion) -> Vec<String> {
+fn remarks(conclusion: &Conclusion, gives_best: bool) -> Vec<String> {
     let Conclusion {
         table, objective, ..
     } = conclusion;
@@ -165,7 +165,7 @@ fn remarks(conclusion: &Conclusion) -> Vec<String> {
         };
         Some(objective.cost(&original)? < objective.cost(best)?)
     };
-    if remarks.is_empty() && conclusion.best().and_then(original_wins) == Some(true) {
+    if gives_best && remarks.is_empty() && conclusion.best().and_then(original_wins) == Some(true) {
         remarks.push("no variant beats the original: keep your file as it is".to_owned());
     }
     for status in [Status::Wrong, Status::Failed, Status::Timeout]

@@ -223,6 +223,8 @@ fn a_c_file_gets_a_plan_that_is_saved_for_editing() {
         "N=6",
         "--set",
         "space.unroll=[1, 2]",
+        "--set",
+        "kernel.seed=7",
     ];
     folder.ok(&sweep);
     let (saved, table) = (
@@ -230,6 +232,7 @@ fn a_c_file_gets_a_plan_that_is_saved_for_editing() {
         folder.read("notebooks-out/mxm/results.csv"),
     );
     assert!(table.starts_with("tile,unroll,status"));
+    assert!(folder.read(saved).contains("seed = 7"));
     folder.ok(&["sweep", saved]);
     assert_eq!(folder.read("notebooks-out/mxm/results.csv"), table);
     folder.write(saved, format!("# mine\n{}", folder.read(saved)));

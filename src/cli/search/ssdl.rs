@@ -145,5 +145,9 @@ fn summary(program: &Program, table: &Table, plan: &Plan, best: Option<&Row>) ->
     [sweep::counts(table, &format!("a space of {size} cases"))]
         .into_iter()
         .chain(best.map(line))
+        .chain(
+            best.map(|best| best.measurement.note().to_owned())
+                .filter(|note| !note.is_empty()),
+        )
         .collect()
 }
