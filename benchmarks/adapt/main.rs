@@ -2,6 +2,7 @@
 //!
 //! Every figure is the wall-clock time of a whole run, with all its tuning. The programs of a table take
 //! turns, and must print the same. `ADAPT_ROUNDS` sets how often, and `ADAPT_SCALE` the length of the runs.
+//! On a machine with no free core, `ADAPT_CLOCK=cpu` takes the program's own processor time instead.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -141,14 +142,48 @@ impl Contestant {
         if !self.is_second_run {
             std::fs::remove_dir_all(scratch("catalogue")).ok();
         }
-        let (mut command, started) = (Command::new(&self.program), Instant::now());
-        let printed = output(
-            command
-                .args(args.iter().map(u32::to_string))
-                .env("ITERCOMP_ADAPT_CATALOGUE", scratch("catalogue")),
+        let mut command = Command::new(&self.program);
+        command
+            .args(args.iter().map(u32::to_string))
+            .env("ITERCOMP_ADAPT_CATALOGUE", scratch("catalogue"));
+        let started = Instant::now();
+        let mut child = command
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("it was built");
+        let printed = std::io::read_to_string(child.stdout.take().expect("it is piped"))
+            .expect("it prints text");
+        let seconds = if uses_processor_time() {
+            processor_seconds(child.id())
+        } else {
+            started.elapsed().as_secs_f64()
+        };
+        assert!(
+            child.wait().expect("it was started").success(),
+            "{}",
+            self.name
         );
-        (started.elapsed().as_secs_f64(), printed)
+        (seconds, printed)
     }
+}
+
+fn uses_processor_time() -> bool {
+    std::env::var_os("ADAPT_CLOCK").is_some_and(|clock| clock == "cpu")
+}
+
+/// Of all threads of a process that has not been reaped, without its children. Linux counts in hundredths.
+fn processor_seconds(process: u32) -> f64 {
+    let stat =
+        std::fs::read_to_string(format!("/proc/{process}/stat")).expect("it has not been reaped");
+    let user_and_system = stat
+        .rsplit(") ")
+        .next()
+        .into_iter()
+        .flat_map(|fields| fields.split(' ').skip(11).take(2));
+    user_and_system
+        .filter_map(|ticks| ticks.parse::<f64>().ok())
+        .sum::<f64>()
+        / 100.0
 }
 
 /// Each contestant's seconds in each round.
