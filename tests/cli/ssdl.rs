@@ -104,7 +104,7 @@ fn flags_and_environment_work_for_fortran() {
         "p/Makefile",
         "build: p\np: p.f90\n\t$(FC) $(FC_FLAGS) p.f90 -o p\nrun:\n\t./p\n",
     );
-    let space = "PRERUN('export N=1'; 'export N=2')1\nREFCASE('make build FC=gfortran; N=2 make run')
+    let space = "PRERUN('export N=1'; 'export N=2')1\nREFCASE('make -B build FC=gfortran; N=2 make run')
         BUILD(make: makefile=Makefile, target=build, FC=gfortran, FC_FLAGS=(-O1; (-fdefault-real-8)*))
         EXECUTE(make: makefile=Makefile, target=run)
         MEASURE(kind: prefix='Kind =') MEASURE(n: prefix='N =') VERIFY(n: method='diff', refval='0.2E+01', maxdiff='1.0E-15')
