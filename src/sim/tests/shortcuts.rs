@@ -169,7 +169,7 @@ fn too_much_work_is_refused_without_doing_it() {
         assert!(
             error
                 .to_string()
-                .contains("more than 100000000000 instructions"),
+                .contains("more than the limit of 100000000000 instructions"),
             "{error}"
         );
     }
