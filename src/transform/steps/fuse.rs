@@ -191,9 +191,16 @@ impl Fusion<'_> {
             };
             scope.prove(swapped).map(|proof| (early, proof))
         };
-        let first_try = attempt(0);
+        // What the second loop uses must be declared before the fused one.
+        let is_needed = |at: &usize| {
+            nodes[*at]
+                .declared()
+                .is_some_and(|var| nodes[last].mentions(var))
+        };
+        let least = (1..last).rfind(is_needed).unwrap_or(0);
+        let first_try = attempt(least);
         let found = first_try.or_else(|conflict| {
-            (1..last)
+            (least + 1..last)
                 .find_map(|early| attempt(early).ok())
                 .ok_or(conflict)
         });
