@@ -18,8 +18,19 @@ pub fn assemble(code: &Code, target: &Target) -> Template {
         spills: Vec::new(),
     };
     let mut places = vec![0; code.label_count as usize];
-    for block in &code.blocks {
-        let start = assembler.block(block);
+    let mut starts: Vec<usize> = code
+        .blocks
+        .iter()
+        .map(|block| assembler.block(block))
+        .collect();
+    // An empty block starts where the next does: a no-op for that one may have moved the branch before both.
+    for at in (1..starts.len())
+        .rev()
+        .filter(|&at| code.blocks[at - 1].insts.is_empty())
+    {
+        starts[at - 1] = starts[at];
+    }
+    for (block, start) in code.blocks.iter().zip(starts) {
         if let Some(label) = block.label {
             places[label.0 as usize] = start as i64;
         }

@@ -63,6 +63,8 @@ impl Image {
 
 const PAGE_BYTES: usize = 4096;
 const RECENT_PAGES: usize = 251;
+/// For the stack, and for what wrong paths touch.
+const SPARE_BYTES: u64 = 256 << 20;
 
 /// The memory of one run, copied from the image a page at a time.
 pub struct Memory {
@@ -82,6 +84,22 @@ impl Memory {
             places: FxHashMap::default(),
             recent,
         }
+    }
+
+    /// Fails if the run has used far more memory than its data and a stack take.
+    pub(super) fn check_extent(&self) -> crate::error::Result<()> {
+        let data_bytes: u64 = self
+            .image
+            .segments
+            .iter()
+            .map(|segment| segment.bytes)
+            .sum();
+        if (self.pages.len() * PAGE_BYTES) as u64 > data_bytes + SPARE_BYTES {
+            return Err(crate::error::Error::failed(
+                "the simulated program ran far outside its data; if its subscripts are in range, try --evaluator binary",
+            ));
+        }
+        Ok(())
     }
 
     /// The bytes from `address` on.

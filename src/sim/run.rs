@@ -139,6 +139,7 @@ fn memoised(
         }
         take_steps(course, &mut progress, &mut warp);
         progress.memo.collect(&mut progress.activity);
+        course.executor.memory.check_extent()?;
         if course.instructions() > limit || warp.foresees_excess() {
             return Err(too_long(options.max_instructions));
         }

@@ -297,3 +297,31 @@ fn the_model_counts_spills_and_remainder_iterations() {
     );
     assert!((1..count(3, "loads") + count(3, "stores")).contains(&count(3, "spill_accesses")));
 }
+
+/// Its loops are skipped to the ends of blocks that hold nothing, at every alignment of the code.
+#[test]
+fn a_triangular_recurrence_runs_on_the_model_at_every_point() {
+    let folder = Folder::new();
+    let kernel = "int t[20][20];
+        void k(int n) {
+            int i, j, m;
+            for (i = n - 1; i >= 0; i--)
+                for (j = i + 1; j < n; j++) {
+                    if (i + 1 < n) t[i][j] = t[i][j] > t[i + 1][j] ? t[i][j] : t[i + 1][j];
+                    for (m = i + 1; m < j; m++)
+                        t[i][j] = t[i][j] > (t[i][m] ^ t[m + 1][j]) ? t[i][j] : t[i][m] ^ t[m + 1][j];
+                }
+        }";
+    let steps = "[[transform]]\nrecipe = 'tile-and-unroll'\nloops = ['i', 'j']\ninner = 'j'\ntile = '$tile'\nunroll = '$unroll'";
+    let space = "space = { tile = [2, 4, 6], unroll = [1, 2, 3, 4] }";
+    folder.write("k.c", kernel).write(
+        "k.toml",
+        format!("kernel = {{ source = 'k.c', args = {{ n = 20 }} }}\n{space}\n{steps}"),
+    );
+    assert!(
+        folder
+            .ok(&["sweep", "k.toml"])
+            .stdout
+            .contains("12 points on model: 12 ok\n")
+    );
+}
