@@ -6,7 +6,7 @@
 //! ```
 //! use itercomp::{Experiment, Options, Session};
 //!
-//! let experiment = Experiment::load_with("benchmarks/mxm.toml", &["N=16", "tile=[4, 8]", "unroll=[1, 2]"])?;
+//! let experiment = Experiment::load_with("benchmarks/mxm.toml", &["N=64", "tile=[16, 32]", "unroll=[1, 4]"])?;
 //! let out = tempfile::tempdir()?;
 //! let results = Session::open(&experiment, Options::new(out.path()))?.sweep(&*experiment.evaluator()?)?;
 //! let (best, original) = (results.best()?, &results.table().rows[0]);

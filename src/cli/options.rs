@@ -39,9 +39,9 @@ pub struct KernelArgs {
 
 impl KernelArgs {
     pub fn spec(&self, source: &Path) -> KernelSpec {
-        let define = |text: &String| {
-            let (name, value) = text.split_once('=').unwrap_or((text, "1"));
-            (name.to_owned(), literal(value))
+        let define = |text: &String| match text.split_once('=') {
+            Some((name, value)) => (name.to_owned(), literal(value)),
+            None => (text.clone(), Literal::Bool(true)),
         };
         KernelSpec {
             function: self.function.clone(),

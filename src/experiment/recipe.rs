@@ -189,10 +189,10 @@ impl Expansion<'_> {
 
 fn is_on(when: Option<Value>) -> Result<bool> {
     match when {
-        None | Some(Value::Boolean(true) | Value::Integer(1)) => Ok(true),
+        None | Some(Value::Boolean(true) | Value::Integer(1..)) => Ok(true),
         Some(Value::Boolean(false) | Value::Integer(0)) => Ok(false),
         Some(other) => Err(Error::input(format!(
-            "`when` is {other}: make it true or false, or a parameter with those values"
+            "`when` is {other}: make it true, false or a count, where 0 is false"
         ))),
     }
 }

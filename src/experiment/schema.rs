@@ -59,7 +59,7 @@ fn of<T: JsonSchema>() -> Value {
 }
 
 fn step() -> Value {
-    let when = json!({ "description": "Whether the step applies.", "type": "boolean" });
+    let when = json!({ "description": "Whether the step applies: not if false or 0.", "type": ["boolean", "integer"] });
     let mut kinds = of::<Step>()["oneOf"]
         .as_array()
         .cloned()

@@ -1,9 +1,9 @@
 //! The user's file in each of its forms: bytes, tokens and trees.
 
-use super::KernelSpec;
 use super::map::SourceMap;
 use super::parse::{self, Item, Parsed};
 use super::preprocess::{self, Expanded, Home};
+use super::{KernelSpec, Literal};
 use crate::error::suggestion;
 use crate::{Error, Result};
 use std::ops::Range;
@@ -29,6 +29,23 @@ impl File {
             parsed: Parsed::new(&expanded),
             expanded,
             map,
+        })
+    }
+
+    /// Refuses a value in `defines` that the file replaces, as every such value would give the same figures.
+    pub fn check_defines(&self, spec: &KernelSpec) -> Result<()> {
+        let mut valued = spec
+            .defined()
+            .filter(|(_, value)| **value != Literal::Bool(true));
+        valued.try_for_each(|(name, value)| {
+            let Some(later) = self.expanded.macros.redefinition(name) else {
+                return Ok(());
+            };
+            let (file, line) = &later.place;
+            Err(Error::input(format!(
+                "{file}:{line}: this `#define` replaces `{name}={value}` from `defines` (-D); \
+                 put it between `#ifndef {name}` and `#endif`, or leave `{name}` out"
+            )))
         })
     }
 
@@ -95,7 +112,7 @@ impl File {
                     })
                     .collect();
                 Err(Error::input(format!(
-                    "{source} has several functions with loops: {}; name one as `function`",
+                    "{source} has several functions with loops: {}; name one as `function` (--function)",
                     names.join(", ")
                 )))
             }

@@ -1,6 +1,7 @@
 //! What each macro was defined as, and when.
 
 use super::lex;
+use crate::ir::Name;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
@@ -11,6 +12,8 @@ pub struct Definition {
     pub body: String,
     /// Whether the compiler or a system header made it.
     pub is_system: bool,
+    /// Its file and line.
+    pub place: (Name, u32),
 }
 
 /// For each name, its definitions (none after `#undef`) with the token that each comes before.
@@ -19,7 +22,7 @@ pub struct Macros(FxHashMap<String, Vec<(usize, Option<Definition>)>>);
 
 impl Macros {
     /// Notes a `#define` with `text` after it.
-    pub fn define(&mut self, text: &str, position: usize, is_system: bool) {
+    pub fn define(&mut self, text: &str, position: usize, is_system: bool, place: (Name, u32)) {
         let (name, rest) = text.split_at(text.find([' ', '(']).unwrap_or(text.len()));
         let takes_arguments = rest.starts_with('(');
         let body = if takes_arguments {
@@ -31,6 +34,7 @@ impl Macros {
             takes_arguments,
             body: body.trim().to_owned(),
             is_system,
+            place,
         };
         self.0
             .entry(name.to_owned())
@@ -56,6 +60,14 @@ impl Macros {
             .into_iter()
             .flatten()
             .filter_map(|(_, definition)| definition.as_ref())
+    }
+
+    /// A different definition that replaces the first of `name`, with no `#undef` between.
+    pub fn redefinition(&self, name: &str) -> Option<&Definition> {
+        let history = self.0.get(name)?.iter();
+        let mut unbroken = history.map_while(|(_, definition)| definition.as_ref());
+        let given = unbroken.find(|definition| &*definition.place.0 != "<built-in>")?;
+        unbroken.find(|later| later.body != given.body && !later.is_system)
     }
 
     /// The definition in force at a token.

@@ -43,6 +43,7 @@ impl Source {
     pub fn from_bytes(spec: &KernelSpec, bytes: Vec<u8>) -> Result<Self> {
         let work = || {
             let mut file = file::File::new(spec, bytes)?;
+            file.check_defines(spec)?;
             let analysis = lower::analyse(&file, spec)?;
             file.parsed.items.clear();
             let fingerprint = fingerprint(&file.expanded, &analysis.kernel);

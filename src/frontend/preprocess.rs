@@ -148,6 +148,7 @@ impl Expanded {
                         &rest,
                         tokens.len(),
                         home == Home::System || &*file == "<built-in>",
+                        (file.clone(), line),
                     ),
                     ("undef", _) => macros.undefine(&rest, tokens.len()),
                     (_, Ok(number)) => {

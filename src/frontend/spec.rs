@@ -111,6 +111,12 @@ impl KernelSpec {
         self.base.join(path)
     }
 
+    /// The `defines` that are not switched off.
+    pub fn defined(&self) -> impl Iterator<Item = (&String, &Literal)> {
+        let all = self.defines.iter();
+        all.filter(|(_, value)| **value != Literal::Bool(false))
+    }
+
     /// The `-D` and `-I` flags that any compiler needs for the file or a variant of it. The paths are
     /// absolute, and the source's own folder is among them.
     pub fn compiler_flags(&self) -> Vec<String> {
@@ -119,11 +125,9 @@ impl KernelSpec {
             std::path::absolute(&path).unwrap_or(path)
         };
         let source = absolute(&self.source);
-        let defined = self
-            .defines
-            .iter()
-            .filter(|(_, value)| **value != Literal::Bool(false));
-        let defines = defined.map(|(name, value)| format!("-D{name}={value}"));
+        let defines = self
+            .defined()
+            .map(|(name, value)| format!("-D{name}={value}"));
         let own = source
             .parent()
             .map(|folder| format!("-iquote{}", folder.display()));

@@ -14,6 +14,9 @@ const UNKNOWN_TRIPS: f64 = 16.0;
 /// The most loops that a plan tiles: the innermost ones.
 const BAND_LIMIT: usize = 4;
 
+/// Innermost loops with fewer iterations, such as a filter's window, stay whole inside the tiles.
+const LEAST_TILED_TRIPS: f64 = 8.0;
+
 const TILE_SIZES: [u32; 14] = [2, 4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128];
 const FACTORS: [u32; 8] = [1, 2, 3, 4, 6, 8, 12, 16];
 
@@ -21,7 +24,7 @@ const FACTORS: [u32; 8] = [1, 2, 3, 4, 6, 8, 12, 16];
 pub struct Plan {
     /// One line, such as "tile i, j; unroll and jam i".
     pub summary: String,
-    /// The `[space]` table: `unroll`, and `tile` if the plan tiles.
+    /// The `[space]` table: `unroll`, and `tile` if the plan tiles. A `tile` of 0 leaves the nest untiled.
     pub space: toml::Table,
     /// The `[[transform]]` tables.
     pub steps: Vec<toml::Table>,
@@ -48,23 +51,25 @@ impl Transformer {
         let tiled = rivals
             .into_iter()
             .find_map(|path| Some((path, self.tiling(path)?)));
-        let (path, (mut steps, band)) = tiled.unwrap_or((heaviest, (Vec::new(), 0)));
-        let (unrolling, trips) = self.unrolling(path, &steps)?;
-        steps.push(unrolling);
-        let longest = path
-            .loops
-            .iter()
-            .rev()
-            .take(band)
-            .map(|(_, trips)| *trips)
-            .fold(0.0, f64::max);
+        let (path, (tiling, longest)) = tiled.unwrap_or((heaviest, (Vec::new(), 0.0)));
+        let (unrolling, trips) = self.unrolling(path, &tiling)?;
+        let mut tables: Vec<_> = tiling.iter().map(with_parameters).collect();
         let mut space = toml::Table::new();
-        space.extend((band > 0).then(|| ("tile".to_owned(), up_to(&TILE_SIZES, longest))));
-        space.insert("unroll".to_owned(), up_to(&FACTORS, trips));
+        if !tiling.is_empty() {
+            // Tiles cost instructions, so where the data fits the cache the best point has none.
+            for table in &mut tables {
+                table.insert("when".to_owned(), "$tile".into());
+            }
+            let sizes = [&[0], up_to(&TILE_SIZES, longest)].concat();
+            space.insert("tile".to_owned(), sizes.into());
+        }
+        tables.push(with_parameters(&unrolling));
+        space.insert("unroll".to_owned(), up_to(&FACTORS, trips).to_vec().into());
+        let phrases: Vec<_> = tiling.iter().chain([&unrolling]).map(describe).collect();
         Ok(Plan {
-            summary: steps.iter().map(describe).collect::<Vec<_>>().join("; "),
+            summary: phrases.join("; "),
             space,
-            steps: steps.iter().map(with_parameters).collect(),
+            steps: tables,
         })
     }
 
@@ -85,7 +90,8 @@ impl Transformer {
             factor: Factor::Copies(2),
         };
         self.apply(std::slice::from_ref(&step))?;
-        let space = toml::Table::from_iter([("unroll".to_owned(), up_to(&FACTORS, UNKNOWN_TRIPS))]);
+        let factors = up_to(&FACTORS, UNKNOWN_TRIPS).to_vec();
+        let space = toml::Table::from_iter([("unroll".to_owned(), factors.into())]);
         Ok(Plan {
             summary: describe(&step),
             space,
@@ -93,19 +99,18 @@ impl Transformer {
         })
     }
 
-    /// Steps that end in tiling the most of the path's inner loops, and the number of those.
-    fn tiling(&self, path: &Path) -> Option<(Vec<Step>, usize)> {
-        let names: Vec<String> = path
-            .loops
-            .iter()
-            .map(|(counted, _)| counted.name().to_owned())
-            .collect();
-        let bands = (2..=names.len().min(BAND_LIMIT))
-            .rev()
-            .map(|depth| &names[names.len() - depth..]);
-        bands.into_iter().find_map(|band| {
+    /// Steps that end in tiling the most of the path's inner loops, and the trips of the longest of those.
+    fn tiling(&self, path: &Path) -> Option<(Vec<Step>, f64)> {
+        let is_long = |(_, trips): &(&Loop, f64)| *trips >= LEAST_TILED_TRIPS;
+        let last_long = path.loops.iter().rposition(is_long).filter(|&at| at > 0);
+        let loops = last_long.map_or(&path.loops[..], |last| &path.loops[..=last]);
+        (2..=loops.len().min(BAND_LIMIT)).rev().find_map(|depth| {
+            let (band, trips): (Vec<String>, Vec<f64>) = loops[loops.len() - depth..]
+                .iter()
+                .map(|(counted, trips)| (counted.name().to_owned(), *trips))
+                .unzip();
             let tile = |size| Step::Tile {
-                loops: band.to_vec(),
+                loops: band.clone(),
                 size: OneOrEach::One(size),
                 outside: None,
             };
@@ -115,14 +120,9 @@ impl Transformer {
                         .is_ok()
                 })
             };
-            Some((
-                [
-                    preparations(band).into_iter().find(is_legal)?,
-                    vec![tile(TILE_SIZES[TILE_SIZES.len() - 1])],
-                ]
-                .concat(),
-                band.len(),
-            ))
+            let mut steps = preparations(&band).into_iter().find(is_legal)?;
+            steps.push(tile(TILE_SIZES[TILE_SIZES.len() - 1]));
+            Some((steps, trips.into_iter().fold(0.0, f64::max)))
         })
     }
 
@@ -319,12 +319,12 @@ impl<'a> Weigher<'a, '_> {
 }
 
 /// The values up to the first that covers `trips`, and at least four.
-fn up_to(values: &[u32], trips: f64) -> toml::Value {
+fn up_to(values: &[u32], trips: f64) -> &[u32] {
     let count = values
         .iter()
         .position(|value| f64::from(*value) >= trips)
         .map_or(values.len(), |at| at + 1);
-    values[..count.max(4)].to_vec().into()
+    &values[..count.max(4)]
 }
 
 fn describe(step: &Step) -> String {

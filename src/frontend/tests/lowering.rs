@@ -1,5 +1,5 @@
 use super::{load, reprinted};
-use crate::frontend::{KernelSpec, Source};
+use crate::frontend::{KernelSpec, Literal, Source};
 use crate::harness::{Workload, verify};
 use crate::ir::{Callee, Effects, ExprKind, Kernel, Var};
 use std::sync::Arc;
@@ -292,4 +292,24 @@ fn an_extent_may_be_set_before_its_array_but_not_after() {
     };
     assert_eq!((why("", ""), why("n = 4;", "")), (None, None));
     assert!(why("", "n++;").unwrap().contains("whose extent may change"));
+}
+
+#[test]
+fn a_define_that_the_file_replaces_is_refused() {
+    let with = |lines: &str| {
+        let spec = KernelSpec {
+            defines: [("N".to_owned(), Literal::Int(8))].into(),
+            ..KernelSpec::of("k.c")
+        };
+        let kernel = "int a[N]; void k(void) { for (int i = 0; i < N; i++) a[i]++; }";
+        Source::from_bytes(&spec, format!("{lines}\n{kernel}").into())
+    };
+    let refusal = with("\n#define N 100").err().unwrap().to_string();
+    assert!(
+        refusal.starts_with("k.c:2: this `#define` replaces `N=8`"),
+        "{refusal}"
+    );
+    for lines in ["#ifndef N\n#define N 100\n#endif", "#define N 8"] {
+        assert!(with(lines).is_ok(), "{lines}");
+    }
 }

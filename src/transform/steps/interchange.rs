@@ -65,12 +65,10 @@ fn reorder(
         .collect();
     let ranks = ranks(&loops, order);
     let mut tests = Vec::new();
-    for (at, (node, _)) in chain
-        .iter()
-        .enumerate()
-        .filter(|(_, (node, _))| node.as_loop().is_some())
-    {
-        tests.extend(outward_tests(work, &chain[..at], &node.sums(), purpose)?);
+    for (at, (node, _)) in chain.iter().enumerate() {
+        if let Some(moved) = node.as_loop() {
+            tests.extend(outward_tests(work, &chain[..at], &moved.span, purpose)?);
+        }
     }
     let scope = Scope::new(&work.context, &nodes);
     let distances = scope.distances(&loops);

@@ -2,10 +2,13 @@
 //! this to an imperfect nest first, and check here that a loop's bounds may move outward.
 
 use super::expand::{declaration, expand, initialisation, is_plain};
-use crate::dependence::{Affine, Condition, Loop, Node, Scope, Writes, can_trap};
+use crate::dependence::{Affine, Condition, Loop, Node, Scope, Span, Writes, can_trap};
 use crate::error::{Error, Result};
 use crate::ir::{Origin, StmtKind};
 use crate::transform::state::Work;
+
+/// A loop with fewer steps may take them around an empty one.
+const IDLE_STEPS: i128 = 1 << 16;
 
 /// What a refusal says could not be done, and where.
 #[derive(Clone, Copy)]
@@ -200,17 +203,17 @@ pub fn chain<'a>(mut node: &'a Node, is_end: &impl Fn(&Node) -> bool) -> Vec<(&'
     }
 }
 
-/// Tests under which `bounds`, of loops within `crossed`, may be worked out in front of those nodes.
+/// Tests under which `moved`, of a loop within `crossed`, may be worked out in front of those nodes.
 pub fn outward_tests(
     work: &Work,
     crossed: &[(&Node, usize)],
-    bounds: &[&Affine],
+    moved: &Span,
     purpose: Purpose,
 ) -> Result<Vec<Affine>> {
     let Some((top, _)) = crossed.first() else {
         return Ok(Vec::new());
     };
-    let values: Vec<_> = bounds.iter().flat_map(|bound| bound.values()).collect();
+    let values = moved.values();
     let loops: Vec<&Loop> = crossed
         .iter()
         .filter_map(|(node, _)| node.as_loop())
@@ -239,11 +242,30 @@ pub fn outward_tests(
         .iter()
         .find(|value| can_trap(&value.expr) && !at_top.contains(value))
     else {
-        return Ok(Vec::new());
+        let mut tests = idling_tests(work, &loops, moved);
+        tests.retain(|test| !varies(test));
+        return Ok(tests);
     };
     let tests: Vec<Affine> = loops.iter().map(|counted| counted.span.reach()).collect();
     if loops.len() < crossed.len() || tests.iter().any(varies) {
         return Err(purpose.refuse(format_args!("the bound `{}` may be undefined where the original does not reach it; keep it in a local variable", risky.expr)));
     }
     Ok(tests)
+}
+
+/// That the crossed loops run, where a value that empties one could also make `moved` very long,
+/// as `n` does with `i < n` around a `j` that starts at `n`.
+fn idling_tests(work: &Work, crossed: &[&Loop], moved: &Span) -> Vec<Affine> {
+    let values = moved.values();
+    let longest = crossed.iter().rev().fold(moved.reach(), |reach, outer| {
+        outer.span.extreme(&reach, true).unwrap_or(reach)
+    });
+    let is_long = Condition::less(&IDLE_STEPS.into(), &longest);
+    let could_idle = |reach: &Affine| {
+        let is_empty = Condition::less(reach, &0.into());
+        reach.values().iter().any(|value| values.contains(value))
+            && work.context.allows(&is_empty.and(is_long.clone()))
+    };
+    let reaches = crossed.iter().map(|outer| outer.span.reach());
+    reaches.filter(could_idle).collect()
 }

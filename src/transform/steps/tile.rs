@@ -147,12 +147,7 @@ impl Tiling<'_> {
             return Ok(nodes.into());
         };
         check_step(tiled, self.size)?;
-        let tests = outward_tests(
-            work,
-            crossed,
-            &[&tiled.span.first, &tiled.span.last],
-            self.purpose,
-        )?;
+        let tests = outward_tests(work, crossed, &tiled.span, self.purpose)?;
         let has_neighbours = crossed
             .last()
             .is_some_and(|(parent, arm)| parent.bodies()[*arm].len() > 1);

@@ -35,6 +35,10 @@ fn the_plan_suits_the_heaviest_nest() {
             format!("{i} {{ for (int j = 0; j < i; j++) x[i] -= A[i][j] * x[j]; x[i] /= 3; }}"),
             "tile i, j; unroll j",
         ),
+        (
+            format!("{i} {j} for (int k = 0; k < 3; k++) A[i][j] += x[k] * B[i][j + k - 1];"),
+            "tile i, j; unroll and jam i",
+        ),
         (format!("{i} if (x[i] > 1) break;"), "unroll i"),
     ] {
         assert_eq!(
@@ -52,13 +56,13 @@ fn the_plans_ranges_stop_at_the_loops_length() {
             .unwrap();
     assert_eq!(
         plan.space,
-        "tile = [2, 4, 6, 8, 12, 16]\nunroll = [1, 2, 3, 4, 6]"
+        "tile = [0, 2, 4, 6, 8, 12, 16]\nunroll = [1, 2, 3, 4, 6]"
             .parse()
             .unwrap()
     );
     assert_eq!(
         plan.steps[0],
-        "kind = 'tile'\nloops = ['i', 'j']\nsize = '$tile'"
+        "kind = 'tile'\nloops = ['i', 'j']\nsize = '$tile'\nwhen = '$tile'"
             .parse()
             .unwrap()
     );

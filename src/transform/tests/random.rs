@@ -93,10 +93,9 @@ fn random_step(random: &mut Pcg64, kind: &str, catalogue: &Catalogue) -> Step {
             pick(random, &[0, 1, 2]),
             pick(random, &[0, 1, 1])
         ),
-        // Not at `n`, which may be hugely negative: moved outward, such a loop is right but takes seconds.
         "split" => format!(
             "loop = '{own}'\nat = '{}'",
-            pick(random, &["4", "m", "m / 2", "i + 1", "m - 2"])
+            pick(random, &["4", "n", "m", "m / 2", "i + 1", "n - 2"])
         ),
         "copy" => format!(
             "loop = '{outer}'\narray = '{}'",
