@@ -39,6 +39,7 @@ const TECHNIQUES: [&str; 8] = [
 struct Contestant {
     name: String,
     program: PathBuf,
+    is_adaptive: bool,
     /// Whether it starts from the catalogue that the one before it left.
     is_second_run: bool,
 }
@@ -87,6 +88,7 @@ impl Contestant {
         Self {
             name: name.to_owned(),
             program: scratch(&name.replace(' ', "-")),
+            is_adaptive: false,
             is_second_run: false,
         }
     }
@@ -123,7 +125,10 @@ impl Contestant {
                     .flat_map(|technique| ["--technique", technique]),
             ),
         );
-        findings.contains(": interval").then_some(made)
+        findings.contains(": interval").then_some(Self {
+            is_adaptive: true,
+            ..made
+        })
     }
 
     fn and_second_run(self) -> [Self; 2] {
@@ -186,11 +191,19 @@ fn processor_seconds(process: u32) -> f64 {
         / 100.0
 }
 
-/// Each contestant's seconds in each round.
-fn race(contestants: &[Contestant], args: &[u32], rounds: u32) -> Vec<Vec<f64>> {
+/// Each contestant's seconds in each round. A static one that takes `hopeless` times the best's runs only once.
+fn race(contestants: &[Contestant], args: &[u32], rounds: u32, hopeless: f64) -> Vec<Vec<f64>> {
     let (mut times, mut expected) = (vec![Vec::new(); contestants.len()], None);
-    for _ in 0..setting("ADAPT_ROUNDS", rounds.into()) as u32 {
+    for round in 0..setting("ADAPT_ROUNDS", rounds.into()) as u32 {
+        let best = times
+            .iter()
+            .flatten()
+            .copied()
+            .fold(f64::INFINITY, f64::min);
         for (contestant, times) in contestants.iter().zip(&mut times) {
+            if round > 0 && !contestant.is_adaptive && times[0] > hopeless * best {
+                continue;
+            }
             let (seconds, printed) = contestant.run(args);
             assert_eq!(
                 &printed,
@@ -244,7 +257,12 @@ fn overhead() {
         let plain = Contestant::plain("plain", program, &[]);
         let copying = Contestant::adaptive("copying", program, &["useless-copying"])
             .expect("it has an interval");
-        let times = race(&[plain.clone(), copying, plain], &scaled(args, 2.0), 7);
+        let times = race(
+            &[plain.clone(), copying, plain],
+            &scaled(args, 2.0),
+            7,
+            f64::INFINITY,
+        );
         let spread = |times: &[f64], base| {
             let ratios = ratios(times, base);
             let [least, most] = [f64::min, f64::max]
@@ -298,7 +316,7 @@ fn mixed() {
         .map(|contestant| vec![contestant.name.clone()])
         .collect();
     for args in singles.iter().chain([&singles.concat()]) {
-        let medians: Vec<_> = race(&contestants, args, 3)
+        let medians: Vec<_> = race(&contestants, args, 3, 2.5)
             .iter()
             .map(|times| median(times))
             .collect();
@@ -336,7 +354,7 @@ fn gains() {
             .into_iter()
             .chain(built.iter().flatten().cloned())
             .collect();
-        let times = race(&contestants, &scaled(args, 1.0), 3);
+        let times = race(&contestants, &scaled(args, 1.0), 3, f64::INFINITY);
         let mut changes = times[1..]
             .iter()
             .map(|own| percent(median(&ratios(own, &times[0]))));

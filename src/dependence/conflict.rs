@@ -63,7 +63,7 @@ impl Conflict {
         Self {
             lines,
             distances,
-            way_out: way_out(scope, &a.access, &b.access),
+            way_out: way_out(scope, a, b),
         }
     }
 
@@ -144,11 +144,21 @@ fn action(access: &Access) -> String {
     format!("{verb} `{}`", access.text())
 }
 
-fn way_out(scope: &Scope, a: &Access, b: &Access) -> Option<String> {
-    let is_argument = |access: &Access| matches!(&access.base, Base::Pointee(pointer) if pointer.as_var().is_some_and(|var| var.storage == Storage::Param));
+fn way_out(scope: &Scope, earlier: &Site, later: &Site) -> Option<String> {
+    let (a, b) = (&earlier.access, &later.access);
+    let is_argument = |access: &Access| {
+        access
+            .root()
+            .is_some_and(|var| var.ty.is_pointer() && var.storage == Storage::Param)
+    };
+    let is_in_row =
+        |site: &Site| matches!(&site.access.base, Base::Pointee(row) if site.has_counters(row));
     let text = match scope.context.memory.overlap(a, b) {
         _ if a.base == Base::World || b.base == Base::World => {
             "move the call or the volatile access out of the loop"
+        }
+        _ if is_in_row(earlier) && is_in_row(later) => {
+            "rows that are reached through pointers may overlap; pass the matrix as one array, `a[n][m]` or `a[i * m + j]`"
         }
         Overlap::Perhaps if is_argument(a) || is_argument(b) => {
             "if they never overlap, declare the pointer `restrict`, or set `no_alias = true` in [kernel] (`--no-alias`)"

@@ -7,11 +7,17 @@ use crate::error::Result;
 use crate::results::Measurement;
 use crate::sim;
 
-pub struct Binary(CrossCompiler);
+pub struct Binary {
+    compiler: CrossCompiler,
+    simulation: sim::Options,
+}
 
 impl Binary {
-    pub fn new(launcher: Launcher) -> Self {
-        Self(CrossCompiler::new(launcher))
+    pub fn new(launcher: Launcher, simulation: sim::Options) -> Self {
+        Self {
+            compiler: CrossCompiler::new(launcher),
+            simulation,
+        }
     }
 }
 
@@ -21,11 +27,11 @@ impl Evaluator for Binary {
     }
 
     fn identity(&self, setup: &Setup) -> Result<String> {
-        self.0.identity(setup)
+        Ok(self.compiler.identity(setup)? + "\n" + self.simulation.identity())
     }
 
     fn evaluate(&self, variant: &Variant) -> Result<Measurement> {
-        let built = self.0.build(variant, 1)?;
+        let built = self.compiler.build(variant, 1)?;
         let mut image = built.executable.image();
         for (address, bytes) in built.inputs {
             image.add_lazy(address, bytes.len() as u64, move || bytes.to_vec());
@@ -35,7 +41,7 @@ impl Evaluator for Binary {
             &built.executable.program(),
             &image,
             machine,
-            &sim::Options::default(),
+            &self.simulation,
         )?;
         Ok(machine
             .price(&activity)

@@ -12,11 +12,12 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 /// How many machines and layouts are remembered at once.
 const MOST_BENCHES: usize = 16;
 
-/// How many instructions the programs remembered for each may have together.
+/// How many instructions the programs of one generation of a history may have together.
 const MOST_INSTRUCTIONS: usize = 100_000;
 
 #[derive(Default)]
 pub struct Model {
+    simulation: sim::Options,
     benches: Mutex<Vec<Arc<Bench>>>,
 }
 
@@ -33,6 +34,27 @@ struct Bench {
 struct History {
     results: FxHashMap<Program, Measurement>,
     instructions: usize,
+    /// Those from before `results` was last full.
+    older: FxHashMap<Program, Measurement>,
+}
+
+impl History {
+    fn recall(&mut self, program: &Program) -> Option<Measurement> {
+        if let Some(known) = self.results.get(program) {
+            return Some(known.clone());
+        }
+        let (program, known) = self.older.remove_entry(program)?;
+        self.remember(program, known.clone());
+        Some(known)
+    }
+
+    fn remember(&mut self, program: Program, measurement: Measurement) {
+        if self.instructions > MOST_INSTRUCTIONS {
+            (self.older, self.instructions) = (std::mem::take(&mut self.results), 0);
+        }
+        self.instructions += program.code.len();
+        self.results.insert(program, measurement);
+    }
 }
 
 /// A workload in the simulator's memory. An array is only made when a run needs its values.
@@ -67,6 +89,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Model {
+    pub fn new(simulation: sim::Options) -> Self {
+        Self {
+            simulation,
+            ..Self::default()
+        }
+    }
+
     fn bench(&self, setup: &Arc<Setup>, layout: Layout) -> Arc<Bench> {
         let mut benches = lock(&self.benches);
         let fits = |bench: &&Arc<Bench>| {
@@ -91,12 +120,12 @@ impl Model {
 
 impl Bench {
     /// Simulates the program, unless another point compiled to the same.
-    fn run(&self, program: Program) -> Result<Measurement> {
-        if let Some(known) = lock(&self.history).results.get(&program) {
-            return Ok(known.clone());
+    fn run(&self, program: Program, options: &sim::Options) -> Result<Measurement> {
+        if let Some(known) = lock(&self.history).recall(&program) {
+            return Ok(known);
         }
         let machine = &self.setup.machine;
-        let activity = sim::run(&program, &self.data.image, machine, &Default::default());
+        let activity = sim::run(&program, &self.data.image, machine, options);
         self.data.check()?;
         let code_bytes = program.code.len() as u64 * INSTRUCTION_BYTES;
         let activity = activity?;
@@ -104,12 +133,7 @@ impl Bench {
             .price(&activity)
             .with("code_bytes", code_bytes as f64)
             .with("spill_accesses", activity.spill_accesses as f64);
-        let mut history = lock(&self.history);
-        if history.instructions > MOST_INSTRUCTIONS {
-            *history = History::default();
-        }
-        history.instructions += program.code.len();
-        history.results.insert(program, measurement.clone());
+        lock(&self.history).remember(program, measurement.clone());
         Ok(measurement)
     }
 }
@@ -121,7 +145,7 @@ impl Evaluator for Model {
 
     fn identity(&self, _setup: &Setup) -> Result<String> {
         // It uses nothing outside this build, which is part of every stored result's key.
-        Ok(String::new())
+        Ok(self.simulation.identity().to_owned())
     }
 
     fn evaluate(&self, variant: &Variant) -> Result<Measurement> {
@@ -133,7 +157,7 @@ impl Evaluator for Model {
         if variant.keep_in.is_some() {
             variant.keep("variant.s", codegen::listing(&program))?;
         }
-        let mut measurement = bench.run(program)?;
+        let mut measurement = bench.run(program, &self.simulation)?;
         if let Some(count) =
             super::remainders::iterations(&variant.kernel, &|var| workload.scalar(var))
         {

@@ -8,6 +8,7 @@ use super::native::{Native, Rules};
 use super::simplescalar::SimpleScalar;
 use super::tools::Launcher;
 use crate::error::{Error, Result};
+use crate::sim;
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -47,8 +48,10 @@ pub enum Kind {
 pub struct EvaluatorSpec {
     /// Which evaluator.
     pub kind: Kind,
-    /// How long any one outside program may run.
+    /// How long any one outside program or simulation may run.
     pub timeout_s: f64,
+    /// `model` and `binary`: simulate every pass of every loop, which is far slower.
+    pub exact: bool,
     /// `simplescalar`: the name or path of `sim-outorder`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub simulator: Option<PathBuf>,
@@ -72,6 +75,7 @@ impl Default for EvaluatorSpec {
         Self {
             kind: Kind::default(),
             timeout_s: 600.0,
+            exact: false,
             simulator: None,
             simulator_flags: Vec::new(),
             config: None,
@@ -91,9 +95,14 @@ impl EvaluatorSpec {
             timeout: duration("timeout_s", self.timeout_s)?,
         };
         let rules = self.rules()?;
+        let simulation = sim::Options {
+            skips: !self.exact,
+            timeout: launcher.timeout,
+            ..Default::default()
+        };
         Ok(match self.kind {
-            Kind::Model => Box::new(Model::default()),
-            Kind::Binary => Box::new(Binary::new(launcher)),
+            Kind::Model => Box::new(Model::new(simulation)),
+            Kind::Binary => Box::new(Binary::new(launcher, simulation)),
             Kind::Simplescalar => Box::new(SimpleScalar::new(
                 self.simulator.as_deref(),
                 &self.simulator_flags,

@@ -369,3 +369,14 @@ fn a_main_is_judged_by_what_it_prints() {
     verify(&workload, &altered(&workload, 9.0, 9.0)).unwrap();
     assert!(difference(&workload, 2.0, 3.0).contains("prints something else"));
 }
+
+#[test]
+fn loops_in_a_main_that_reads_its_sizes_are_told_the_way_out() {
+    let text = "int atoi(const char *); double a[99];
+        int main(int argc, char **argv) { int n = atoi(argv[1]); for (int i = 0; i < n; i++) a[i] = argc; }";
+    let message = failure(text, "");
+    assert!(
+        message.contains("the call `atoi(argv[1])`") && message.contains("into a function"),
+        "{message}"
+    );
+}

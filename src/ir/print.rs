@@ -58,7 +58,7 @@ impl Printer {
     pub fn braced(&self, head: &str, lines: Vec<String>) -> Vec<String> {
         let inner = lines
             .into_iter()
-            .map(|line| format!("{}{line}", self.indent));
+            .map(|line| [&*self.indent, &line].concat());
         [format!("{head}{{")]
             .into_iter()
             .chain(inner)

@@ -136,7 +136,8 @@ impl Printer {
     }
 
     fn is_unit_step(&self, target: &Expr, value: &Expr) -> bool {
-        self.converted(value, COMMA) == "1"
+        matches!(implied(value).kind(), ExprKind::Int(_))
+            && self.converted(value, COMMA) == "1"
             && (target.ty().is_pointer() || *value.ty() == target.ty().promoted())
     }
 
@@ -148,11 +149,13 @@ impl Printer {
                 (format!("*{}", self.expr(pointer, PREFIX)), PREFIX)
             }
             ExprKind::Index(base, index) => (
-                format!(
-                    "{}[{}]",
-                    self.expr(base, POSTFIX),
-                    self.expr(index, ASSIGNMENT)
-                ),
+                [
+                    &self.expr(base, POSTFIX),
+                    "[",
+                    &self.expr(index, ASSIGNMENT),
+                    "]",
+                ]
+                .concat(),
                 POSTFIX,
             ),
             ExprKind::Field(base, position) => (self.member(base, *position), POSTFIX),
@@ -273,7 +276,7 @@ impl Printer {
                 least
             },
         );
-        (format!("{first} {symbol} {}", self.expr(b, least)), level)
+        ([&first, symbol, &self.expr(b, least)].join(" "), level)
     }
 
     fn choice(&self, test: &Expr, then: &Expr, otherwise: &Expr) -> (String, Level) {
@@ -298,11 +301,8 @@ impl Printer {
             Some(_) => value,
         };
         let symbol = op.map_or("", |op| operator(op).0);
-        format!(
-            "{} {symbol}= {}",
-            self.expr(target, PREFIX),
-            self.expr(value, ASSIGNMENT)
-        )
+        let (target, value) = (self.expr(target, PREFIX), self.expr(value, ASSIGNMENT));
+        [&target, " ", symbol, "= ", &value].concat()
     }
 
     fn constant(&self, expr: &Expr) -> (String, Level) {

@@ -45,9 +45,14 @@ pub struct Tags {
     /// For each line, the cycle in which its fill ends.
     ready: Vec<u64>,
     geometry: Geometry,
-    /// How to undo each visit since [`Self::keep`]: the place that was given up, and what was there.
-    journal: Vec<(u64, u64)>,
+    /// How to undo the visits since [`Self::keep`].
+    journal: Journal,
 }
+
+const ANY_WAYS: usize = 0;
+
+/// About how many lines can be copied in the time that it takes to save one set.
+const LINES_SAVED_FOR_A_VISIT: u64 = 16;
 
 /// Moves the items of a set down by one until it meets one that `stops`, or the end.
 /// Gives that item and where it was.
@@ -80,6 +85,17 @@ fn promote(set: &mut [u64], tag: u64, write: bool) -> (usize, u64) {
     (way, moved)
 }
 
+/// Gives the victim if the set does not hold the line.
+#[inline(always)]
+fn use_line(set: &mut [u64], tag: u64, write: bool) -> Option<Line> {
+    if set[0] | 1 == tag {
+        set[0] |= u64::from(write);
+        return None;
+    }
+    let (_, moved) = promote(set, tag, write);
+    (moved | 1 != tag).then_some(Line(moved))
+}
+
 impl Tags {
     pub fn new(sets: u32, ways: u32, line_bytes: u32) -> Self {
         let (sets, ways) = (sets as usize, ways as usize);
@@ -93,7 +109,7 @@ impl Tags {
             lines: vec![0; sets * ways],
             ready: vec![0; sets * ways],
             geometry,
-            journal: Vec::new(),
+            journal: Journal::default(),
         }
     }
 
@@ -135,72 +151,101 @@ impl Tags {
         (&mut ready[0], (moved | 1 != tag).then_some(Line(moved)))
     }
 
-    /// Uses the lines with these addresses, writing or not, in no time and so that it can be undone.
+    /// Saves all lines at once if that is less work than to save a set for each of so many visits.
+    pub fn expect_visits(&mut self, visits: u64) {
+        let saved = visits.saturating_mul(LINES_SAVED_FOR_A_VISIT);
+        if !self.journal.is_whole && self.capacity() <= saved {
+            self.journal.save(0, &self.lines);
+            self.journal.is_whole = true;
+        }
+    }
+
+    /// Uses the lines that these passes read or write, in no time and so that it can be undone.
     /// `miss` gets the address and the victim of each that is not held.
     #[inline(always)]
     pub fn visit(
         &mut self,
-        accesses: impl Iterator<Item = (u64, bool)>,
+        passes: impl Iterator<Item = impl Iterator<Item = (u64, bool)>>,
         miss: impl FnMut(u64, Line),
     ) {
         // With a constant number of ways, the search is unrolled.
-        match self.geometry.ways {
-            4 => self.visit_ways(4, accesses, miss),
-            2 => self.visit_ways(2, accesses, miss),
-            ways => self.visit_ways(ways, accesses, miss),
+        match (self.geometry.ways, self.journal.is_whole) {
+            (4, true) => self.visit_ways::<4, true>(passes, miss),
+            (2, true) => self.visit_ways::<2, true>(passes, miss),
+            (_, true) => self.visit_ways::<ANY_WAYS, true>(passes, miss),
+            (4, false) => self.visit_ways::<4, false>(passes, miss),
+            (_, false) => self.visit_ways::<ANY_WAYS, false>(passes, miss),
         }
     }
 
     #[inline(always)]
-    fn visit_ways(
+    fn visit_ways<const WAYS: usize, const IS_SAVED: bool>(
         &mut self,
-        ways: usize,
-        accesses: impl Iterator<Item = (u64, bool)>,
+        passes: impl Iterator<Item = impl Iterator<Item = (u64, bool)>>,
         mut miss: impl FnMut(u64, Line),
     ) {
-        let (geometry, lines) = (
-            Geometry {
-                ways,
-                ..self.geometry
-            },
-            &mut self.lines[..],
-        );
-        let mut journal = std::mem::take(&mut self.journal);
-        for (address, write) in accesses {
-            let (start, tag) = geometry.locate(address);
-            let set = &mut lines[start..start + ways];
-            if set[0] | 1 == tag {
-                if write {
-                    set[0] = tag;
+        let ways = if WAYS == ANY_WAYS {
+            self.geometry.ways
+        } else {
+            WAYS
+        };
+        let geometry = Geometry {
+            ways,
+            ..self.geometry
+        };
+        let lines = &mut self.lines[..];
+        // Two loops, since a flattened iterator is not inlined as well.
+        for accesses in passes {
+            for (address, write) in accesses {
+                let (start, tag) = geometry.locate(address);
+                let set = &mut lines[start..start + ways];
+                if !IS_SAVED && (set[0] | 1 != tag || write && set[0] != tag) {
+                    self.journal.save(start, set);
                 }
-                continue;
-            }
-            let (way, moved) = promote(set, tag, write);
-            journal.push(((start + way) as u64, moved));
-            if moved | 1 != tag {
-                miss(address, Line(moved));
+                if let Some(victim) = use_line(set, tag, write) {
+                    miss(address, victim);
+                }
             }
         }
-        self.journal = journal;
     }
 
     /// Visits these accesses. Gives the misses, and their dirty victims.
     #[inline(always)]
     pub fn count(&mut self, accesses: impl Iterator<Item = (u64, bool)>) -> (i64, i64) {
-        let (mut misses, mut writebacks) = (0, 0);
-        self.visit(accesses, |_, victim| {
-            (misses, writebacks) = (misses + 1, writebacks + i64::from(victim.is_dirty()))
+        let mut counts = (0, 0);
+        self.visit(std::iter::once(accesses), |_, victim| {
+            tally(&mut counts, victim)
         });
-        (misses, writebacks)
+        counts
     }
 
-    /// Counts for every line from address `first` to `last`.
+    /// Counts for every line from address `first` to `last`. Their sets lie side by side, and are saved so.
     pub fn sweep(&mut self, first: u64, last: u64, write: bool) -> (i64, i64) {
-        let line_shift = self.geometry.line_shift;
-        self.count(
-            (first >> line_shift..(last >> line_shift) + 1)
-                .map(|number| (number << line_shift, write)),
-        )
+        let (geometry, mut counts) = (self.geometry, (0, 0));
+        let (mut number, last) = (first >> geometry.line_shift, last >> geometry.line_shift);
+        while number <= last {
+            let (start, tag) = geometry.locate(number << geometry.line_shift);
+            let sets = (last.min(number | geometry.set_mask as u64) - number + 1) as usize;
+            let lines = &mut self.lines[start..][..sets * geometry.ways];
+            if !self.journal.is_whole {
+                self.journal.save(start, lines);
+            }
+            let mut run = |ways| {
+                let mut tag = tag;
+                for set in lines.chunks_exact_mut(ways) {
+                    if let Some(victim) = use_line(set, tag, write) {
+                        tally(&mut counts, victim);
+                    }
+                    tag = tag.wrapping_add(geometry.offset_mask + 1);
+                }
+            };
+            match geometry.ways {
+                4 => run(4),
+                ways => run(ways),
+            }
+            number += sets as u64;
+        }
+        counts
     }
 
     /// Makes the visits so far final.
@@ -210,11 +255,48 @@ impl Tags {
 
     /// Takes back the visits that are not final.
     pub fn undo(&mut self) {
-        for (place, mut moved) in self.journal.drain(..).rev() {
-            let start = place as u32 - place as u32 % self.geometry.ways as u32;
-            for line in self.lines[start as usize..=place as usize].iter_mut().rev() {
-                std::mem::swap(line, &mut moved);
+        self.journal.restore(&mut self.lines);
+        self.journal.clear();
+    }
+}
+
+#[inline(always)]
+fn tally((misses, writebacks): &mut (i64, i64), victim: Line) {
+    *misses += 1;
+    *writebacks += i64::from(victim.is_dirty());
+}
+
+/// Copies of lines from before they were visited.
+#[derive(Default)]
+struct Journal {
+    /// Runs of lines, each followed by a word with its place and its length.
+    words: Vec<u64>,
+    /// Whether one run has them all.
+    is_whole: bool,
+}
+
+impl Journal {
+    #[inline(always)]
+    fn save(&mut self, place: usize, lines: &[u64]) {
+        self.words.extend_from_slice(lines);
+        self.words.push((place as u64) << 32 | lines.len() as u64);
+    }
+
+    fn restore(&self, lines: &mut [u64]) {
+        let mut words = &self.words[..];
+        while let Some((&word, earlier)) = words.split_last() {
+            let (place, length) = ((word >> 32) as usize, word as u32 as usize);
+            let run;
+            (words, run) = earlier.split_at(earlier.len() - length);
+            match run.as_array::<4>() {
+                Some(set) => lines[place..][..4].copy_from_slice(set),
+                None => lines[place..][..length].copy_from_slice(run),
             }
         }
+    }
+
+    fn clear(&mut self) {
+        self.words.clear();
+        self.is_whole = false;
     }
 }

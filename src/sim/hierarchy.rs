@@ -105,6 +105,14 @@ impl Hierarchy {
         self.instructions.cache.misses + self.instructions.tlb.as_ref().map_or(0, |tlb| tlb.misses)
     }
 
+    /// Prepares the data side for a replay of about so many accesses.
+    pub fn expect_visits(&mut self, accesses: u64) {
+        let Side { cache, tlb } = &mut self.data;
+        cache.tags.expect_visits(accesses);
+        tlb.iter_mut()
+            .for_each(|tlb| tlb.tags.expect_visits(accesses));
+    }
+
     /// Makes the sweeps of the data side final.
     pub fn keep(&mut self) {
         self.swept().for_each(Tags::keep);

@@ -1,7 +1,7 @@
 //! The pipeline, memoised as in FastSim (Schnarr and Larus, 1998).
 //!
 //! A step is a function of the pipeline's state, the next block and the answers to its questions.
-//! So each state has a tree of the questions that followed it, branching on the answers, whose
+//! So each state and block have a tree of the questions that followed, branching on the answers, whose
 //! leaves hold the step's counts and the next state. Walking the tree asks the caches and the
 //! predictor the same things in the same cycles as the pipeline would: nothing is approximated.
 //! The trees know blocks only by their shapes, so they serve every program that a thread runs.
@@ -24,8 +24,6 @@ const NONE: u32 = u32::MAX;
 /// A question with one of its answers. What follows that answer is the next node.
 #[derive(Clone, Copy)]
 enum Node {
-    /// The root of a tree, whose answer is the next block.
-    Start { next: Next, other: u32 },
     /// `other` is a node for another answer to the same question.
     Ask {
         question: Question,
@@ -38,13 +36,14 @@ enum Node {
         state: State,
         outcome: u32,
         uses: u32,
+        /// The block that followed last time, and the root of its tree.
+        sequel: (Next, u32),
     },
 }
 
-/// Where a state's words and its tree are.
+/// Where a state's words are.
 struct Known {
     words: std::ops::Range<u32>,
-    root: u32,
     /// Another state with the same hash.
     namesake: State,
 }
@@ -55,6 +54,9 @@ pub struct Memo {
     /// The state that `pipeline` is really in.
     live: State,
     nodes: Vec<Node>,
+    roots: FxHashMap<(State, Next), u32>,
+    /// The leaf at which the latest step ended.
+    leaf: u32,
     outcomes: Vec<Counts>,
     /// The leaves that have been used since the last [`Self::collect`].
     used: Vec<u32>,
@@ -76,6 +78,8 @@ impl Memo {
             pipeline: Pipeline::new(timing),
             live: Self::START,
             nodes: Vec::new(),
+            roots: FxHashMap::default(),
+            leaf: NONE,
             outcomes: Vec::new(),
             used: Vec::new(),
             states: Vec::new(),
@@ -91,6 +95,7 @@ impl Memo {
     /// The memory that the trees and states take.
     pub fn bytes(&self) -> usize {
         size_of_val(&self.nodes[..])
+            + self.roots.len() * size_of::<(State, Next, u32)>()
             + size_of_val(&self.outcomes[..])
             + size_of_val(&self.states[..])
             + size_of_val(&self.words[..])
@@ -100,6 +105,8 @@ impl Memo {
     pub fn forget_all_but(&mut self, state: State) -> State {
         let kept = self.words_of(state).to_vec();
         self.nodes.clear();
+        self.roots.clear();
+        self.leaf = NONE;
         self.outcomes.clear();
         self.states.clear();
         self.words.clear();
@@ -122,15 +129,10 @@ impl Memo {
     /// As [`Pipeline::step`]. Gives the next state and the cycles taken.
     #[inline(always)]
     pub fn step(&mut self, state: State, next: Next, world: &mut impl World) -> (State, u32) {
-        let mut place = self.states[state as usize].root;
-        loop {
-            match self.nodes.get(place as usize) {
-                Some(&Node::Start { next: known, .. }) if known == next => break,
-                Some(&Node::Start { other, .. }) => place = other,
-                _ => return self.learn_block(state, next, world),
-            }
-        }
-        let (start, mut place) = (place as usize, place as usize + 1);
+        let Some(root) = self.root(state, next) else {
+            return self.learn_block(state, next, world);
+        };
+        let mut place = root;
         self.answers.clear();
         loop {
             match &mut self.nodes[place] {
@@ -145,7 +147,7 @@ impl Memo {
                         self.answers.extend([place as u32, answer]);
                         match self.other_answer(place, answer) {
                             Some(other) => place = other,
-                            None => return self.learn_answer(state, next, start, world),
+                            None => return self.learn_answer(state, next, root, world),
                         }
                     }
                     place += 1;
@@ -159,12 +161,31 @@ impl Memo {
                     if *uses == 0 {
                         self.used.push(place as u32);
                     }
-                    *uses += 1;
+                    (*uses, self.leaf) = (*uses + 1, place as u32);
                     return (*state, *cycles);
                 }
-                Node::Start { .. } => unreachable!("every path of a tree has an end"),
             }
         }
+    }
+
+    /// The tree of a step. The leaf before it, which is still in the host's cache, mostly knows.
+    #[inline(always)]
+    fn root(&mut self, state: State, next: Next) -> Option<usize> {
+        let find = || self.roots.get(&(state, next)).copied();
+        let root = match self.nodes.get_mut(self.leaf as usize) {
+            Some(Node::End {
+                state: reached,
+                sequel,
+                ..
+            }) if *reached == state => {
+                if sequel.0 != next {
+                    *sequel = (next, find()?);
+                }
+                sequel.1
+            }
+            _ => find()?,
+        };
+        Some(root as usize)
     }
 
     #[inline]
@@ -180,11 +201,7 @@ impl Memo {
 
     #[inline(never)]
     fn learn_block(&mut self, state: State, next: Next, world: &mut impl World) -> (State, u32) {
-        let other = std::mem::replace(
-            &mut self.states[state as usize].root,
-            self.nodes.len() as u32,
-        );
-        self.nodes.push(Node::Start { next, other });
+        self.roots.insert((state, next), self.nodes.len() as u32);
         self.learn(state, next, &[], world)
     }
 
@@ -194,11 +211,11 @@ impl Memo {
         &mut self,
         state: State,
         next: Next,
-        start: usize,
+        root: usize,
         world: &mut impl World,
     ) -> (State, u32) {
         let mut given = Vec::new();
-        let mut place = start + 1;
+        let mut place = root;
         for turn in self.answers.chunks(2) {
             for node in &self.nodes[place..turn[0] as usize] {
                 if let Node::Ask { answer, .. } = node {
@@ -258,12 +275,14 @@ impl Memo {
             self.intern()
         };
         let counts = self.pipeline.counts;
-        self.used.push(self.nodes.len() as u32);
+        self.leaf = self.nodes.len() as u32;
+        self.used.push(self.leaf);
         self.nodes.push(Node::End {
             cycles: counts.cycles,
             state: self.live,
             outcome: self.outcomes.len() as u32,
             uses: 1,
+            sequel: (Next(NONE), NONE),
         });
         self.outcomes.push(counts);
         (self.live, counts.cycles)
@@ -294,7 +313,6 @@ impl Memo {
         self.words.extend(&self.scratch);
         self.states.push(Known {
             words: start..self.words.len() as u32,
-            root: NONE,
             namesake,
         });
         self.by_hash.insert(hash, state);

@@ -35,6 +35,10 @@ pub struct Options {
     pub max_instructions: u64,
     /// Whether to take shortcuts. Without them every instruction goes through the pipeline.
     pub shortcuts: bool,
+    /// Whether those include skipping passes of loops, the only one that is not exact.
+    pub skips: bool,
+    /// Fail rather than take longer than this.
+    pub timeout: std::time::Duration,
 }
 
 impl Default for Options {
@@ -42,6 +46,15 @@ impl Default for Options {
         Self {
             max_instructions: 100_000_000_000,
             shortcuts: true,
+            skips: true,
+            timeout: std::time::Duration::MAX,
         }
+    }
+}
+
+impl Options {
+    /// What of them can change a figure.
+    pub fn identity(&self) -> &'static str {
+        if self.skips { "" } else { "exact" }
     }
 }

@@ -1,6 +1,7 @@
 //! A timed run, from the first fetch to the halt.
 
 use std::cell::RefCell;
+use std::time::Instant;
 
 use super::course::Course;
 use super::execute::too_long;
@@ -10,8 +11,9 @@ use super::shape::Shapes;
 use super::slice::Slice;
 use super::warp::{Progress, Warp};
 use super::{Image, Options, Program};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::machine::{Activity, Machine, Start};
+use crate::toolchain::interrupt;
 
 /// Steps between two looks at the limits.
 const STEPS_PER_ROUND: u32 = 1 << 12;
@@ -132,7 +134,7 @@ fn memoised(
     let limit = course
         .instructions()
         .saturating_add(options.max_instructions);
-    let mut warp = Warp::new(limit);
+    let (mut warp, started) = (Warp::new(limit, options.skips), Instant::now());
     for round in 1u64.. {
         if progress.memo.bytes() > memo_bytes {
             progress.state = progress.memo.forget_all_but(progress.state);
@@ -143,6 +145,7 @@ fn memoised(
         if course.instructions() > limit || warp.foresees_excess() {
             return Err(too_long(options.max_instructions));
         }
+        check_patience(started, options)?;
         // With values missing, the program might never end.
         if progress.state == FINISHED
             || round.is_multiple_of(ROUNDS_PER_SLICE_CHECK) && course.slice_failed()
@@ -151,6 +154,18 @@ fn memoised(
         }
     }
     course.check_end().map(|()| progress.activity)
+}
+
+/// A loop that depends on data may be endless, which no look ahead can tell.
+fn check_patience(started: Instant, options: &Options) -> Result<()> {
+    if started.elapsed() > options.timeout {
+        let message = format!(
+            "the simulation did not finish in {} s; if the kernel does end on its data, raise `evaluator.timeout_s`",
+            options.timeout.as_secs_f64()
+        );
+        return Err(Error::new(ErrorKind::Timeout, message));
+    }
+    interrupt::check()
 }
 
 fn take_steps(course: &mut Course, progress: &mut Progress, warp: &mut Warp) {

@@ -19,6 +19,10 @@ use std::sync::{Arc, OnceLock};
 /// The longest name of a kept variant's folder that is spelt out.
 const FOLDER_NAME_CHARS: usize = 100;
 
+/// A thread takes up to so many points at a time, but gets so many turns that all end at about the same time.
+const MOST_IN_BATCH: usize = 100;
+const LEAST_BATCHES: usize = 16;
+
 /// Evaluates a session's points with one evaluator.
 pub struct Runner<'a> {
     pub(super) session: &'a Session<'a>,
@@ -130,21 +134,36 @@ impl<'a> Runner<'a> {
     }
 
     fn rows(&self, points: &[Cells], are_originals: bool) -> Result<Vec<Row>> {
-        // Points of one setup follow each other, so that its kernel is read once.
-        let mut order: Vec<usize> = (0..points.len()).collect();
-        order
-            .sort_by_cached_key(|&index| json(&self.session.experiment.setting_of(&points[index])));
+        let (order, pool) = (self.order_of(points), &self.session.pool);
+        let batch =
+            (points.len() / (LEAST_BATCHES * pool.current_num_threads())).clamp(1, MOST_IN_BATCH);
         let evaluate =
-            |index: usize| Ok((index, self.evaluate_one(&points[index], are_originals)?));
-        let mut rows: Vec<(usize, Row)> = self.session.pool.install(|| {
+            |&index: &usize| Ok((index, self.evaluate_one(&points[index], are_originals)?));
+        let mut rows: Vec<(usize, Row)> = pool.install(|| {
             order
-                .into_iter()
+                .chunks(batch)
                 .par_bridge()
-                .map(evaluate)
+                .flat_map_iter(|batch| batch.iter().map(evaluate))
                 .collect::<Result<_>>()
         })?;
         rows.sort_unstable_by_key(|(index, _)| *index);
         Ok(rows.into_iter().map(|(_, row)| row).collect())
+    }
+
+    /// Points of one setup follow each other, so that its kernel is read once. Within that, those with
+    /// the same last parameter do: it is mostly an unroll factor, so they have the same blocks of
+    /// code, which one thread's memo of the pipeline then learns for all.
+    fn order_of(&self, points: &[Cells]) -> Vec<usize> {
+        let mut ranks = rustc_hash::FxHashMap::default();
+        let mut keys = Vec::with_capacity(points.len());
+        for cells in points {
+            let unused = ranks.len();
+            let rank = *ranks.entry(json(&cells.last())).or_insert(unused);
+            keys.push((json(&self.session.experiment.setting_of(cells)), rank));
+        }
+        let mut order: Vec<usize> = (0..points.len()).collect();
+        order.sort_by_key(|&index| &keys[index]);
+        order
     }
 
     fn evaluate_one(&self, cells: &[Option<Value>], is_original: bool) -> Result<Row> {

@@ -5,9 +5,11 @@ enum role { TIMED, SAMPLED, REFERENCE };
 
 /* A context is a hot spot once it has taken this long. */
 #define HOT_NS (40 * itercomp_shelter_ns + 1)
-/* An experiment is the least of this many calls; or of two, once it has had SAMPLES_NS. */
+/* An experiment is the least of this many calls; of two, once it has had SAMPLES_NS; or one
+   call of LONG_CALL_NS, which no cold start can distort. */
 #define SAMPLES 8
 #define SAMPLES_NS (20 * MILLISECOND)
+#define LONG_CALL_NS (100 * MILLISECOND)
 /* After the first few, a context gets a place only if it comes twice: bounds that change with
    every call would fill the table. */
 #define FIRST_CONTEXTS 16
@@ -88,7 +90,8 @@ static void add_sample(struct itercomp_context *context, struct itercomp_version
     while (ns < least && !REPLACE(version->least_ns, least, ns))
         ;
     samples = ADD(version->samples, 1);
-    if ((samples >= SAMPLES || (samples >= 2 && total >= SAMPLES_NS)) && REPLACE(context->experiment, version, NULL))
+    if ((samples >= SAMPLES || total >= (samples >= 2 ? SAMPLES_NS : LONG_CALL_NS)) &&
+        REPLACE(context->experiment, version, NULL))
         sem_post(&news);
 }
 

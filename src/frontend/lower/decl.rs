@@ -188,7 +188,10 @@ impl Lowerer<'_> {
                     .and_then(|_| {
                         self.refuse::<()>(
                             init.span,
-                            format!("the call `{}`", self.brief(init.span)),
+                            format!(
+                                "the call `{}`",
+                                self.brief(init.span).trim_start_matches(['=', ' '])
+                            ),
                         )
                     })
                     .err()

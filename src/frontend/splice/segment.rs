@@ -153,6 +153,10 @@ impl Splicer<'_> {
     /// words, as one that refers to itself does, is suspended around them.
     fn code(&self, printer: &mut Printer, stmts: &[Stmt], at: usize) -> Vec<String> {
         let mut plain = printer.clone();
+        let spelled = printer.lines(stmts);
+        if !self.may_be_captured(&spelled) {
+            return spelled;
+        }
         plain.spelled = false;
         let lines = plain.lines(stmts);
         let code: Vec<&str> = lines
@@ -166,7 +170,7 @@ impl Splicer<'_> {
             .macros
             .capturing(&lex::words(&code.join("\n")), at);
         if captured.is_empty() {
-            return printer.lines(stmts);
+            return spelled;
         }
         *printer = plain;
         let suspend = captured.iter().flat_map(|name| {
@@ -179,6 +183,24 @@ impl Splicer<'_> {
             .iter()
             .map(|name| format!("#pragma pop_macro(\"{name}\")"));
         suspend.chain(lines).chain(resume).collect()
+    }
+
+    /// False if every macro in the lines is there as a spelling: its name is no keyword, and no word of the expanded file.
+    fn may_be_captured(&self, lines: &[String]) -> bool {
+        let expanded = &self.file.expanded;
+        let ends_word =
+            |c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && !matches!(c, '_' | '$');
+        let macros: BTreeSet<&str> = lines
+            .iter()
+            .flat_map(|line| line.split(ends_word))
+            .filter(|word| !word.is_empty() && expanded.macros.definitions(word).next().is_some())
+            .collect();
+        macros.into_iter().any(|name| {
+            name.bytes().any(|byte| byte.is_ascii_lowercase())
+                || expanded
+                    .words(0..expanded.tokens.len())
+                    .any(|word| word == name)
+        })
     }
 
     fn pins_and_directives(&mut self, replaced: &Range<usize>, skeleton: &Skeleton) -> Vec<String> {

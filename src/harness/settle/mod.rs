@@ -189,23 +189,30 @@ impl Settler<'_> {
                 Err(Stop::Undecided) if self.source.spec().init.is_some() && surveyed.is_some() => {
                     surveyed
                 }
-                Err(Stop::Undecided) => {
-                    let cause = self
-                        .source
-                        .kernel()
-                        .unsupported()
-                        .map(|why| format!(" ({why})"))
-                        .unwrap_or_default();
-                    let message = format!(
-                        "the number of elements behind `{0}` cannot be worked out{cause}; give it, as in `extents = {{ \"{0}\" = 1000 }}`",
-                        own.name
-                    );
-                    return Err(Error::input(message).at(&own.var.origin));
-                }
+                Err(Stop::Undecided) => return Err(self.unknown_extent(region)),
             };
             self.cover(region, touched)?;
         }
         Ok(())
+    }
+
+    fn unknown_extent(&self, region: usize) -> Error {
+        let (kernel, own) = (self.source.kernel(), &self.memory.regions[region]);
+        let cause = kernel
+            .unsupported()
+            .map(|why| format!(" ({why})"))
+            .unwrap_or_default();
+        let message = if &*kernel.name == "main" && kernel.params.contains(&own.var) {
+            format!(
+                "`main` reads its command line{cause}, and gets none here; move the loops into a function that takes their sizes as arguments"
+            )
+        } else {
+            format!(
+                "the number of elements behind `{0}` cannot be worked out{cause}; give it, as in `extents = {{ \"{0}\" = 1000 }}`",
+                own.name
+            )
+        };
+        Error::input(message).at(&own.var.origin)
     }
 
     /// Sizes a region to hold the bytes from one offset to another, and all that `init` is given.

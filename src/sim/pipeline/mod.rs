@@ -45,7 +45,7 @@ pub trait World {
 }
 
 /// The block that fetch goes on with: the index of its first shape, and three flags.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Next(pub u32);
 
 impl Next {

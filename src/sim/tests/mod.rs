@@ -10,6 +10,8 @@ const DATA: i64 = 0x1_4000_0000;
 const ZERO: Reg = Reg::ZERO;
 const PLAIN: Options = Options {
     shortcuts: false,
+    skips: false,
+    timeout: std::time::Duration::MAX,
     max_instructions: 1 << 32,
 };
 

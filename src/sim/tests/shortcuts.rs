@@ -181,6 +181,58 @@ fn too_much_work_is_refused_without_doing_it() {
 }
 
 #[test]
+fn without_skipping_long_loops_are_exact_too() {
+    let exact = Options {
+        skips: false,
+        ..Options::default()
+    };
+    for seed in 0..cases(8) {
+        let mut random = Random::new(seed);
+        let (machine, program) = (random.machine(), random.program(3000));
+        let found = run(&program, &Image::default(), &machine, &exact).unwrap();
+        assert_eq!(found, plainly(&program, &machine), "seed {seed}");
+    }
+}
+
+/// An endless loop that no scout sees through, as it steers by the value at a new address each time.
+fn wanderer(step: i64) -> Program {
+    program(|code| {
+        code.push(Instruction::add_immediate(Y, ZERO, DATA));
+        code.0.extend([
+            load(X, Y, 0),
+            Instruction::add_immediate(Y, Y, step),
+            Instruction::branch(Condition::Equal, X, ZERO, 1),
+        ]);
+    })
+}
+
+#[test]
+fn a_run_stops_at_its_timeout() {
+    let hasty = Options {
+        timeout: std::time::Duration::ZERO,
+        ..Options::default()
+    };
+    let error = run(&wanderer(8), &Image::default(), &machine(""), &hasty).unwrap_err();
+    assert_eq!(error.kind(), crate::error::ErrorKind::Timeout, "{error}");
+}
+
+#[test]
+fn a_run_that_leaves_its_data_stops_before_it_fills_the_memory() {
+    let error = run(
+        &wanderer(4096),
+        &Image::default(),
+        &machine(""),
+        &Options::default(),
+    );
+    assert!(
+        error
+            .unwrap_err()
+            .to_string()
+            .contains("far outside its data")
+    );
+}
+
+#[test]
 fn an_instruction_that_cannot_run_fails_only_on_the_right_path() {
     let unsupported = Instruction::new(Op::Unsupported, ZERO, ZERO, ZERO, 0xabc);
     let message = |program: Program| {

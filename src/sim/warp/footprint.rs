@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::patterns::{Access, Patterns};
+use super::patterns::{Access, PatternId, Patterns};
 use super::streams::Misses;
 use crate::sim::cache::Tags;
 use crate::sim::hierarchy::Hierarchy;
@@ -48,25 +48,18 @@ impl Footprint {
         line_bytes: u64,
     ) -> Option<Self> {
         let (mut extents, mut loops) = (Vec::new(), Vec::new());
-        for &(access, step) in accesses {
+        for (pattern, extent) in seeds(accesses, code, passes, line_bytes)? {
             loops.clear();
             loops.extend(
                 patterns
-                    .loops(access.pattern)
+                    .loops(pattern)
                     .map(|repeat| (repeat.step, repeat.times))
-                    .chain([(step, passes)]),
+                    .chain([(extent.shift / passes as i64, passes)]),
             );
-            let first = access.start;
-            let write = matches!(code[access.index as usize].op, Op::Store(_));
-            let extent = Extent {
-                shift: step.checked_mul(passes as i64)?,
-                first,
-                last: first,
-                write,
-            };
             spread(extent, &mut loops, line_bytes, &mut extents)?;
         }
-        extents.sort_unstable();
+        // A stable sort makes use of the runs that are in order already.
+        extents.sort();
         extents.dedup_by(|next, extent| extent.absorb(next, line_bytes));
         Some(Self { extents, passes })
     }
@@ -148,6 +141,28 @@ impl Footprint {
             l2.sweep(extent.first, extent.last, extent.write);
         }
     }
+}
+
+/// Where the accesses start. Neighbours that move alike, as an unrolled loop's do, are joined.
+fn seeds(
+    accesses: &[(Access, i64)],
+    code: &[Instruction],
+    passes: u64,
+    line_bytes: u64,
+) -> Option<Vec<(PatternId, Extent)>> {
+    let mut seeds = Vec::with_capacity(accesses.len());
+    for &(access, step) in accesses {
+        let extent = Extent {
+            shift: step.checked_mul(passes as i64)?,
+            first: access.start,
+            last: access.start,
+            write: matches!(code[access.index as usize].op, Op::Store(_)),
+        };
+        seeds.push((access.pattern, extent));
+    }
+    seeds.sort_unstable();
+    seeds.dedup_by(|next, seed| seed.0 == next.0 && seed.1.absorb(&next.1, line_bytes));
+    Some(seeds)
 }
 
 /// Adds the extents that loops make of one. Steps too short to pass over a line only lengthen it.

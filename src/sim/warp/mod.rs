@@ -3,6 +3,7 @@
 mod footprint;
 mod guards;
 mod nest;
+mod pages;
 mod patterns;
 mod periods;
 mod replay;
@@ -55,15 +56,18 @@ pub struct Warp {
     /// The count of instructions that the run may not pass.
     limit: u64,
     foreseen: u64,
+    /// If not, it only looks out for the limit.
+    skips: bool,
 }
 
 impl Warp {
-    pub fn new(limit: u64) -> Self {
+    pub fn new(limit: u64, skips: bool) -> Self {
         Self {
             loops: Vec::new(),
             notes: Notes::default(),
             limit,
             foreseen: 0,
+            skips,
         }
     }
 
@@ -144,7 +148,7 @@ impl Warp {
                 .max(now.saturating_add(stretch.passes * stretch.pass_instructions));
         }
         let visit = stretch
-            .filter(|_| self.foreseen <= self.limit)
+            .filter(|_| self.skips && self.foreseen <= self.limit)
             .and_then(|stretch| Visit::plan(stretch, is_first, course, &self.notes.patterns));
         state.failures += u32::from(visit.is_none());
         if visit.is_none() && !state.resumes {

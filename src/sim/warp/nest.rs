@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
-use super::patterns::{Access, PatternId, Patterns, SINGLE};
+use super::pages::Pages;
+use super::patterns::{PatternId, Patterns, SINGLE};
+use super::periods::Periods;
+use super::scout::Stretch;
 use super::streams::{Echo, Misses, Stream, Streamer};
-use crate::sim::hierarchy::Hierarchy;
+use crate::sim::hierarchy::{Hierarchy, Side};
 use crate::sim::program::{Instruction, Op};
 
 /// Straight code is a loop of one pass.
@@ -22,16 +25,22 @@ pub struct Nest {
     loops: Vec<Loop>,
     streams: Vec<Stream>,
     line_bytes: u64,
+    /// In one pass.
+    accesses: u64,
+    pages: Pages,
     streamer: Streamer,
 }
 
 impl Nest {
     pub fn of(
-        accesses: &[(Access, i64)],
+        stretch: &Stretch,
+        periods: Periods,
         patterns: &Patterns,
         code: &[Instruction],
-        line_bytes: u64,
+        data: &Side,
     ) -> Self {
+        let (accesses, line_bytes) = (&stretch.accesses, data.cache.tags.line_bytes());
+        let passes = periods.first_pass(periods.count);
         let streams = accesses.iter().map(|&(access, step)| {
             let write = matches!(code[access.index as usize].op, Op::Store(_));
             let is_constant = step == 0
@@ -51,6 +60,8 @@ impl Nest {
             loops: Vec::new(),
             streams: streams.collect(),
             line_bytes,
+            accesses: periods.pass_accesses as u64,
+            pages: Pages::of(accesses, passes, patterns, data),
             streamer: Streamer::default(),
         };
         let mut left: Vec<PatternId> = accesses.iter().map(|(access, _)| access.pattern).collect();
@@ -135,6 +146,8 @@ impl Nest {
 
     /// Replays these passes.
     pub fn replay(&mut self, passes: Range<u64>, hierarchy: &mut Hierarchy) -> Misses {
+        hierarchy.expect_visits(self.accesses.saturating_mul(passes.end - passes.start));
+        self.streamer.translates = !self.pages.are_held(&hierarchy.data);
         self.run(0, passes, hierarchy) + self.streamer.requests.flush(&mut hierarchy.backing)
     }
 

@@ -61,6 +61,20 @@ impl Patterns {
             .copied()
     }
 
+    /// The lowest and the highest address of an access, in so many passes that each move it by `step`.
+    pub fn ends(&self, access: Access, step: i64, passes: u64) -> (u64, u64) {
+        let inner = self.loops(access.pattern).map(|own| (own.step, own.times));
+        let reaches = inner
+            .chain([(step, passes)])
+            .map(|(step, times)| step.wrapping_mul(times as i64 - 1));
+        reaches.fold((access.start, access.start), |(low, high), reach| {
+            (
+                low.wrapping_add_signed(reach.min(0)),
+                high.wrapping_add_signed(reach.max(0)),
+            )
+        })
+    }
+
     /// The pattern's loops, from the outermost.
     pub fn loops(&self, pattern: PatternId) -> impl Iterator<Item = Repeat> {
         std::iter::successors(self.outermost(pattern), |outer| self.outermost(outer.inner))

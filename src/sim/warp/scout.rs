@@ -74,6 +74,8 @@ pub struct Notes {
     pub patterns: Patterns,
     /// Which slots were used, and whether they were written.
     slot_uses: Vec<(usize, bool)>,
+    /// By the low bits of its address, the number that a slot may have.
+    slot_hints: Vec<u8>,
     /// The slots' values before the scout wrote them.
     first_values: Vec<u64>,
     /// The live registers, then the slots, before each pass that is being compared.
@@ -106,6 +108,7 @@ impl<'s, 'a> Scout<'s, 'a> {
         notes.guards.clear();
         notes.accesses.clear();
         notes.slot_uses.clear();
+        notes.slot_hints.resize(MOST_SLOTS, 0);
         notes.first_values.clear();
         notes.values.clear();
         if notes.patterns.len() > MOST_PATTERNS {
@@ -463,7 +466,19 @@ impl<'s, 'a> Scout<'s, 'a> {
         Some(())
     }
 
+    #[inline(always)]
     fn slot(&mut self, format: Format, address: u64) -> Option<usize> {
+        let hash = (address / 8) as usize % MOST_SLOTS;
+        let hint = usize::from(self.notes.slot_hints[hash]);
+        match self.state.slots.get(hint) {
+            Some(slot) if (slot.address, slot.format) == (address, format) => Some(hint),
+            _ => self
+                .find_slot(format, address)
+                .inspect(|&number| self.notes.slot_hints[hash] = number as u8),
+        }
+    }
+
+    fn find_slot(&mut self, format: Format, address: u64) -> Option<usize> {
         let slots = &mut self.state.slots;
         let overlaps = |slot: &Slot| {
             slot.address.wrapping_sub(address) < format.bytes() as u64

@@ -3,6 +3,7 @@
 //! Under LRU, using the same lines in the same order again leaves a cache as it was. So while
 //! accesses keep to their lines, the third pass and all later ones miss as the second did.
 
+use std::iter::once;
 use std::ops::{Add, AddAssign, Range, Sub};
 
 use crate::sim::cache::Tags;
@@ -120,6 +121,14 @@ impl Stream {
     }
 }
 
+/// The addresses of one pass, each with whether it is written.
+#[inline(always)]
+fn accesses(streams: &[Stream], pass: u64) -> impl Iterator<Item = (u64, bool)> {
+    streams
+        .iter()
+        .map(move |stream| (stream.at(pass), stream.write))
+}
+
 /// The first-level misses and writebacks that L2 has yet to see, which takes them faster in bulk.
 #[derive(Default)]
 pub struct Requests {
@@ -133,32 +142,35 @@ impl Requests {
     /// Replays one pass on the first-level cache alone.
     #[inline(always)]
     fn pass(&mut self, streams: &[Stream], pass: u64, l1: &mut Tags) -> Misses {
-        self.of(
-            streams.iter().map(|stream| (stream.at(pass), stream.write)),
-            l1,
-        )
+        self.of(once(accesses(streams, pass)), l1)
     }
 
     #[inline(always)]
     fn passes(&mut self, streams: &[Stream], passes: Range<u64>, l1: &mut Tags) -> Misses {
         match *streams {
-            [stream] => self.of(passes.map(|pass| (stream.at(pass), stream.write)), l1),
-            _ => passes.fold(Misses::default(), |misses, pass| {
-                misses + self.pass(streams, pass, l1)
-            }),
+            [stream] => self.of(once(passes.map(|pass| (stream.at(pass), stream.write))), l1),
+            _ => self.of(passes.map(|pass| accesses(streams, pass)), l1),
         }
     }
 
     #[inline(always)]
-    fn of(&mut self, accesses: impl Iterator<Item = (u64, bool)>, l1: &mut Tags) -> Misses {
+    fn of(
+        &mut self,
+        passes: impl Iterator<Item = impl Iterator<Item = (u64, bool)>>,
+        l1: &mut Tags,
+    ) -> Misses {
         let (before, mut l1_writebacks) = (self.pending.len(), 0);
-        l1.visit(accesses, |address, victim| {
-            if victim.is_dirty() {
-                l1_writebacks += 1;
-                self.pending.push(victim.address());
-            }
-            self.pending.push(address & !1);
-        });
+        l1.visit(
+            passes,
+            #[inline(always)]
+            |address, victim| {
+                if victim.is_dirty() {
+                    l1_writebacks += 1;
+                    self.pending.push(victim.address());
+                }
+                self.pending.push(address & !1);
+            },
+        );
         Misses {
             l1: (self.pending.len() - before) as i64 - l1_writebacks,
             l1_writebacks,
@@ -173,10 +185,10 @@ impl Requests {
             .pending
             .iter()
             .map(|&address| (address, address & 1 == 1));
-        let (l2, l2_writebacks) = backing
-            .l2
-            .as_mut()
-            .map_or((0, 0), |l2| l2.tags.count(accesses));
+        let (l2, l2_writebacks) = backing.l2.as_mut().map_or((0, 0), |l2| {
+            l2.tags.expect_visits(self.pending.len() as u64);
+            l2.tags.count(accesses)
+        });
         self.pending.clear();
         Misses {
             l2,
@@ -190,6 +202,8 @@ impl Requests {
 #[derive(Default)]
 pub struct Streamer {
     pub requests: Requests,
+    /// Whether the TLB takes part.
+    pub translates: bool,
     /// The streams that linger, and those of them that also move.
     lingering: Vec<Stream>,
     creeping: Vec<Stream>,
@@ -214,6 +228,7 @@ impl Streamer {
         let tlb = data
             .tlb
             .as_mut()
+            .filter(|_| self.translates)
             .map_or(0, |tlb| translate(streams, passes.clone(), &mut tlb.tags));
         let mut misses = if passes.end - passes.start < LEAST_SORTED_PASSES {
             self.requests.passes(streams, passes, &mut data.cache.tags)
@@ -253,6 +268,7 @@ impl Streamer {
             creeping,
             jumping,
             pacers,
+            ..
         } = self;
         if lingering.len() < 2 * jumping.len() {
             return requests.passes(streams, passes, l1);

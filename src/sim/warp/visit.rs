@@ -66,7 +66,7 @@ impl Visit {
         );
         let periods = Periods::of(&stretch, patterns, &course.hierarchy);
         (periods.count > u64::from(is_first && periods.lead == 0)).then(|| {
-            let nest = Nest::of(&stretch.accesses, patterns, code, l1.line_bytes());
+            let nest = Nest::of(&stretch, periods, patterns, code, &course.hierarchy.data);
             let steady = Steady::of(&stretch, periods, patterns, code, l1);
             let replayer = Replayer::new(nest, steady, periods.first_pass(periods.count));
             Self {
@@ -293,7 +293,7 @@ impl Visit {
 
     /// The check of the slice must know of the addresses that were skipped.
     fn widen_spans(&self, course: &mut Course, patterns: &Patterns) {
-        let last_pass = self.periods.first_pass(self.period) - 1;
+        let passes = self.periods.first_pass(self.period);
         let code = &course.blocks.program.code;
         for &(access, step) in self
             .stretch
@@ -301,19 +301,9 @@ impl Visit {
             .iter()
             .filter(|(access, _)| matches!(code[access.index as usize].op, Op::Store(_)))
         {
-            let start = access
-                .start
-                .wrapping_add((step as u64).wrapping_mul(last_pass));
-            let reaches = || {
-                patterns
-                    .loops(access.pattern)
-                    .map(|repeat| repeat.step.wrapping_mul(repeat.times as i64 - 1))
-            };
-            let span = &mut course.spans[access.index as usize];
-            span.include(reaches().fold(start, |low, reach| low.wrapping_add_signed(reach.min(0))));
-            span.include(
-                reaches().fold(start, |high, reach| high.wrapping_add_signed(reach.max(0))),
-            );
+            let (low, high) = patterns.ends(access, step, passes);
+            course.spans[access.index as usize].include(low);
+            course.spans[access.index as usize].include(high);
         }
     }
 }
