@@ -21,6 +21,9 @@ const IDLE_LIBRARY: [&str; 15] = [
     "printf", "fprintf", "puts", "fputs", "putchar", "putc", "fputc", "fwrite", "fflush", "stdout", "stderr",
 ];
 
+/// Functions that do not return. The kernel has failed if it gets to one, so they are a trap.
+const FATAL_LIBRARY: [&str; 4] = ["__assert_fail", "abort", "exit", "_exit"];
+
 const REGISTER_ARGUMENTS: usize = 6;
 const FIRST_ARGUMENT_REGISTER: usize = 16;
 
@@ -110,11 +113,14 @@ impl Call {
     fn stand_ins(&self) -> String {
         let mut names = BTreeSet::from(IDLE_LIBRARY);
         names.extend(self.idle_functions.iter().map(String::as_str));
-        let labels: String = names
-            .iter()
-            .map(|name| format!(".weak {name}\n{name}:\n"))
-            .collect();
-        format!("\n.section .text.idle, \"ax\"\n.align 3\n{labels}clr $0\nret\n")
+        names.retain(|name| !FATAL_LIBRARY.contains(name));
+        let label = |name| format!(".weak {name}\n{name}:\n");
+        let idle: String = names.into_iter().map(label).collect();
+        let fatal = FATAL_LIBRARY.map(label).concat();
+        format!(
+            "\n.section .text.idle, \"ax\"\n.align 3\n{idle}clr $0\nret\n\
+             .section .text.fatal, \"ax\"\n.align 2\n{fatal}call_pal 0x81\n"
+        )
     }
 
     /// A variable that the file only declares gets its address from `PROVIDE`.

@@ -77,6 +77,9 @@ const POWER: Cost = Cost::new([80, 41, 14, 70, 0, 22]);
 /// The mean of `sin`, `atan` and `tanh`.
 const TRIGONOMETRIC: Cost = Cost::new([106, 44, 16, 58, 1, 18]);
 
+/// An estimate for `isfinite` and its like, which the compiler writes out as a comparison or two.
+const TEST: Cost = Cost::new([1, 0, 0, 1, 0, 0]);
+
 pub struct Routine {
     pub function: Function,
     pub cost: Cost,
@@ -89,9 +92,8 @@ macro_rules! routines {
                 name: $name,
                 unit: Unit::FloatAdd,
                 apply: |a, b| {
-                    static KNOWN: LazyLock<Option<fn(&[f64]) -> f64>> =
-                        LazyLock::new(|| MathFn::named($name).map(|function| function.formula()));
-                    KNOWN.map_or(0, |formula| formula(&[a, b].map(f64::from_bits)).to_bits())
+                    static FORMULA: LazyLock<fn(&[f64]) -> f64> = LazyLock::new(|| MathFn::formula($name));
+                    FORMULA(&[a, b].map(f64::from_bits)).to_bits()
                 },
             },
             cost: $cost,
@@ -101,6 +103,7 @@ macro_rules! routines {
 
 static MATH: &[Routine] = &routines! {
     ROUNDING: "floor" "ceil" "trunc" "round" "rint" "nearbyint" "lround" "lrint" "fdim" "copysign";
+    TEST: "isfinite" "isinf_sign" "isnormal" "signbit" "isgreater" "isgreaterequal" "isless" "islessequal" "isunordered";
     ROOT: "sqrt";
     EXPONENTIAL: "exp" "exp2" "log" "log2" "fmod";
     POWER: "pow" "log10" "cbrt" "hypot" "expm1" "log1p";

@@ -152,10 +152,16 @@ impl Memory {
         let is_apart = |var: &Var| {
             var.qualifiers.is_restrict || (self.no_alias && var.storage == Storage::Param)
         };
+        // Code out of sight, such as `remember(p)`, may have made a global pointer a copy of it.
+        let may_be_copy =
+            |copy: &Var, of: &Var| copy.is_static() && !of.is_static() && of.used_elsewhere;
         match (a, b) {
             (Source::Object(x), Source::Object(y)) => x.id == y.id,
             (Source::Pointer(x), Source::Pointer(y)) => {
-                x.id == y.id || !(is_apart(x) || is_apart(y))
+                x.id == y.id
+                    || !(is_apart(x) || is_apart(y))
+                    || may_be_copy(x, y)
+                    || may_be_copy(y, x)
             }
             (Source::Object(object), Source::Pointer(pointer))
             | (Source::Pointer(pointer), Source::Object(object)) => {
@@ -176,7 +182,9 @@ impl Memory {
             Base::Pointee(pointer) => stepped_variable(pointer),
             Base::World => None,
         };
-        let Some(var) = pointer.filter(|var| depth < 8 && (var.is_static() || !is_shared(var)))
+        let is_in_sight =
+            |var: &Var| !var.address_taken && !var.set_elsewhere && !var.qualifiers.is_volatile;
+        let Some(var) = pointer.filter(|var| depth < 8 && (var.is_static() || is_in_sight(var)))
         else {
             return Source::Unknown;
         };

@@ -63,6 +63,27 @@ const FAMILIES: &[(&str, usize, Formula)] = &[
     ("fma", 3, |x| x[0].mul_add(x[1], x[2])),
 ];
 
+/// What the macros that test numbers expand to. They take any floating type, and give an `int`.
+const TESTS: &[(&str, usize, Formula)] = &[
+    ("isfinite", 1, |x| x[0].is_finite().into()),
+    ("isinf_sign", 1, |x| {
+        if x[0].is_infinite() {
+            x[0].signum()
+        } else {
+            0.0
+        }
+    }),
+    ("isnormal", 1, |x| x[0].is_normal().into()),
+    ("signbit", 1, |x| x[0].is_sign_negative().into()),
+    ("isgreater", 2, |x| (x[0] > x[1]).into()),
+    ("isgreaterequal", 2, |x| (x[0] >= x[1]).into()),
+    ("isless", 2, |x| (x[0] < x[1]).into()),
+    ("islessequal", 2, |x| (x[0] <= x[1]).into()),
+    ("isunordered", 2, |x| {
+        (x[0].is_nan() || x[1].is_nan()).into()
+    }),
+];
+
 // The standard library links the C library's mathematics, but does not offer these.
 unsafe extern "C" {
     safe fn erf(x: f64) -> f64;
@@ -105,9 +126,25 @@ impl MathFn {
         })
     }
 
-    /// The function in double precision, on `arity` arguments. The caller converts to `result`.
-    pub fn formula(&self) -> fn(&[f64]) -> f64 {
-        let known = FAMILIES.iter().find(|(family, ..)| *family == self.family);
+    /// The built-in test of that name, such as `__builtin_isfinite`, for operands of this type.
+    pub fn test(name: &str, operand: &Type) -> Option<Self> {
+        let bare = name.strip_prefix("__builtin_")?;
+        let &(family, arity, _) = TESTS.iter().find(|(family, ..)| *family == bare)?;
+        operand.is_float().then(|| Self {
+            name: name.into(),
+            family,
+            arity,
+            operand: operand.clone(),
+            result: Type::INT,
+        })
+    }
+
+    /// A family's function in double precision, on `arity` arguments. The caller converts to `result`.
+    pub fn formula(family: &str) -> fn(&[f64]) -> f64 {
+        let known = FAMILIES
+            .iter()
+            .chain(TESTS)
+            .find(|(own, ..)| *own == family);
         known.map_or(|x| x[0].abs(), |&(.., formula)| formula)
     }
 }

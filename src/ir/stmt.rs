@@ -81,6 +81,8 @@ pub struct Bound {
 /// Any other loop: `while`, `do`, or a `for` that does not count, whose first clause precedes it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct While {
+    /// The variable that its header starts and steps, as the `l` of `for (l = 1; l < n; l *= 2)`.
+    pub name: Option<Name>,
     /// The C label in front of it.
     pub label: Option<Name>,
     /// The pragmas in front of it.

@@ -39,6 +39,8 @@ pub struct VarData {
     /// Whether code that the kernel's IR does not show names it: another function, another
     /// declaration, or an opaque statement.
     pub used_elsewhere: bool,
+    /// Whether an opaque statement may assign to it by name.
+    pub set_elsewhere: bool,
     /// Whether an array may be given larger extents: the file defines it, with extents that can be
     /// edited and no initialiser, and everywhere uses it only with all its subscripts.
     pub resizable: bool,
@@ -63,6 +65,7 @@ impl VarData {
             init: None,
             address_taken: false,
             used_elsewhere: false,
+            set_elsewhere: false,
             resizable: false,
             origin: Origin::default(),
         }

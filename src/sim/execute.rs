@@ -79,7 +79,7 @@ impl Executor<'_> {
 pub(super) fn unsupported(program: &Program, index: usize) -> Error {
     let (word, address) = (program.code[index].immediate, program.address_of(index));
     Error::failed(format!(
-        "the simulator does not support the instruction {word:#010x} at {address:#x}"
+        "the simulator stopped at the instruction {word:#010x} at {address:#x}: it is a trap, as after a failed `assert`, or is not supported"
     ))
 }
 

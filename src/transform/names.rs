@@ -27,7 +27,7 @@ pub struct Catalogue<'a> {
 pub fn of_stmt(stmt: &Stmt) -> Arc<[Name]> {
     match stmt.kind() {
         StmtKind::For(counted) => counted.name.iter().chain(&counted.label).cloned().collect(),
-        StmtKind::While(other) => other.label.iter().cloned().collect(),
+        StmtKind::While(other) => other.name.iter().chain(&other.label).cloned().collect(),
         _ => Arc::default(),
     }
 }

@@ -129,8 +129,27 @@ impl State {
         Ok(())
     }
 
-    /// The kernel with its changed nests in place.
+    /// The kernel with its changed nests in place. Pragmas are proved here, if need be with more assumed.
     pub fn finish(&self, memory: &Memory) -> Result<Kernel> {
+        match self.emit(memory) {
+            Err(refusal) if refusal.kind() == ErrorKind::Illegal => {
+                let emit = |nests| {
+                    Self {
+                        nests,
+                        ..self.copy()
+                    }
+                    .emit(memory)
+                    .ok()
+                };
+                assume::helpful(&self.nests, memory)
+                    .find_map(emit)
+                    .ok_or(refusal)
+            }
+            done => done,
+        }
+    }
+
+    fn emit(&self, memory: &Memory) -> Result<Kernel> {
         let (mut kernel, mut replacements) = (self.kernel.clone(), Vec::new());
         for nest in self.nests.iter().filter(|nest| nest.changed) {
             replacements.push((&nest.original[0], emit::nest(nest, &mut kernel, memory)?));

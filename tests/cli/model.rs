@@ -41,6 +41,23 @@ fn a_warm_start_finds_small_arrays_in_the_cache() {
     );
 }
 
+#[test]
+fn an_exact_run_has_its_own_stored_figures() {
+    let folder = Folder::with_mxm();
+    let sweep = "sweep mxm.toml --out out --set N=48 --set tile=[16] --set unroll=[2]";
+    let figures = |more: &str| {
+        folder.ok(&words(&format!("{sweep}{more}")));
+        ["instructions", "cycles"].map(|name| column(&folder, "out", name)[1])
+    };
+    let (quick, exact) = (figures(""), figures(" --set evaluator.exact=true"));
+    assert_eq!(quick[0], exact[0]);
+    assert_ne!(quick[1], exact[1]);
+    assert!(
+        (quick[1] / exact[1] - 1.0).abs() < 0.02,
+        "{quick:?} {exact:?}"
+    );
+}
+
 /// Each experiment of `tests/model`, on as many of its points as `MODEL_POINTS` says.
 #[test]
 #[ignore = "needs gcc-alpha-linux-gnu"]

@@ -114,7 +114,7 @@ void library_calls(void)
         row[0] = sqrt(v), row[1] = exp(v), row[2] = pow(v, y[i]), row[3] = fabs(v - 1);
         row[4] = floor(v * 9), row[5] = fmax(v, y[i]), row[6] = fma(v, y[i], -1), row[7] = sin(v);
         f[i] = sqrtf(g[i]) + fminf(g[i], 1);
-        wide[i] = lround(v * 100);
+        wide[i] = lround(v * 100) + 8 * isinf(1 / (v - v)) + 4 * isfinite(v) + 2 * !signbit(1 - v) + isless(v, 1);
     }
 }
 

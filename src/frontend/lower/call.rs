@@ -249,6 +249,17 @@ fn built_in(name: &str, arguments: &[Expr]) -> Option<Expr> {
         }
         ("inf" | "huge_val", []) => Expr::float(f64::INFINITY, FloatType::Double),
         ("inff" | "huge_valf", []) => Expr::float(f64::INFINITY, FloatType::Float),
+        (_, [first, ..]) if arguments.iter().all(|own| own.ty().is_arithmetic()) => {
+            let operand = arguments
+                .iter()
+                .fold(first.ty().clone(), |ty, other| ty.common(other.ty()));
+            let test = MathFn::test(name, &operand).filter(|test| test.arity == arguments.len())?;
+            let converted = arguments
+                .iter()
+                .map(|own| own.clone().cast(&operand))
+                .collect();
+            Expr::new(ExprKind::Call(Callee::Math(test), converted), Type::INT)
+        }
         _ => return None,
     })
 }

@@ -313,6 +313,7 @@ impl Lowerer<'_> {
                 || outside().any(|&at| self.follows_ampersand(at)),
             used_elsewhere: self.known.named_by_opaque.contains(&token)
                 || outside().next().is_some(),
+            set_elsewhere: self.known.set_by_opaque.contains(&token),
             resizable: rank > 0
                 && self.known.declarations.contains(&token)
                 && !self.known.fixed.contains(&token)

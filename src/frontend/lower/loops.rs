@@ -56,7 +56,10 @@ impl Lowerer<'_> {
                 name: self.loop_name(keyword, &counted.var),
                 ..counted
             }),
-            None => StmtKind::While(general),
+            None => StmtKind::While(While {
+                name: stepped(&before, &general).and_then(|var| self.loop_name(keyword, &var)),
+                ..general
+            }),
         };
         let made = Stmt::new(kind.clone(), self.origin(tokens.clone()));
         if !before.is_empty() {
@@ -101,6 +104,7 @@ impl Lowerer<'_> {
             _ => Vec::new(),
         };
         let general = While {
+            name: None,
             label: None,
             pragmas: Vec::new(),
             cond: cond
@@ -170,6 +174,20 @@ fn sequence(expr: &Expr) -> Vec<Expr> {
         }
         _ => vec![expr.clone()],
     }
+}
+
+/// The variable that a `for` starts, tests and assigns to in its third clause.
+fn stepped(before: &[Stmt], general: &While) -> Option<Var> {
+    let target = |step: &Expr| match step.kind() {
+        ExprKind::Assign { target, .. } => target.as_var().cloned(),
+        _ => None,
+    };
+    let is_own =
+        |var: &Var| general.cond.mentions(var) && before.iter().any(|stmt| stmt.mentions(var));
+    sequence(general.step.as_ref()?)
+        .iter()
+        .filter_map(target)
+        .find(is_own)
 }
 
 /// The loop as a counted one, if a step at its end advances a variable that its condition tests.

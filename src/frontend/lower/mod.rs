@@ -64,6 +64,7 @@ struct Seen {
     /// With the token of the last assignment.
     assigned: FxHashMap<usize, usize>,
     named_by_opaque: FxHashSet<usize>,
+    set_by_opaque: FxHashSet<usize>,
     named_by_callee: FxHashSet<usize>,
     /// The tokens that are the names in declarations.
     declarations: FxHashSet<usize>,

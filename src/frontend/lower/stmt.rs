@@ -147,10 +147,10 @@ impl Lowerer<'_> {
                 self.follows_ampersand(at),
                 self.text.word(at + 1),
             );
-            let is_assigned = next.ends_with('=') && !matches!(next, "==" | "!=" | "<=" | ">=")
-                || [next, self.text.word(at - 1)]
-                    .iter()
-                    .any(|word| matches!(*word, "++" | "--"));
+            let is_assigned = assigns(self.text.word(at - 1), next);
+            if self.may_be_set(at, &tokens) {
+                self.tables.seen.set_by_opaque.insert(key(&var));
+            }
             self.tables.seen.named_by_opaque.insert(key(&var));
             self.tables
                 .seen
@@ -171,18 +171,39 @@ impl Lowerer<'_> {
         let holds_region = tokens
             .clone()
             .any(|at| self.text.pragma(at) == Some("scop"));
-        let advice = if is_inside {
-            "; keep it outside the loops, or outside `#pragma scop`"
-        } else {
-            ""
+        let is_assertion = self
+            .text
+            .words(tokens.clone())
+            .any(|word| word.starts_with("__assert"));
+        let why = match (is_inside, is_assertion) {
+            (false, _) => why,
+            (true, false) => why + "; keep it outside the loops, or outside `#pragma scop`",
+            (true, true) => format!(
+                "{}: `assert` is not supported among the loops; switch it off with `NDEBUG` in `defines` (-D NDEBUG)",
+                self.text.place(tokens.start)
+            ),
         };
         Stmt::new(
             StmtKind::Opaque {
-                why: (why + advice).into(),
+                why: why.into(),
                 skippable: !(is_inside || holds_region || matters),
             },
             self.origin(tokens),
         )
+    }
+
+    /// Whether the statement may assign to the variable at a token: also in parentheses, or as an operand of assembly.
+    fn may_be_set(&self, at: usize, statement: &Range<usize>) -> bool {
+        let before = self.text.words(0..at).rev().find(|word| *word != "(");
+        let after = self
+            .text
+            .words(at + 1..statement.end)
+            .find(|word| *word != ")");
+        assigns(before.unwrap_or_default(), after.unwrap_or_default())
+            || self
+                .text
+                .words(statement.clone())
+                .any(|word| word.trim_matches('_') == "asm")
     }
 
     /// Whether `name` is used in the region after `token`.
@@ -433,4 +454,12 @@ fn defines_type(item: &BlockItem) -> bool {
             }) => !list.node.enumerators.is_empty(),
             _ => false,
         })
+}
+
+/// Whether a name between these two tokens is assigned to.
+fn assigns(before: &str, after: &str) -> bool {
+    after.ends_with('=') && !matches!(after, "==" | "!=" | "<=" | ">=")
+        || [before, after]
+            .iter()
+            .any(|word| matches!(*word, "++" | "--"))
 }

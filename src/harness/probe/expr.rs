@@ -2,7 +2,7 @@
 
 use super::{Address, MAX_STEPS, MAX_STORED, Probe, Run, Stop, is_in_register, start_of};
 use crate::harness::memory;
-use crate::ir::{BinOp, Callee, Constant, Expr, ExprKind, Type};
+use crate::ir::{BinOp, Callee, Constant, Expr, ExprKind, MathFn, Type};
 
 impl Probe<'_> {
     pub(super) fn integer(&mut self, expr: &Expr) -> Run<i128> {
@@ -186,7 +186,7 @@ impl Probe<'_> {
         match callee {
             Callee::Math(math) => {
                 let values: Vec<_> = values.into_iter().map(Constant::as_f64).collect();
-                Constant::Float(math.formula()(&values))
+                Constant::Float(MathFn::formula(math.family)(&values))
                     .convert(&math.result)
                     .ok_or(Stop::Undecided)
             }

@@ -166,7 +166,6 @@ impl Settler<'_> {
             probe(self.source.kernel(), &self.memory, false)
         };
         for region in wild {
-            let own = &self.memory.regions[region];
             let surveyed = reach.touched.get(&region).copied();
             let touched = match &probed {
                 Err(Stop::Fault(fault)) => return Err(Error::input(format!("{fault}; {ADVICE}"))),

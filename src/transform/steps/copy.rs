@@ -10,8 +10,7 @@
 
 use super::expand::{BUFFER_LIMIT, buffer_type, declaration, window};
 use super::scalar_replace::{
-    address_of, bindings_of, check_array, is_plain_element, locates_alike, other_access,
-    substitute_at,
+    address_of, bindings_of, is_plain_element, locates_alike, other_access, substitute_at,
 };
 use super::separate::Purpose;
 use crate::dependence::{Affine, Bindings, Code, Loop, Node, Scope, Site, Subscript};
@@ -31,7 +30,6 @@ pub fn copy(work: &mut Work, counted: Loop, array: &str) -> Result<Vec<Node>> {
         vec![Node::Loop(counted)],
     );
     let scope = Scope::new(&work.context, &nodes);
-    check_array(&scope, array).map_err(|error| error.at(&origin))?;
     let sites: Vec<&Site> = scope
         .sites
         .iter()
@@ -42,7 +40,7 @@ pub fn copy(work: &mut Work, counted: Loop, array: &str) -> Result<Vec<Node>> {
         .collect();
     check(&scope, &sites, purpose)?;
     let too_large = || {
-        purpose.refuse(format_args!("the part that it touches has no fixed size of at most {BUFFER_LIMIT} bytes; tile the loops first"))
+        purpose.refuse(format_args!("the part that it touches has no fixed size of at most {BUFFER_LIMIT} bytes; tile the loops first, and name one within the tiles"))
     };
     let windows = windows(&scope, &sites).ok_or_else(too_large)?;
     let lengths: Vec<i128> = windows.iter().map(|(_, length)| *length).collect();

@@ -23,8 +23,9 @@ mod unroll_tested;
 use super::names::Catalogue;
 use super::state::{JamProofs, State, Work};
 use super::step::{Factor, Step};
-use crate::dependence::{Loop, Memory, Node};
-use crate::error::Result;
+use crate::dependence::{Loop, Memory, Node, Scope};
+use crate::error::{Error, Result, suggestion};
+use std::collections::BTreeSet;
 
 /// What every step is given besides the state.
 pub type Given<'a> = (&'a Memory, &'a JamProofs);
@@ -81,11 +82,20 @@ pub fn apply(
             peel::peel(work, counted, *first, *last)
         }),
         Step::Split { r#loop, at } => split::split(state, given, r#loop, at),
-        Step::ScalarReplace { r#loop, array } => each(state, given, r#loop, |work, counted| {
-            scalar_replace::replace(work, counted, array.as_deref())
+        Step::ScalarReplace {
+            r#loop,
+            array: None,
+        } => each(state, given, r#loop, |work, counted| {
+            scalar_replace::replace(work, counted, None)
+        }),
+        Step::ScalarReplace {
+            r#loop,
+            array: Some(array),
+        } => each_user(state, given, r#loop, array, |work, counted| {
+            scalar_replace::replace(work, counted, Some(array))
         }),
         Step::Pad { array, by } => pad::pad(state, array, by),
-        Step::Copy { array, r#loop } => each(state, given, r#loop, |work, counted| {
+        Step::Copy { array, r#loop } => each_user(state, given, r#loop, array, |work, counted| {
             copy::copy(work, counted, array)
         }),
         Step::Pragma { r#loop, text } => each(state, given, r#loop, |_, counted| {
@@ -113,4 +123,42 @@ fn each(
     state.rewrite(&name, given, |work, nodes| {
         work.each_loop(nodes, &name, &mut change)
     })
+}
+
+/// Like [`each`], but passes over the copies that do not use `array`, such as one that tiling made to clear a sum.
+fn each_user(
+    state: &mut State,
+    given: Given,
+    typed: &str,
+    array: &str,
+    mut change: impl FnMut(&mut Work, Loop) -> Result<Vec<Node>>,
+) -> Result<()> {
+    let (mut known, mut origin) = (BTreeSet::new(), None);
+    each(state, given, typed, |work, counted| {
+        let nodes = [Node::Loop(counted.clone())];
+        let scope = Scope::new(&work.context, &nodes);
+        let elements = scope
+            .sites
+            .iter()
+            .filter(|site| site.access.scalar().is_none());
+        let used: Vec<_> = elements
+            .filter_map(|site| Some(site.access.root()?.name.clone()))
+            .collect();
+        let is_user = used.iter().any(|name| **name == *array);
+        known.extend(used);
+        origin.get_or_insert_with(|| counted.origin.clone());
+        if is_user {
+            change(work, counted)
+        } else {
+            Ok(vec![counted.into()])
+        }
+    })?;
+    if known.contains(array) {
+        return Ok(());
+    }
+    let message = format!(
+        "the loop uses no array `{array}`; {}",
+        suggestion(array, &known)
+    );
+    Err(Error::input(message).at(origin.unwrap_or_default()))
 }

@@ -11,17 +11,13 @@ use super::expand::declaration;
 use crate::dependence::{
     Affine, Base, Code, Condition, Conflict, Context, Loop, Node, Scope, Site,
 };
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::{Expr, ExprKind, Kernel, Stmt, Var};
 use crate::transform::state::Work;
 
 pub fn replace(work: &mut Work, counted: Loop, array: Option<&str>) -> Result<Vec<Node>> {
     let (origin, name) = (counted.origin.clone(), counted.name().to_owned());
     let mut nodes = vec![Node::Loop(counted)];
-    if let Some(array) = array {
-        check_array(&Scope::new(&work.context, &nodes), array)
-            .map_err(|error| error.at(&origin))?;
-    }
     let mut replacer = Replacer {
         array,
         replaced: 0,
@@ -38,29 +34,6 @@ pub fn replace(work: &mut Work, counted: Loop, array: Option<&str>) -> Result<Ve
             format_args!("keep elements in scalars in `{name}`"),
         )),
         None => Ok([before, vec![looped], after].concat()),
-    }
-}
-
-/// Refuses a name that no access in the scope has.
-pub fn check_array(scope: &Scope, array: &str) -> Result<()> {
-    let mut known: Vec<&str> = scope
-        .sites
-        .iter()
-        .filter(|site| site.access.scalar().is_none())
-        .filter_map(|site| Some(&*site.access.root()?.name))
-        .collect();
-    known.sort_unstable();
-    known.dedup();
-    let message = || {
-        format!(
-            "the loop uses no array `{array}`; {}",
-            crate::error::suggestion(array, &known)
-        )
-    };
-    if known.contains(&array) {
-        Ok(())
-    } else {
-        Err(Error::input(message()))
     }
 }
 

@@ -74,6 +74,7 @@ fn unrolled(code: &Code, name: &str, factor: u32, kernel: &mut Kernel) -> Result
             (
                 start,
                 While {
+                    name: None,
                     label: None,
                     pragmas: counted.pragmas.clone(),
                     cond: counted.cond.clone(),
@@ -86,6 +87,7 @@ fn unrolled(code: &Code, name: &str, factor: u32, kernel: &mut Kernel) -> Result
         StmtKind::While(general) => (
             None,
             While {
+                name: None,
                 label: None,
                 ..general.clone()
             },

@@ -167,6 +167,32 @@ fn ecoff_to_elf(ecoff: &[u8]) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "needs gcc-alpha-linux-gnu and libc6.1-dev-alpha-cross"]
+fn binary_runs_an_assert_and_stops_where_it_fails() {
+    let folder = Folder::new();
+    folder.write(
+        "k.c",
+        "#include <assert.h>\nvoid k(int n, double *y) { assert(n > 4); for (int i = 0; i < n; i++) y[i] *= 2; }",
+    );
+    let sweep = |n: &'static str| {
+        [
+            "sweep",
+            "k.c",
+            "--evaluator",
+            "binary",
+            "--set",
+            "unroll=[2]",
+            "--arg",
+            n,
+            "--out",
+            n,
+        ]
+    };
+    folder.ok(&sweep("n=9"));
+    folder.fails(&sweep("n=3"), 1, &["failed `assert`"]);
+}
+
+#[test]
 #[ignore = "needs gcc-alpha-linux-gnu, libc6.1-dev-alpha-cross and qemu-user"]
 fn simplescalar_gets_a_program_that_runs_with_its_input_and_gives_joules() {
     let folder = users_folder("[evaluator]\nsimulator = './sim-outorder'");
