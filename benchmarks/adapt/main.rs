@@ -1,11 +1,10 @@
 //! Adaptive programs beside their static builds: `cargo bench --bench adapt -- [overhead] [mixed] [gains]`.
 //!
-//! Every figure is the wall-clock time of a whole run, with all its tuning. The programs of a table take
-//! turns, and must print the same. `ADAPT_ROUNDS` sets how often, and `ADAPT_SCALE` the length of the runs.
-//! On a machine with no free core, `ADAPT_CLOCK=cpu` takes the program's own processor time instead.
+//! Every figure is of a whole run, with all its tuning, and the programs of a table must print the same.
+//! `ADAPT_ROUNDS` sets how often they run, and `ADAPT_SCALE` for how long.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
 /// Each program with its arguments. The last is always the number of steps.
@@ -34,6 +33,9 @@ const TECHNIQUES: [&str; 8] = [
     "dependence-test",
     "least-edp",
 ];
+
+/// For every build. Where a small loop happens to lie changes its speed by a tenth on some processors.
+const ALIGNMENT: &str = "-falign-loops=64";
 
 #[derive(Clone)]
 struct Contestant {
@@ -97,7 +99,14 @@ impl Contestant {
         let made = Self::new(name);
         let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
         compiler
-            .args(["-O2", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror"])
+            .args([
+                "-O2",
+                "-ffp-contract=off",
+                "-Wall",
+                "-Wextra",
+                "-Werror",
+                ALIGNMENT,
+            ])
             .args(flags);
         output(
             compiler
@@ -122,7 +131,8 @@ impl Contestant {
             build.args(
                 techniques
                     .iter()
-                    .flat_map(|technique| ["--technique", technique]),
+                    .flat_map(|technique| ["--technique", technique])
+                    .chain(["--", ALIGNMENT]),
             ),
         );
         findings.contains(": interval").then_some(Self {
@@ -142,38 +152,36 @@ impl Contestant {
         ]
     }
 
-    /// Its seconds, and what it printed.
-    fn run(&self, args: &[u32]) -> (f64, String) {
-        if !self.is_second_run {
+    /// Starts it, through the words of `launcher` if there are any.
+    fn start(&self, launcher: &[&str], args: &[u32]) -> Child {
+        if self.is_adaptive && !self.is_second_run {
             std::fs::remove_dir_all(scratch("catalogue")).ok();
         }
-        let mut command = Command::new(&self.program);
-        command
+        Command::new("env")
+            .args(launcher)
+            .arg(&self.program)
             .args(args.iter().map(u32::to_string))
-            .env("ITERCOMP_ADAPT_CATALOGUE", scratch("catalogue"));
-        let started = Instant::now();
-        let mut child = command
+            .env("ITERCOMP_ADAPT_CATALOGUE", scratch("catalogue"))
             .stdout(Stdio::piped())
             .spawn()
-            .expect("it was built");
-        let printed = std::io::read_to_string(child.stdout.take().expect("it is piped"))
-            .expect("it prints text");
-        let seconds = if uses_processor_time() {
-            processor_seconds(child.id())
-        } else {
-            started.elapsed().as_secs_f64()
-        };
-        assert!(
-            child.wait().expect("it was started").success(),
-            "{}",
-            self.name
-        );
-        (seconds, printed)
+            .expect("it was built")
+    }
+
+    /// Its seconds on the wall clock, and what it printed.
+    fn run(&self, args: &[u32]) -> (f64, String) {
+        let started = Instant::now();
+        let (_, printed) = finish(self.start(&[], args));
+        (started.elapsed().as_secs_f64(), printed)
     }
 }
 
-fn uses_processor_time() -> bool {
-    std::env::var_os("ADAPT_CLOCK").is_some_and(|clock| clock == "cpu")
+/// Waits for a program. Gives its processor time, and what it printed.
+fn finish(mut child: Child) -> (f64, String) {
+    let printed =
+        std::io::read_to_string(child.stdout.take().expect("it is piped")).expect("it prints text");
+    let seconds = processor_seconds(child.id());
+    assert!(child.wait().expect("it was started").success());
+    (seconds, printed)
 }
 
 /// Of all threads of a process that has not been reaped, without its children. Linux counts in hundredths.
@@ -212,6 +220,22 @@ fn race(contestants: &[Contestant], args: &[u32], rounds: u32, hopeless: f64) ->
                 contestant.name
             );
             times.push(seconds);
+        }
+    }
+    times
+}
+
+/// Each contestant's processor time in each round. They run at once on one core, so that a
+/// machine whose speed drifts by a quarter slows them all alike.
+fn share_a_core(contestants: &[Contestant], args: &[u32], rounds: u32) -> Vec<Vec<f64>> {
+    let mut times = vec![Vec::new(); contestants.len()];
+    for _ in 0..setting("ADAPT_ROUNDS", rounds.into()) as u32 {
+        let start = |contestant: &Contestant| contestant.start(&["taskset", "-c", "0"], args);
+        let children: Vec<_> = contestants.iter().map(start).collect();
+        let ends: Vec<_> = children.into_iter().map(finish).collect();
+        for (times, (seconds, printed)) in times.iter_mut().zip(&ends) {
+            assert_eq!(printed, &ends[0].1);
+            times.push(*seconds);
         }
     }
     times
@@ -257,12 +281,7 @@ fn overhead() {
         let plain = Contestant::plain("plain", program, &[]);
         let copying = Contestant::adaptive("copying", program, &["useless-copying"])
             .expect("it has an interval");
-        let times = race(
-            &[plain.clone(), copying, plain],
-            &scaled(args, 2.0),
-            7,
-            f64::INFINITY,
-        );
+        let times = share_a_core(&[plain.clone(), copying, plain], &scaled(args, 2.0), 3);
         let spread = |times: &[f64], base| {
             let ratios = ratios(times, base);
             let [least, most] = [f64::min, f64::max]
@@ -278,7 +297,7 @@ fn overhead() {
     };
     let rows: Vec<_> = PROGRAMS[..3].iter().map(row).collect();
     print_table(
-        "Cost of useless copying: median and range",
+        "Processor time of useless copying: median and range",
         &["Program", "Plain", "Useless copying", "Plain again"],
         &rows,
     );

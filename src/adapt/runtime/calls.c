@@ -22,13 +22,22 @@ static unsigned long hash_of(const long *key)
     return hash ^ hash >> 32;
 }
 
+/* Not memcmp: on some Xeons, a wide vector instruction now and then slows the code around it by 5%. */
+static int same_key(const long *a, const long *b)
+{
+    for (int n = 0; n < ITERCOMP_KEYS; n++)
+        if (a[n] != b[n])
+            return 0;
+    return 1;
+}
+
 /* The slot that holds the key, or the empty one where it belongs. Half of the slots stay empty. */
 static struct itercomp_context **slot_of(struct itercomp_state *state, const long *key, struct itercomp_context **found)
 {
     for (unsigned long at = hash_of(key);; at++) {
         struct itercomp_context **slot = &state->contexts[at % COUNT(state->contexts)];
         *found = LOAD(*slot);
-        if (!*found || memcmp((*found)->key, key, sizeof(*found)->key) == 0)
+        if (!*found || same_key((*found)->key, key))
             return slot;
     }
 }
