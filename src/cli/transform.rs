@@ -51,7 +51,8 @@ fn point(experiment: &Experiment, assignments: &[(String, String)]) -> Result<Ce
         );
     }
     // The machine and the compiler do not change the C.
-    let needed = experiment.names_in_source();
+    let mut needed = experiment.names_in_source();
+    needed.retain(|name| !experiment.is_optional(name));
     let lacks = |(name, cell): &(&String, &Option<Value>)| cell.is_none() && needed.contains(name);
     let missing: Vec<String> = space
         .names()

@@ -1,6 +1,7 @@
 //! The experiment file and its space.
 
 mod compose;
+mod conditions;
 mod document;
 mod overrides;
 mod recipe;
@@ -25,7 +26,7 @@ use crate::loops::transform::Step;
 use document::Document;
 use recipe::Recipes;
 use serde::Deserialize;
-use space::{Domain, Space};
+use space::{Constraint, Domain, Space};
 use std::collections::BTreeMap;
 use std::path::Path;
 use toml::Table;
@@ -39,6 +40,8 @@ pub struct Experiment {
     space: Space,
     /// For each parameter, whether it changes the original's figures too.
     in_setup: Vec<bool>,
+    /// For each step, its `when` if that is a condition.
+    conditions: Vec<Option<Constraint>>,
     recipes: Recipes,
 }
 
@@ -85,8 +88,10 @@ impl Experiment {
             sections,
             space,
             in_setup: Vec::new(),
+            conditions: Vec::new(),
             recipes,
         };
+        experiment.conditions = experiment.read_conditions()?;
         experiment.check_names()?;
         experiment.check_per()?;
         let used = experiment.names_in_setup();
@@ -224,13 +229,13 @@ impl Experiment {
     /// The steps that are switched on at a point, with recipes written out.
     pub(crate) fn steps(&self, cells: &[Option<Value>]) -> Result<Vec<Step>> {
         let (bindings, mut steps) = (self.bindings(cells), Vec::new());
-        for (index, table) in self.sections.transform.iter().enumerate() {
+        for (index, table) in self.tables_at(cells) {
             let place = |error| {
                 self.document
                     .place(&["transform", &index.to_string()], error)
             };
             self.recipes
-                .expand(table, &bindings, &mut steps)
+                .expand(&table, &bindings, &mut steps)
                 .map_err(place)?;
         }
         Ok(steps)
@@ -293,6 +298,7 @@ impl Experiment {
             .iter()
             .chain([&self.sections.kernel])
             .flat_map(template::names_in)
+            .chain(self.names_in_conditions().cloned())
             .collect()
     }
 

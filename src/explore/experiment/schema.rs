@@ -65,7 +65,7 @@ fn of<T: JsonSchema>() -> Value {
 }
 
 fn step() -> Value {
-    let when = json!({ "description": "Whether the step applies: not if false or 0.", "type": ["boolean", "integer"] });
+    let when = json!({ "description": "Whether the step applies: not if false or 0, or if it is a condition that does not hold.", "type": ["boolean", "integer", "string"] });
     let mut kinds = of::<Step>()["oneOf"]
         .as_array()
         .cloned()

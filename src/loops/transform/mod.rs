@@ -14,6 +14,7 @@ mod names;
 mod openmp;
 mod per_thread;
 mod plan;
+pub mod propose;
 mod size;
 mod state;
 mod step;
@@ -21,6 +22,8 @@ mod steps;
 #[cfg(test)]
 mod tests;
 mod trip_count;
+mod weigh;
+mod words;
 
 use std::sync::Arc;
 

@@ -1,16 +1,14 @@
 //! A first experiment for a kernel: tile by unroll, on its heaviest nest.
 
 use super::names::Catalogue;
-use super::state::State;
+use super::weigh::{Path, UNKNOWN_TRIPS};
 use super::step::{Factor, OneOrEach};
 use super::{Step, Transformer};
 use crate::base::error::{Error, Result};
 use crate::loops::analysis::Profile;
-use crate::loops::dependence::{Affine, Atom, Loop, Node, Scope, accesses};
-use crate::loops::ir::{Constant, Var, VarId};
+use crate::loops::dependence::{Loop, Scope};
+use crate::loops::ir::{Constant, Var};
 
-/// The iterations taken for a loop whose bounds come from data.
-const UNKNOWN_TRIPS: f64 = 16.0;
 
 /// The most loops that a plan tiles: the innermost ones.
 const BAND_LIMIT: usize = 4;
@@ -31,12 +29,6 @@ pub struct Plan {
     pub steps: Vec<toml::Table>,
 }
 
-/// Nested loops with the work of the statements directly in the innermost.
-struct Path<'a> {
-    loops: Vec<(&'a Loop, f64)>,
-    work: f64,
-}
-
 impl Transformer {
     /// The nests are weighed by how often they run. Without a profile, `values` gives the kernel's
     /// arguments, and every branch counts as taken. Without a data cache, tiles could only cost.
@@ -46,14 +38,8 @@ impl Transformer {
         profile: Option<&Profile>,
         has_cache: bool,
     ) -> Result<Plan> {
-        let runs = |profile: &&Profile| {
-            let loops = Catalogue::new(&self.original).loops;
-            loops
-                .iter()
-                .any(|own| profile.runs(own.origin).passes > 0.0)
-        };
-        let profile = profile.filter(runs);
-        let mut paths = paths(&self.original, values, profile);
+        let profile = self.telling(profile);
+        let mut paths = self.paths(values, profile);
         paths.sort_by(|a, b| b.work.total_cmp(&a.work));
         let Some(heaviest) = paths.first() else {
             return self.plan_for_uncounted(profile);
@@ -250,102 +236,6 @@ fn jam_gain(scope: &Scope, outer: &Loop, innermost: &Loop) -> usize {
         0
     } else {
         shared + chains
-    }
-}
-
-/// Every loop that runs and can be transformed, with those around it as far as they can be too.
-fn paths<'a>(
-    state: &'a State,
-    values: &dyn Fn(&Var) -> Option<Constant>,
-    profile: Option<&Profile>,
-) -> Vec<Path<'a>> {
-    let mut weigher = Weigher {
-        profile,
-        values,
-        middles: Vec::new(),
-        loops: Vec::new(),
-        paths: Vec::new(),
-    };
-    for nest in &state.nests {
-        weigher.list(&nest.nodes, 1.0);
-    }
-    weigher.paths
-}
-
-struct Weigher<'a, 'v> {
-    profile: Option<&'v Profile>,
-    values: &'v dyn Fn(&Var) -> Option<Constant>,
-    /// The middle of each counter's span, which stands for all its values.
-    middles: Vec<(VarId, i128)>,
-    loops: Vec<(&'a Loop, f64)>,
-    paths: Vec<Path<'a>>,
-}
-
-impl<'a> Weigher<'a, '_> {
-    /// The accesses of the nodes outside their loops, when they run `runs` times.
-    fn list(&mut self, nodes: &'a [Node], runs: f64) -> f64 {
-        nodes.iter().map(|node| self.node(node, runs)).sum()
-    }
-
-    fn node(&mut self, node: &'a Node, runs: f64) -> f64 {
-        match node {
-            Node::Loop(counted) if !counted.names.is_empty() => self.counted(counted, runs),
-            Node::Code(code) if code.stmt.is_loop() => {
-                let around = std::mem::take(&mut self.loops);
-                self.list(&code.bodies[0], runs * UNKNOWN_TRIPS);
-                self.loops = around;
-            }
-            Node::Code(code) => {
-                return runs * accesses(&code.stmt).len() as f64
-                    + code
-                        .bodies
-                        .iter()
-                        .map(|body| self.list(body, runs))
-                        .sum::<f64>();
-            }
-            _ => {}
-        }
-        0.0
-    }
-
-    fn counted(&mut self, counted: &'a Loop, runs: f64) {
-        let span = &counted.span;
-        let stated = self.number(&span.trips()).map(|trips| trips.max(1) as f64);
-        let (trips, passes) = match self.profile.map(|own| own.runs(&counted.origin)) {
-            Some(seen) if seen.passes == 0.0 => return,
-            Some(seen) => (seen.passes / seen.entries, seen.passes),
-            None => {
-                let trips = stated.unwrap_or(UNKNOWN_TRIPS);
-                (trips, runs * trips)
-            }
-        };
-        let known = self.middles.len();
-        self.middles.extend(
-            self.number(&span.first.plus(&span.last).floor(2))
-                .map(|middle| (span.counter, middle)),
-        );
-        self.loops.push((counted, trips));
-        let work = self.list(&counted.body, passes);
-        self.paths.push(Path {
-            loops: self.loops.clone(),
-            work,
-        });
-        self.loops.pop();
-        self.middles.truncate(known);
-    }
-
-    fn number(&self, sum: &Affine) -> Option<i128> {
-        let known = |atom: &Atom| match atom {
-            Atom::Counter(id) => self
-                .middles
-                .iter()
-                .find(|(own, _)| own == id)
-                .map(|(_, middle)| *middle),
-            Atom::Value(value) => value.expr.eval(self.values)?.as_int(),
-            _ => None,
-        };
-        sum.replace(&|atom| known(atom).map(Affine::from))
-            .as_constant()
     }
 }
 

@@ -51,6 +51,10 @@ impl Constraint {
         &self.text
     }
 
+    pub fn names(&self, parameter: usize) -> bool {
+        (self.root).any_leaf(&mut |leaf| matches!(leaf, Leaf::Parameter(own) if *own == parameter))
+    }
+
     /// A division by zero has no value, and neither has a comparison with it: the point is left out.
     pub fn holds(&self, values: &[Value]) -> bool {
         self.root.number(values).is_some_and(|number| number != 0.0)

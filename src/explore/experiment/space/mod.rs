@@ -58,13 +58,12 @@ impl Space {
     }
 
     pub(crate) fn add_constraint(&mut self, text: &str) -> Result<(), Fault> {
-        self.constraints.push(Constraint::parse(
-            text,
-            &self.names,
-            &self.domains,
-            &self.defines,
-        )?);
+        self.constraints.push(self.condition(text)?);
         Ok(())
+    }
+
+    pub(crate) fn condition(&self, text: &str) -> Result<Constraint, Fault> {
+        Constraint::parse(text, &self.names, &self.domains, &self.defines)
     }
 
     /// The parameters' names, in the file's order.
