@@ -4,11 +4,13 @@ use super::console;
 use super::options::RunArgs;
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::explore::evaluate::Platform;
+use crate::explore::evaluate::{Kind, Platform};
 use crate::explore::experiment::{self, Experiment};
 use crate::explore::store::OutputFolder;
 use crate::lang::KernelSpec;
-use crate::loops::transform::Transformer;
+use crate::lang::harness::Workload;
+use crate::loops::analysis::Profile;
+use crate::loops::transform::{Plan, Transformer};
 use std::path::{Path, PathBuf};
 
 pub fn is_c_file(file: &Path) -> bool {
@@ -28,55 +30,98 @@ pub fn setting(spec: &KernelSpec, overrides: &[String]) -> Result<(KernelSpec, P
     Ok((spec, unplanned.platform(&unplanned.first_cells())?))
 }
 
+/// A source file's kernel, read as the command line says, for which an experiment is to be made.
+pub struct Draft {
+    spec: KernelSpec,
+    pub platform: Platform,
+    pub workload: Workload,
+    pub profile: Option<Profile>,
+    /// The `--set` assignments that `spec` does not hold already.
+    overrides: Vec<String>,
+}
+
+impl Draft {
+    pub fn read(spec: KernelSpec, run: &RunArgs) -> Result<Self> {
+        let mut overrides = run.changes.all();
+        let (spec, platform) = setting(&spec, &overrides)?;
+        overrides.retain(|assignment| !assignment.starts_with("kernel."));
+        let workload = platform.clone().workload(&spec)?;
+        let profile = workload.profile();
+        if profile
+            .as_ref()
+            .is_some_and(|own| own.is_exact && own.is_idle())
+        {
+            console::note(format!(
+                "no loop of `{}` runs with these arguments and data: check `--arg`",
+                workload.source().kernel().name
+            ));
+        }
+        Ok(Self {
+            spec,
+            platform,
+            workload,
+            profile,
+            overrides,
+        })
+    }
+
+    /// The small plan of `sweep`, for the heaviest nest.
+    pub fn plan(&self) -> Result<Plan> {
+        let has_cache = self.platform.machine.chip().is_none();
+        let transformer = Transformer::new(self.workload.source().kernel());
+        transformer.plan(
+            &|var| self.workload.scalar(var),
+            self.profile.as_ref(),
+            has_cache,
+        )
+    }
+
+    /// Saves the plan's experiment as `path`, in the output folder.
+    pub fn save(
+        self,
+        plan: Plan,
+        path: &Path,
+        evaluator: Option<Kind>,
+        overwrite: bool,
+    ) -> Result<Experiment> {
+        let out = files::folder_of(path);
+        files::create_folder(out)?;
+        let spec = KernelSpec {
+            function: Some(self.workload.source().kernel().name.to_string()),
+            ..moved_to(out, self.spec)?
+        };
+        let evaluator = evaluator
+            .and_then(|kind| toml::Value::try_from(kind).ok())
+            .map(|kind| format!("evaluator.kind={kind}"));
+        let overrides: Vec<String> = self.overrides.into_iter().chain(evaluator).collect();
+        let text = experiment::compose(&plan.summary, &spec, plan.space, plan.steps, &overrides)?;
+        let experiment = Experiment::parse(path, text, &[] as &[&str])?;
+        let advice = |error| {
+            Error::input(format!(
+                "{error}; to run that file, `itercomp sweep {}`",
+                path.display()
+            ))
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        OutputFolder::open_for(out, path, overwrite)?
+            .write(&name, experiment.text())
+            .map_err(advice)?;
+        Ok(experiment)
+    }
+}
+
 /// Plans a sweep of the kernel's heaviest nest, and saves its experiment file in `out`.
 pub fn experiment(spec: KernelSpec, out: &Path, run: &RunArgs) -> Result<Experiment> {
-    let mut others = run.changes.all();
-    let (spec, platform) = setting(&spec, &others)?;
-    others.retain(|assignment| !assignment.starts_with("kernel."));
-    let has_cache = platform.machine.chip().is_none();
-    let workload = platform.workload(&spec)?;
-    let kernel = workload.source().kernel();
-    let profile = workload.profile();
-    if profile
-        .as_ref()
-        .is_some_and(|own| own.is_exact && own.is_idle())
-    {
-        console::note(format!(
-            "no loop of `{}` runs with these arguments and data: check `--arg`",
-            kernel.name
-        ));
-    }
-    let plan =
-        Transformer::new(kernel).plan(&|var| workload.scalar(var), profile.as_ref(), has_cache)?;
-    files::create_folder(out)?;
-    let spec = KernelSpec {
-        function: Some(kernel.name.to_string()),
-        ..moved_to(out, spec)?
-    };
-    let name = format!(
+    let path = out.join(format!(
         "{}.toml",
         spec.source.file_stem().unwrap_or_default().display()
-    );
-    let evaluator = run
-        .evaluator
-        .and_then(|kind| toml::Value::try_from(kind).ok())
-        .map(|kind| format!("evaluator.kind={kind}"));
-    let overrides: Vec<String> = others.into_iter().chain(evaluator).collect();
-    let text = experiment::compose(&plan.summary, &spec, plan.space, plan.steps, &overrides)?;
-    let path = out.join(&name);
-    let experiment = Experiment::parse(&path, text, &[] as &[&str])?;
-    let advice = |error| {
-        Error::input(format!(
-            "{error}; to run that file, `itercomp sweep {}`",
-            path.display()
-        ))
-    };
-    OutputFolder::open_for(out, &path, run.overwrite)?
-        .write(&name, experiment.text())
-        .map_err(advice)?;
+    ));
+    let draft = Draft::read(spec, run)?;
+    let plan = draft.plan()?;
+    let summary = plan.summary.clone();
+    let experiment = draft.save(plan, &path, run.evaluator, run.overwrite)?;
     console::note(format!(
-        "{}; the experiment is saved as {}",
-        plan.summary,
+        "{summary}; the experiment is saved as {}",
         path.display()
     ));
     Ok(experiment)

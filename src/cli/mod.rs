@@ -27,6 +27,7 @@ mod stats;
 mod sweep;
 mod table_options;
 mod transform;
+mod tune;
 mod words;
 
 /// Finds the loop transformations that give a C kernel the fewest cycles or the least energy.
@@ -34,7 +35,7 @@ mod words;
 #[command(
     name = "itercomp",
     version,
-    after_help = "Example:\n  itercomp init mxm && itercomp sweep mxm.toml"
+    after_help = "Examples:\n  itercomp tune kernel.c -- -O3 -march=native\n  itercomp init mxm && itercomp sweep mxm.toml"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -43,6 +44,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Tune(tune::Args),
     Init(init::Args),
     Sweep(sweep::Args),
     Search(search::Args),
@@ -63,6 +65,7 @@ enum Command {
 
 fn dispatch(command: Command) -> Result<()> {
     match command {
+        Command::Tune(args) => tune::run(args),
         Command::Init(args) => init::run(args),
         Command::Sweep(args) => sweep::run(args),
         Command::Search(args) => search::run(args),

@@ -8,3 +8,4 @@ pub mod search;
 pub mod ssdl;
 pub mod store;
 pub mod sweep;
+pub mod tune;

@@ -1,6 +1,7 @@
 //! Source languages: from the user's file to the IR and back, and the harness around a kernel.
 
 pub mod c;
+mod comment;
 mod compile_commands;
 pub mod flags;
 pub mod harness;
@@ -38,6 +39,11 @@ pub trait Source: Send + Sync {
     /// The whole file, with what `variant` changed spliced in. It is bytes because the user's
     /// comments may be in any encoding. Compile it with [`KernelSpec::compiler_flags`].
     fn render(&self, variant: &Kernel) -> Result<Vec<u8>>;
+
+    /// The text of a `variant`, with these lines as a comment where it starts to differ from the `original`'s.
+    fn with_comment(&self, original: &[u8], variant: &[u8], lines: &[String]) -> Vec<u8> {
+        comment::in_c(original, variant, lines)
+    }
 
     /// [`Source::render`], in a form that can stand between other text of its language.
     fn render_embedded(&self, variant: &Kernel) -> Result<Vec<u8>>;

@@ -167,7 +167,15 @@ fn distinct(cells: &[String]) -> (Vec<String>, Option<Vec<f64>>) {
             .map(|label| Value::parse(label).as_f64())
             .collect::<Option<Vec<_>>>()
     };
-    if let Some(keys) = numbers(&labels) {
+    // An empty cell is a step that is off, and comes before its sizes.
+    let rank = |label: &String| {
+        if label.is_empty() {
+            Some(f64::MIN)
+        } else {
+            Value::parse(label).as_f64()
+        }
+    };
+    if let Some(keys) = labels.iter().map(rank).collect::<Option<Vec<f64>>>() {
         let mut keyed: Vec<(f64, String)> = keys.into_iter().zip(labels).collect();
         keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
         labels = keyed.into_iter().map(|(_, label)| label).collect();

@@ -19,6 +19,7 @@ pub mod study;
 pub mod summary;
 pub mod text;
 mod ticks;
+mod tuned;
 
 pub use publish::write_report;
 pub use run::Run;

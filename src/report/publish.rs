@@ -13,12 +13,13 @@ use crate::BUILD;
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, File};
 use crate::base::label;
-use crate::base::results::{Objective, Row, columns};
+use crate::base::results::{Objective, Row, Verdict, columns};
 use crate::base::table_file::Format;
 use crate::base::toolchain::shell_word;
 use crate::explore::evaluate::Evaluator;
 use crate::explore::search::{Plan, Strategy};
-use crate::explore::sweep::{Conclusion, OUTPUT_FILES, Session};
+use crate::explore::sweep::{Conclusion, OUTPUT_FILES, Session, Tuned};
+use crate::explore::tune::BEST_EXPERIMENT;
 use crate::hardware::Device;
 use crate::lang::flags;
 use std::path::{Path, PathBuf};
@@ -52,9 +53,10 @@ impl Session<'_> {
     ) -> Result<Results> {
         let last = refined.as_ref().unwrap_or(&conclusion);
         let best = last.verdict.best().map(|best| &best.row);
-        let best_source = best
-            .map(|row| self.variants.source(&row.values))
-            .transpose()?;
+        let tuned = conclusion.tuned();
+        let best_source = best.map(|row| self.best_source(row, tuned)).transpose()?;
+        let about_tuning = tuned
+            .map(|tuned| tuned.lines(&last.verdict, best_source.as_deref().unwrap_or_default()));
         self.check_source_is_safe(&conclusion)?;
         let (name, mut made) = (self.experiment.name(), Vec::new());
         let mut add = |name: &str, bytes| made.push(File::new(name, bytes));
@@ -63,17 +65,32 @@ impl Session<'_> {
             add(record::REFINED, Format::Csv.encode(&refined.table)?);
         }
         best_source.into_iter().for_each(|source| add(BEST, source));
-        let files = self
+        let mut files = self
             .folder
             .produce(&OUTPUT_FILES, || self.write_files(&conclusion, last, &made))?;
+        if let Some(tuned) = tuned {
+            files.push(self.folder.write(BEST_EXPERIMENT, &tuned.experiment)?);
+        }
         let is_varied = !self.experiment.source_parameters().is_empty();
         let defines = (best.filter(|_| is_varied).map(|row| self.defines(row))).unwrap_or_default();
         Ok(Results {
             name,
             defines,
+            about_tuning: about_tuning.unwrap_or_default(),
             conclusion,
             refined,
             files,
+        })
+    }
+
+    fn best_source(&self, row: &Row, tuned: Option<&Tuned>) -> Result<Vec<u8>> {
+        let (variant, base) = (
+            self.variants.source(&row.values)?,
+            self.variants.base(&row.values)?,
+        );
+        Ok(match tuned {
+            Some(tuned) => tuned.best_source(base.setup.workload.source(), &variant),
+            None => variant,
         })
     }
 
@@ -250,17 +267,17 @@ pub fn write_report(run: &Run, folder: &Path) -> Result<Vec<PathBuf>> {
     for (dimension, unit) in grid.dimensions.iter_mut().zip(run.units) {
         dimension.unit = *unit;
     }
-    let layout = Layout::new(grid, &Axes::default())?;
-    let painter = Painter {
-        layout: &layout,
-        thresholds: &[],
-        continuous: false,
-        grey: false,
+    let plane = (run.findings.and_then(|found| found.tuned.as_ref()))
+        .and_then(|tuned| tuned.plane.as_ref());
+    let axis = |at: usize| plane?.parameters.get(at);
+    let axes = Axes {
+        x: axis(0),
+        y: axis(1),
+        ..Axes::default()
     };
+    let layout = Layout::new(grid, &axes)?;
     let pictures = pictures(run);
-    let standings: Vec<Standing> = (pictures.iter())
-        .map(|(objective, _)| Standing::new(&layout.grid, objective, verdict))
-        .collect();
+    let standings = standings_in(&layout, &pictures, verdict);
     let search = run.findings.map(|found| found.files(run.name, table));
     let mut made = search.transpose()?.unwrap_or_default();
     let front = (run.findings.and_then(|found| found.trade_off()))
@@ -275,15 +292,60 @@ pub fn write_report(run: &Run, folder: &Path) -> Result<Vec<PathBuf>> {
     if let Some(front) = front {
         made.extend(front.files(run.name, verdict.refined.as_ref().unwrap_or(table), verdict)?);
     }
-    for ((objective, stem), standing) in
-        (pictures.iter().zip(&standings)).filter(|_| !layout.grid.points.is_empty())
-    {
-        let title = format!("{}: {}", label::heading(&objective.column), run.name);
-        let png = painter.figure(&title, standing).draw().png()?;
-        made.push(File::new(format!("{stem}.png"), png));
-    }
+    made.extend(match plane {
+        Some(plane) => {
+            let (layout, name) = (
+                Layout::new(Grid::new(plane), &axes)?,
+                format!("{}, around the best point", run.name),
+            );
+            let verdict = Verdict::decide(plane, verdict.rules.clone());
+            heatmaps(
+                &name,
+                &layout,
+                &pictures,
+                &standings_in(&layout, &pictures, &verdict),
+            )?
+        }
+        None => heatmaps(run.name, &layout, &pictures, &standings)?,
+    });
     made.push(File::new("report.html", page));
     Ok([written, made.iter().map(write).collect::<Result<_>>()?].concat())
+}
+
+fn standings_in<'a>(
+    layout: &Layout,
+    pictures: &[(Objective, String)],
+    verdict: &'a Verdict,
+) -> Vec<Standing<'a>> {
+    let standing =
+        |(objective, _): &(Objective, String)| Standing::new(&layout.grid, objective, verdict);
+    pictures.iter().map(standing).collect()
+}
+
+fn heatmaps(
+    name: &str,
+    layout: &Layout,
+    pictures: &[(Objective, String)],
+    standings: &[Standing],
+) -> Result<Vec<File>> {
+    let painter = Painter {
+        layout,
+        thresholds: &[],
+        continuous: false,
+        grey: false,
+    };
+    let draw = |((objective, stem), standing): (&(Objective, String), &Standing)| {
+        let title = format!("{}: {name}", label::heading(&objective.column));
+        Ok(File::new(
+            format!("{stem}.png"),
+            painter.figure(&title, standing).draw().png()?,
+        ))
+    };
+    let drawn = pictures.iter().zip(standings);
+    drawn
+        .filter(|_| !layout.grid.points.is_empty())
+        .map(draw)
+        .collect()
 }
 
 /// The objectives to draw, with the stems of their files.

@@ -4,7 +4,7 @@ use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::number;
 use crate::base::results::{Group, Row, Status, Table, Verdict, Winner, columns};
-use crate::explore::sweep::Conclusion;
+use crate::explore::sweep::{Conclusion, Tuned};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -18,6 +18,8 @@ pub struct Results {
     pub(super) name: String,
     /// The `-D` flags that `best.c` needs, where the space varies them.
     pub(super) defines: Vec<String>,
+    /// What `tune` did to make it.
+    pub(super) about_tuning: Vec<String>,
     pub(super) conclusion: Conclusion,
     pub(super) refined: Option<Conclusion>,
     pub(crate) files: Vec<PathBuf>,
@@ -57,6 +59,7 @@ impl fmt::Display for Results {
             .concat(),
         };
         lines.iter().try_for_each(|line| writeln!(f, "{line}"))?;
+        (self.about_tuning.iter()).try_for_each(|line| writeln!(f, "  {line}"))?;
         f.write_str(&listed(&self.files))
     }
 }
@@ -90,8 +93,13 @@ fn part(name: &str, conclusion: &Conclusion, defines: Option<&[String]>) -> Vec<
     } = conclusion;
     let mut lines = Vec::new();
     if let Some(defines) = defines {
-        lines.extend(winner_lines(table, verdict));
-        lines.extend(about_best(table, verdict, defines));
+        let is_taken = !conclusion.tuned().is_some_and(Tuned::is_original);
+        lines.extend(winner_lines(table, verdict, is_taken));
+        lines.extend(
+            about_best(table, verdict, defines)
+                .into_iter()
+                .filter(|_| is_taken),
+        );
         if conclusion.failure.is_none() {
             lines.extend(cut_short(verdict.caveats(&verdict.rules.objective)));
         }
@@ -106,7 +114,8 @@ fn part(name: &str, conclusion: &Conclusion, defines: Option<&[String]>) -> Vec<
     [heading].into_iter().chain(lines).collect()
 }
 
-fn winner_lines(table: &Table, verdict: &Verdict) -> Vec<String> {
+/// `is_taken` if `best.c` is the best of them, and not the original.
+fn winner_lines(table: &Table, verdict: &Verdict, is_taken: bool) -> Vec<String> {
     let (count, best) = (verdict.groups.len(), verdict.best());
     let is_best = |winner: &Winner| best.is_some_and(|best| std::ptr::eq(best, winner));
     let is_shown = |(place, winner): &(usize, &Winner)| {
@@ -133,7 +142,7 @@ fn winner_lines(table: &Table, verdict: &Verdict) -> Vec<String> {
             .gain()
             .map(|gain| format!("  {gain}"))
             .unwrap_or_default();
-        let mark = if is_best(winner) {
+        let mark = if is_taken && is_best(winner) {
             "  -> best.c, verified"
         } else {
             ""

@@ -12,6 +12,7 @@ use crate::explore::evaluate::Kind;
 use crate::explore::experiment::Experiment;
 use crate::explore::sweep::{Screen, Session, Variants};
 use options::SearchArgs;
+pub use options::duration;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -80,7 +81,7 @@ fn search_experiment(file: &Path, args: &Args) -> Result<()> {
 /// Other commands take these files in this place, so it is an easy mistake.
 fn check_kind_of(file: &Path) -> Result<()> {
     let advice = if draft::is_c_file(file) {
-        "it has no space to search: `itercomp init` writes an experiment for a C file"
+        "it has no space to search: `itercomp tune` plans its own, and `itercomp init` writes an experiment for a C file"
     } else if crate::base::table_file::Format::of(file).is_some() {
         "it is a table: put --replay before it"
     } else {

@@ -76,7 +76,7 @@ impl SearchArgs {
     }
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let seconds_each = match &text[number.len()..] {
         "" | "s" => Some(1.0),

@@ -19,6 +19,7 @@ mod tools;
 mod variant;
 
 pub use evaluator::{Basis, Evaluator, Rematch};
+pub use host::processor as host_processor;
 #[cfg(test)]
 pub use model::Data;
 pub use on_target::Platform;

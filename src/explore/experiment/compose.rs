@@ -5,6 +5,9 @@ use crate::base::error::{Error, Result};
 use crate::lang::KernelSpec;
 use toml::{Table, Value};
 
+/// The machine of an experiment that is made for a source file.
+pub const DEFAULT_MACHINE: &str = "alpha21064";
+
 /// The text of an experiment, under a comment. Only `steps` and `overrides` can refer to parameters.
 pub fn compose(
     comment: &str,
@@ -23,7 +26,10 @@ pub fn compose(
     );
     root.insert("space".into(), space.into());
     root.insert("transform".into(), steps.into());
-    root.insert("machine".into(), toml::toml! { base = "alpha21064" }.into());
+    root.insert(
+        "machine".into(),
+        toml::toml! { base = DEFAULT_MACHINE }.into(),
+    );
     for assignment in overrides {
         overrides::apply(&mut root, assignment)?;
     }

@@ -10,7 +10,7 @@ pub mod schema;
 pub mod space;
 mod template;
 
-pub use compose::{changed_kernel, compose};
+pub use compose::{DEFAULT_MACHINE, changed_kernel, compose};
 
 use crate::base::error::{Error, Result, suggestion};
 use crate::base::files;

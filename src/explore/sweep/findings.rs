@@ -22,6 +22,22 @@ pub struct Findings {
     /// What a fast evaluator did before it.
     pub screening: Option<String>,
     pub choices: Choices,
+    pub tuned: Option<Tuned>,
+}
+
+/// What a run of `tune` found, beyond its table and verdict.
+pub struct Tuned {
+    /// What `best.c` is for.
+    pub machine: String,
+    /// What was done, in words. Nothing, if `best.c` is the original.
+    pub steps: Vec<String>,
+    pub original: Vec<u8>,
+    /// The text of `best.toml`.
+    pub experiment: String,
+    /// The rows around the best variant, for the heatmaps.
+    pub plane: Option<Table>,
+    /// A refusal that the user can lift.
+    pub obstacle: Option<String>,
 }
 
 impl Findings {
@@ -48,6 +64,7 @@ impl Findings {
             failed: failed.collect(),
             stop: format!("{}{}", outcome.stop, goal.unwrap_or_default()),
             screening: None,
+            tuned: None,
             choices: Choices::of(space, &outcome),
             rows: outcome.rows,
         }

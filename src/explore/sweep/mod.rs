@@ -14,7 +14,7 @@ mod variants;
 mod work;
 
 pub use conclusion::Conclusion;
-pub use findings::Findings;
+pub use findings::{Findings, Tuned};
 pub use grid::sample;
 pub use progress::Progress;
 pub use runner::{Runner, outcome_of};

@@ -45,6 +45,11 @@ impl Progress {
         }
     }
 
+    /// For a run whose length is only known as it goes.
+    pub fn expect(&self, points: usize) {
+        self.bar.set_length(points as u64);
+    }
+
     pub fn advance(&self, row: &Row) {
         self.bar.inc(1);
         let Some((objective, cost)) = self

@@ -1,7 +1,7 @@
 //! The search of an experiment: the points that a strategy chooses.
 
 use super::conclusion::Conclusion;
-use super::findings::Findings;
+use super::findings::{Findings, Tuned};
 use super::runner::Runner;
 use super::session::Session;
 use super::variants::{Cells, cells_of};
@@ -79,26 +79,27 @@ impl Session<'_> {
             .map(|screen| self.screen(screen, &mut plan))
             .transpose()?;
         let outcome = self.drive(&runner, &plan, strategy)?;
-        let (objective, bounds) = (plan.objectives[0].clone(), plan.bounds.clone());
-        let mut conclusion = runner.conclude(outcome.rows.clone(), objective, bounds)?;
-        let (space, Conclusion { table, verdict, .. }) = (self.experiment.space(), &conclusion);
-        let findings = Findings::new(space, &plan, &outcome, table, verdict);
-        conclusion.findings = Some(Findings {
-            screening,
-            ..findings
-        });
-        Ok(conclusion)
+        runner.conclude_search(&plan, &outcome, screening)
     }
 
-    /// Checks the run, and the plan's columns against what the evaluator measures.
     fn begin<'a>(
         &'a self,
         evaluator: &'a dyn Evaluator,
         plan: &Plan,
     ) -> Result<(Runner<'a>, Plan)> {
-        let (runner, sample) = (Runner::new(self, evaluator), self.experiment.sample()?);
+        self.begin_at(&self.experiment.sample()?, evaluator, plan)
+    }
+
+    /// Checks the run at these points, and the plan's columns against what the evaluator measures.
+    pub(crate) fn begin_at<'a>(
+        &'a self,
+        sample: &[Cells],
+        evaluator: &'a dyn Evaluator,
+        plan: &Plan,
+    ) -> Result<(Runner<'a>, Plan)> {
+        let runner = Runner::new(self, evaluator);
         let size = usize::try_from(self.experiment.space().size()).unwrap_or(usize::MAX);
-        let objective = runner.start(&sample, plan.budget.unwrap_or(size).min(size))?;
+        let objective = runner.start(sample, plan.budget.unwrap_or(size).min(size))?;
         let measured = Table::new(Vec::new(), runner.originals(&sample[..1])?);
         let plan = plan
             .resolved(&measured, objective)
@@ -151,5 +152,32 @@ impl Session<'_> {
             screen.evaluator.name(),
             plan.starts.len()
         ))
+    }
+}
+
+impl Runner<'_> {
+    /// `screening` says what a fast evaluator did first.
+    pub(crate) fn conclude_search(
+        &self,
+        plan: &Plan,
+        outcome: &Outcome,
+        screening: Option<String>,
+    ) -> Result<Conclusion> {
+        let (objective, bounds) = (plan.objectives[0].clone(), plan.bounds.clone());
+        let mut conclusion = self.conclude(outcome.rows.clone(), objective, bounds)?;
+        let (space, Conclusion { table, verdict, .. }) =
+            (self.session.experiment.space(), &conclusion);
+        let findings = Findings::new(space, plan, outcome, table, verdict);
+        conclusion.findings = Some(Findings {
+            screening,
+            ..findings
+        });
+        Ok(conclusion)
+    }
+}
+
+impl Conclusion {
+    pub fn tuned(&self) -> Option<&Tuned> {
+        self.findings.as_ref()?.tuned.as_ref()
     }
 }

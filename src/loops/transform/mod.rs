@@ -33,6 +33,7 @@ use crate::loops::dependence::Memory;
 use crate::loops::ir::{self, Kernel, Storage, Type};
 use crate::loops::refusal::{Failure, Result};
 pub use openmp::covered_loops;
+pub use plan::Plan;
 use state::State;
 
 pub use step::{Step, kinds};

@@ -1,14 +1,13 @@
 //! A first experiment for a kernel: tile by unroll, on its heaviest nest.
 
 use super::names::Catalogue;
-use super::weigh::{Path, UNKNOWN_TRIPS};
 use super::step::{Factor, OneOrEach};
+use super::weigh::{Path, UNKNOWN_TRIPS};
 use super::{Step, Transformer};
 use crate::base::error::{Error, Result};
 use crate::loops::analysis::Profile;
 use crate::loops::dependence::{Loop, Scope};
 use crate::loops::ir::{Constant, Var};
-
 
 /// The most loops that a plan tiles: the innermost ones.
 const BAND_LIMIT: usize = 4;

@@ -13,13 +13,19 @@ pub const UNKNOWN_TRIPS: f64 = 16.0;
 pub struct Path<'a> {
     pub loops: Vec<(&'a Loop, f64)>,
     pub work: f64,
+    /// How many times the innermost runs its body.
+    pub passes: f64,
 }
 
 impl Transformer {
     /// The profile, unless no loop ran in it.
     pub(super) fn telling<'p>(&self, profile: Option<&'p Profile>) -> Option<&'p Profile> {
         let loops = Catalogue::new(&self.original).loops;
-        profile.filter(|profile| loops.iter().any(|own| profile.runs(own.origin).passes > 0.0))
+        profile.filter(|profile| {
+            loops
+                .iter()
+                .any(|own| profile.runs(own.origin).passes > 0.0)
+        })
     }
 
     /// Every loop that runs and can be transformed, with those around it as far as they can be too.
@@ -99,6 +105,7 @@ impl<'a> Weigher<'a, '_> {
         self.paths.push(Path {
             loops: self.loops.clone(),
             work,
+            passes,
         });
         self.loops.pop();
         self.middles.truncate(known);
@@ -118,4 +125,3 @@ impl<'a> Weigher<'a, '_> {
             .as_constant()
     }
 }
-

@@ -20,7 +20,7 @@ impl Findings {
         let mut remarks = Vec::from_iter(self.screening.clone());
         remarks.push(self.ending());
         remarks.extend(self.bounds());
-        remarks.extend(self.choices.remark());
+        remarks.extend(self.choices.remark().filter(|_| self.tuned.is_none()));
         if let Some(front) = self.front_table(table) {
             remarks.extend(self.front_lines(&front));
         }

@@ -1,0 +1,72 @@
+//! A step in words, for a summary or a comment.
+
+use super::step::{Factor, OneOrEach, Step};
+
+impl Step {
+    /// "tile i, j by 32, 64"
+    pub fn in_words(&self) -> String {
+        match self {
+            Self::Tile {
+                loops,
+                size,
+                outside,
+            } => {
+                let outside = outside.iter().map(|name| format!(" around {name}"));
+                format!(
+                    "tile {} by {}{}",
+                    loops.join(", "),
+                    sizes(size),
+                    outside.collect::<String>()
+                )
+            }
+            Self::Unroll {
+                r#loop,
+                factor: Factor::Copies(factor),
+            } => format!("unroll {loop} by {factor}"),
+            Self::Unroll { r#loop, .. } => format!("unroll {loop} fully"),
+            Self::UnrollAndJam { r#loop, factor } => format!("unroll and jam {loop} by {factor}"),
+            Self::Interchange { loops } => {
+                format!("put the loops in the order {}", loops.join(", "))
+            }
+            Self::Fuse { loops, .. } => format!("fuse {}", loops.join(", ")),
+            Self::Distribute { r#loop, .. } => format!("distribute {loop}"),
+            Self::Skew {
+                r#loop,
+                by,
+                factor: 1,
+            } => format!("skew {loop} by {by}"),
+            Self::Skew { r#loop, by, factor } => format!("skew {loop} by {factor} {by}"),
+            Self::ScalarReplace { r#loop, .. } => {
+                format!("keep the elements that {loop} uses again in scalars")
+            }
+            Self::Pragma { r#loop, text } => format!("put `#pragma {text}` before {loop}"),
+            other => keys(other),
+        }
+    }
+}
+
+fn sizes(size: &OneOrEach) -> String {
+    match size {
+        OneOrEach::One(size) => size.to_string(),
+        OneOrEach::Each(sizes) => sizes
+            .iter()
+            .map(u32::to_string)
+            .collect::<Vec<_>>()
+            .join(", "),
+    }
+}
+
+/// `peel (loop = "i", first = 1, last = 0)`
+fn keys(step: &Step) -> String {
+    let mut table = toml::Table::try_from(step).unwrap_or_default();
+    let kind = table.remove("kind");
+    let pairs: Vec<String> = table
+        .iter()
+        .map(|(key, value)| format!("{key} = {value}"))
+        .collect();
+    let kind = kind
+        .as_ref()
+        .and_then(toml::Value::as_str)
+        .unwrap_or_default();
+    format!("{kind} ({})", pairs.join(", "))
+}

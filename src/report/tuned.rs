@@ -1,0 +1,71 @@
+//! What `tune` adds to a run's outputs: the steps in words, in the summary and in `best.c`.
+
+use crate::base::number;
+use crate::base::results::{Verdict, Winner, columns, label};
+use crate::explore::sweep::Tuned;
+use crate::lang::Source;
+
+impl Tuned {
+    pub fn is_original(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    /// The text of `best.c`, from that of the best variant.
+    pub(super) fn best_source(&self, source: &dyn Source, variant: &[u8]) -> Vec<u8> {
+        if self.is_original() {
+            return self.original.clone();
+        }
+        let steps = self.steps.iter().map(|step| format!("- {step}"));
+        let heading = format!("Rewritten by itercomp tune for {}:", self.machine);
+        let lines: Vec<String> = [heading].into_iter().chain(steps).collect();
+        source.with_comment(&self.original, variant, &lines)
+    }
+
+    /// Lines for the summary.
+    pub(super) fn lines(&self, verdict: &Verdict, best_source: &[u8]) -> Vec<String> {
+        let mut lines = Vec::new();
+        match verdict.best() {
+            Some(best) if !self.is_original() => {
+                lines.push(format!(
+                    "best.c, for {}, {}:",
+                    self.machine,
+                    self.balance(best, best_source)
+                ));
+                lines.extend(self.steps.iter().map(|step| format!("  - {step}")));
+            }
+            Some(_) => lines.push("best.c is the original".to_owned()),
+            None => {}
+        }
+        lines.extend(
+            (self.obstacle.iter()).map(|obstacle| format!("more may be possible; {obstacle}")),
+        );
+        lines
+    }
+
+    /// "is 2.5 times as fast and 40 lines longer"
+    fn balance(&self, best: &Winner, source: &[u8]) -> String {
+        let ratio = |column: &str| {
+            let before = best.original.as_ref()?.measurement.get(column)?;
+            Some(before / best.row.measurement.get(column)?)
+        };
+        let speed = ratio("cycles").or_else(|| ratio("time_s"));
+        let speed = speed.map(|ratio| format!("{} times as fast and ", number::rounded(ratio, 3)));
+        let count = |text: &[u8]| text.iter().filter(|byte| **byte == b'\n').count() as i64;
+        let growth = count(source) - count(&self.original);
+        let bytes = best
+            .original
+            .as_ref()
+            .zip(best.row.measurement.get(columns::CODE));
+        let bytes = bytes.and_then(|(original, own)| {
+            let change = label::change(own, original.measurement.get(columns::CODE)?);
+            Some(format!(", with its machine code {change} the original's"))
+        });
+        format!(
+            "is {}{} lines {}{}",
+            speed.unwrap_or_default(),
+            number::grouped(growth.abs()),
+            if growth < 0 { "shorter" } else { "longer" },
+            bytes.unwrap_or_default()
+        )
+    }
+}
