@@ -184,8 +184,10 @@ impl<'a> Answer<'a> {
                     .iter()
                     .map(|caveat| text::sentence(caveat)),
             );
-            let doubt = verdict.best().and_then(Winner::doubt);
+            let doubt = verdict.best().and_then(|best| best.doubt.as_ref());
             lines.extend(doubt.map(|doubt| format!("It is verified, but {doubt}.")));
+            let confirmation = verdict.best().and_then(Winner::confirmation_remark);
+            lines.extend(confirmation.map(|remark| text::sentence(&remark)));
         } else {
             lines.extend(verdict.remarks.iter().map(|remark| text::sentence(remark)));
         }

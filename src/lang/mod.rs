@@ -59,6 +59,34 @@ pub trait Source: Send + Sync {
 
     /// The program that runs `variant` on the host, on the data that `driver` lays out.
     fn program(&self, variant: &Kernel, driver: &harness::Driver) -> Result<harness::Program>;
+
+    /// The original file, made so that its assembly gives a [`harness::Sight`]. None if it has no call to tell of.
+    fn probe(&self, _driver: &harness::Driver) -> Option<harness::Program> {
+        None
+    }
+
+    /// [`Source::program`] for timing: its compiler knows of the input what `sight` says.
+    fn timed_program(
+        &self,
+        variant: &Kernel,
+        driver: &harness::Driver,
+        _sight: &harness::Sight,
+    ) -> Result<harness::Timed> {
+        Ok(harness::Timed {
+            program: self.program(variant, driver)?,
+            support: String::new(),
+        })
+    }
+
+    /// The user's own program with `variant` in it, which calls `itercomp_enter()` at its start and
+    /// `itercomp_leave(any pointer)` at its end. The error says why there is none.
+    fn own_program(
+        &self,
+        _variant: &Kernel,
+        _driver: &harness::Driver,
+    ) -> Result<harness::Program> {
+        Err(crate::Error::input("only programs in C are tried"))
+    }
 }
 
 /// The raw material of a workload.

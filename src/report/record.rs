@@ -4,7 +4,9 @@
 
 use super::source::Source;
 use crate::base::error::{Error, Result};
-use crate::base::results::{Bound, Objective, Rules, Status, Table, Verdict, Winner, guess_sizes};
+use crate::base::results::{
+    Bound, Confirmation, Objective, Rules, Status, Table, Verdict, Winner, guess_sizes,
+};
 use crate::base::{files, keys, label};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -39,6 +41,8 @@ struct Entry {
     beats_original: bool,
     caveats: Vec<String>,
     verification: Option<String>,
+    doubt: Option<String>,
+    confirmation: Option<Confirmation>,
 }
 
 /// What the user asks in place of what the run did.
@@ -113,8 +117,9 @@ impl Record {
             .iter_mut()
             .flat_map(|group| &mut group.winners)
         {
-            let entry = entries.get(&*Entry::new(table, winner).description);
-            winner.verification = entry.and_then(|entry| entry.verification.clone());
+            if let Some(entry) = entries.get(&*Entry::new(table, winner).description) {
+                entry.restore(winner);
+            }
         }
         match (&self.best, &self.failure) {
             _ if is_as_run => verdict.remarks.clone_from(&self.remarks),
@@ -148,7 +153,18 @@ impl Entry {
             beats_original: winner.beats_original,
             caveats: winner.caveats.clone(),
             verification: winner.verification.clone(),
+            doubt: winner.doubt.clone(),
+            confirmation: winner.confirmation.clone(),
         }
+    }
+
+    /// Gives a winner of the same point what the table does not show.
+    fn restore(&self, winner: &mut Winner) {
+        // A file with no `doubt` has it at the end of the sentence.
+        let at_end = || Some(self.verification.as_ref()?.split_once("; but ")?.1.into());
+        winner.verification.clone_from(&self.verification);
+        winner.doubt = self.doubt.clone().or_else(at_end);
+        (self.confirmation.iter()).for_each(|outcome| winner.confirm(outcome.clone()));
     }
 }
 

@@ -157,7 +157,7 @@ fn winner_lines(table: &Table, verdict: &Verdict, is_taken: bool) -> Vec<String>
     winners.iter().zip(&cells).map(line).collect()
 }
 
-/// Which group `best.c` is for, how to build it, and how it was verified.
+/// Which group `best.c` is for, how to build it, and how it was verified and confirmed.
 fn about_best(table: &Table, verdict: &Verdict, defines: &[String]) -> Vec<String> {
     let Some(best) = verdict.best() else {
         return Vec::new();
@@ -175,10 +175,16 @@ fn about_best(table: &Table, verdict: &Verdict, defines: &[String]) -> Vec<Strin
     let sizes = (sizes.filter(|_| verdict.rules.prefers_small)).map(|(own, before)| {
         format!("best.c takes {own} bytes of code, and the original {before}")
     });
-    [groups, defines, sizes, verification]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        groups,
+        defines,
+        sizes,
+        verification,
+        best.confirmation_remark(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn cut_short(mut remarks: Vec<String>) -> Vec<String> {

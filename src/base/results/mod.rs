@@ -2,6 +2,7 @@
 
 mod bound;
 pub mod columns;
+mod confirmation;
 pub mod label;
 mod limit;
 mod measurement;
@@ -12,6 +13,7 @@ mod table;
 mod verdict;
 
 pub use bound::{Bound, Limit};
+pub use confirmation::Confirmation;
 pub use measurement::{Measurement, Names};
 pub use objective::Objective;
 pub use pareto::{pareto_front, undominated};

@@ -2,7 +2,7 @@
 //! `itercomp best`, the pictures and the page all show this value, and decide nothing themselves.
 
 use super::rules::{AS_FAST, MEASURED_AGAIN, Ranking, Rivals, Rules, SIZE_MARGIN};
-use super::{Objective, Row, Status, Table, columns, label};
+use super::{Confirmation, Objective, Row, Status, Table, columns, label};
 use crate::base::number;
 use rustc_hash::FxHashMap;
 
@@ -41,6 +41,10 @@ pub struct Winner {
     pub caveats: Vec<String>,
     /// What running it beside the original showed, if it was run.
     pub verification: Option<String>,
+    /// The caveat of that verification, if it has one.
+    pub doubt: Option<String>,
+    /// How it did in the user's own program, if the evaluator tries that.
+    pub confirmation: Option<Confirmation>,
 }
 
 /// A group's points in order.
@@ -205,16 +209,32 @@ impl Winner {
         label::quantity(&self.aim.column, figure.unwrap_or_default())
     }
 
-    /// The caveat of its verification, if that has one.
-    pub fn doubt(&self) -> Option<&str> {
-        Some(self.verification.as_ref()?.split_once("; but ")?.1)
+    /// Takes note of how it did in the user's own program. A gain that is not there does not count.
+    pub fn confirm(&mut self, confirmation: Confirmation) {
+        if confirmation.refutes() {
+            self.beats_original = false;
+            self.caveats.insert(0, confirmation.to_string());
+        }
+        self.confirmation = Some(confirmation);
+    }
+
+    /// What the user's own program showed, unless that is among the caveats.
+    pub fn confirmation_remark(&self) -> Option<String> {
+        let confirmation = self.confirmation.as_ref().filter(|it| !it.refutes());
+        confirmation.map(Confirmation::to_string)
     }
 
     /// "12.5% below the original"
     pub fn gain(&self) -> Option<String> {
         let figure = |row: &Row| row.measurement.get(&self.aim.column);
         let change = label::change(figure(&self.row)?, figure(self.original.as_ref()?)?);
-        Some(format!("{change} the original"))
+        let is_refuted = self.confirmation.as_ref().is_some_and(|it| it.refutes());
+        let only = if is_refuted {
+            " in the harness only"
+        } else {
+            ""
+        };
+        Some(format!("{change} the original{only}"))
     }
 }
 
@@ -285,6 +305,8 @@ impl Judge<'_> {
                 .chain(others.into_iter().flatten())
                 .collect(),
             verification: None,
+            doubt: None,
+            confirmation: None,
         }
     }
 

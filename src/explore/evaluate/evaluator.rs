@@ -3,7 +3,7 @@
 use super::{Setup, Variant};
 use crate::base::error::Result;
 use crate::base::key::Key;
-use crate::base::results::Measurement;
+use crate::base::results::{Confirmation, Measurement};
 
 /// Measures variants. It is called from several threads at once.
 pub trait Evaluator: Send + Sync {
@@ -36,6 +36,12 @@ pub trait Evaluator: Send + Sync {
     /// no original could be measured, the best leader takes its place.
     fn rematch(&self, _original: &Variant, _leaders: &[Variant]) -> Result<Rematch> {
         Ok(Rematch::default())
+    }
+
+    /// Sets a verified winner against its original in the user's own program, if the figures are this host's.
+    #[doc(hidden)]
+    fn confirm(&self, _original: &Variant, _winner: &Variant) -> Result<Option<Confirmation>> {
+        Ok(None)
     }
 
     /// Whether the experiment's compiler and flags are for another processor. If not, a variant is

@@ -55,7 +55,7 @@ pub struct EvaluatorSpec {
     pub precision: f64,
     /// `native`: stop repeating a variant after this long, stable or not.
     pub max_time_s: f64,
-    /// `native`: stop timing a variant that takes this many times the best time so far.
+    /// `native`: cut a call short that takes this many times the best time so far. With `inf`, all variants are timed in full.
     pub cutoff: f64,
     /// `native`: how many of the best variants are timed again, in turns, before a winner is named.
     pub leaders: usize,
@@ -71,7 +71,7 @@ impl Default for EvaluatorSpec {
             simulator_flags: Vec::new(),
             config: None,
             precision: 0.01,
-            max_time_s: 1.0,
+            max_time_s: 0.25,
             cutoff: 4.0,
             leaders: 5,
         }

@@ -1,17 +1,19 @@
-//! Naming the winners: each is measured again if its evaluator is noisy, and run beside the original.
+//! Naming the winners: each is measured again if its evaluator is noisy, and run beside the original;
+//! and where the figures are this host's, timed beside it in the user's own program.
 
 use super::findings::Findings;
 use super::runner::Runner;
 use super::variants::json;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::list::distinct;
-use crate::base::results::{Bound, Objective};
+use crate::base::results::{Bound, Group, Objective};
 use crate::base::results::{MEASURED_AGAIN, Row, Rules, Status, Table, Verdict};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 /// After this many of the best variants have failed their check, the fault is not in single points.
 const VERIFY_LIMIT: usize = 100;
+const OF_TIME: [&str; 3] = ["time_s", "energy_j", "edp_js"];
 
 /// A finished table and its verdict, whose winners are verified.
 pub struct Conclusion {
@@ -85,9 +87,36 @@ impl Runner<'_> {
             .iter_mut()
             .flat_map(|group| &mut group.winners)
         {
-            winner.verification = passed.get(&json(&winner.row.values)).cloned();
+            let found = passed.get(&json(&winner.row.values));
+            let mut lines = found.into_iter().flat_map(|found| found.lines());
+            winner.verification = lines.next().map(String::from);
+            winner.doubt = lines.next().map(String::from);
+        }
+        for group in &mut verdict.groups {
+            self.confirm(group, &rules.objective)?;
         }
         Ok(Verdict { remarks, ..verdict })
+    }
+
+    /// Asks the user's own program about a gain in time, or in the energy that follows from it.
+    fn confirm(&self, group: &mut Group, objective: &Objective) -> Result<()> {
+        let is_of_time = OF_TIME.iter().any(|column| *objective == (*column).into());
+        let gainer = (group.winner(objective)).filter(|it| it.beats_original && is_of_time);
+        let Some((row, original)) = gainer.and_then(|it| Some((&it.row, it.original.as_ref()?)))
+        else {
+            return Ok(());
+        };
+        let (original, winner) = (self.variant(original)?, self.variant(row)?);
+        // Flags or macros may have won, with no step.
+        if original.kernel == winner.kernel {
+            return Ok(());
+        }
+        if let Some(confirmation) = self.evaluator.confirm(&original, &winner)? {
+            let point = row.values.clone();
+            let same = group.winners.iter_mut().filter(|it| it.row.values == point);
+            same.for_each(|winner| winner.confirm(confirmation.clone()));
+        }
+        Ok(())
     }
 
     /// Gives the evaluator's remarks.
@@ -160,7 +189,8 @@ impl Runner<'_> {
             .iter()
             .map(|row| self.variant(row))
             .collect::<Result<_>>()?;
-        let rematch = self.evaluator.rematch(&variants[0], &variants[1..])?;
+        let rematch = || self.evaluator.rematch(&variants[0], &variants[1..]);
+        let rematch = self.session.pool.install(rematch)?;
         // The note keeps these figures apart from the first round's, wherever the table goes.
         for (row, mut measurement) in field.into_iter().zip(rematch.measurements) {
             if !measurement.note().contains(MEASURED_AGAIN) {

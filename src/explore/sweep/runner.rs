@@ -363,7 +363,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs a row's variant beside the original. Gives `Ok` with a note of what was run and found,
-    /// or else what the row becomes.
+    /// and any caveat again on a second line; or else what the row becomes.
     pub(super) fn verify(&self, row: &Row) -> Result<Outcome> {
         self.verdict(&self.job(&row.values, false)?)
     }
@@ -375,16 +375,17 @@ impl<'a> Runner<'a> {
         let key = job
             .base
             .kernel_key
-            .and("verified by")
+            .and("verified, with the caveat apart, by")
             .and(self.verifier()?)
             .and(&own.identity)
             .and(json(&job.steps));
         let is_final = |status| matches!(status, Status::Ok | Status::Wrong);
         let verify = || match own.verify(&job.base.setup, &job.base.apply(&job.steps)?) {
-            Ok(found) => Ok((
-                Status::Ok,
-                Measurement::noting(&one_line(&found.to_string())),
-            )),
+            Ok(found) => {
+                let caveat = found.caveat.iter().map(|it| one_line(&it.to_string()));
+                let lines = [vec![one_line(&found.to_string())], caveat.collect()].concat();
+                Ok((Status::Ok, Measurement::noting(&lines.join("\n"))))
+            }
             Err(error) if error.kind() == ErrorKind::Input => Err(error),
             Err(error) => outcome_of(error),
         };

@@ -1,5 +1,7 @@
 //! The C around a kernel that runs on the host.
 
+pub mod timed;
+
 use crate::lang::InitArgument;
 use crate::lang::harness::{Driver, Object, Program};
 use crate::loops::ir::{Expr, Storage, Type, Var};
@@ -30,7 +32,7 @@ pub fn program(driver: &Driver, source: &[u8], has_openmp: bool) -> Program {
         &sizes,
         DECLARATIONS,
         &stand_ins(driver),
-        &objects(driver),
+        &objects(driver, &[]),
         &per_thread_addresses(driver),
         &runs(driver),
         include_str!("runtime.c"),
@@ -75,7 +77,7 @@ fn undefine(driver: &Driver) -> String {
 
 /// What a compiler needs after the file's name. Functions that the kernel does not reach are
 /// dropped, so what they call need not exist.
-fn flags(driver: &Driver, source: &[u8], has_openmp: bool) -> Vec<String> {
+pub fn flags(driver: &Driver, source: &[u8], has_openmp: bool) -> Vec<String> {
     let drop_unused = if cfg!(target_vendor = "apple") {
         "-Wl,-dead_strip"
     } else {
@@ -124,10 +126,12 @@ fn stand_ins(driver: &Driver) -> String {
     text
 }
 
-fn objects(driver: &Driver) -> String {
+/// The globals in `untouched` are not loaded.
+fn objects(driver: &Driver, untouched: &[&Var]) -> String {
     let row = |object: &Object| {
         let is_named = object.depth == 0 && object.var.storage != Storage::LocalStatic;
-        let global = if is_named && !object.var.is_per_thread {
+        let is_untouched = untouched.iter().any(|var| var.id == object.var.id);
+        let global = if is_named && !object.var.is_per_thread && !is_untouched {
             format!("(char *)&{}", object.var.name)
         } else {
             "0".to_owned()

@@ -8,6 +8,7 @@ pub mod lex;
 mod lower;
 mod macros;
 mod map;
+mod outline;
 mod parse;
 mod pins;
 mod preprocess;
@@ -21,7 +22,7 @@ mod tests;
 
 pub use functions::{FileFunction, functions};
 
-use super::harness::{Driver, Program};
+use super::harness::{Driver, Program, Sight, Timed};
 use super::{Inputs, KernelSpec, Source};
 use crate::base::key::Key;
 use crate::loops::ir::Kernel;
@@ -35,6 +36,7 @@ pub struct CSource {
     spec: KernelSpec,
     file: file::File,
     analysis: lower::Analysis,
+    outline: outline::Outline,
     expansion: String,
     fingerprint: String,
 }
@@ -51,6 +53,7 @@ impl CSource {
             let mut file = file::File::new(spec, bytes)?;
             file.check_defines(spec)?;
             let analysis = lower::analyse(&file, spec)?;
+            let outline = outline::Outline::of(&file, &analysis.kernel.name, &[]);
             file.parsed.items.clear();
             let words = file.expanded.words(0..file.expanded.tokens.len());
             let expansion = Key::of_all(words).to_string();
@@ -62,6 +65,7 @@ impl CSource {
                 },
                 file,
                 analysis,
+                outline,
                 expansion,
                 fingerprint,
             })
@@ -113,18 +117,52 @@ impl Source for CSource {
     }
 
     fn program(&self, variant: &Kernel, driver: &Driver) -> Result<Program> {
-        let has_openmp = self
-            .file
-            .expanded
-            .macros
-            .definitions("_OPENMP")
-            .next()
-            .is_some();
-        Ok(driver::program(
+        let text = self.render_embedded(variant)?;
+        Ok(driver::program(driver, &text, self.has_openmp()))
+    }
+
+    fn probe(&self, driver: &Driver) -> Option<Program> {
+        let code = driver::timed::probe(self.kernel(), |name| self.outline.declares(name));
+        let is_asked = self.outline.calls_kernel && !code.is_empty();
+        is_asked.then(|| self.starting_with(self.kernel(), driver, &code).ok())?
+    }
+
+    fn timed_program(&self, variant: &Kernel, driver: &Driver, sight: &Sight) -> Result<Timed> {
+        let text = (self.outline).without_spare(&self.file, &self.render_embedded(variant)?);
+        Ok(driver::timed::program(
             driver,
-            &self.render_embedded(variant)?,
-            has_openmp,
+            &text,
+            self.has_openmp(),
+            sight,
         ))
+    }
+
+    fn own_program(&self, variant: &Kernel, driver: &Driver) -> Result<Program> {
+        if !self.outline.has_main {
+            return Err(Error::input(format!("{} has no `main`", self.file.name)));
+        }
+        self.starting_with(variant, driver, driver::timed::STOPWATCH)
+    }
+}
+
+impl CSource {
+    /// Whether the file was read with `_OPENMP` defined.
+    fn has_openmp(&self) -> bool {
+        let mut definitions = self.file.expanded.macros.definitions("_OPENMP");
+        definitions.next().is_some()
+    }
+
+    /// The whole file as the user builds it, with `code` first in `variant`.
+    fn starting_with(&self, variant: &Kernel, driver: &Driver, code: &str) -> Result<Program> {
+        let text = self.render_embedded(variant)?;
+        let mut flags = driver::flags(driver, &text, self.has_openmp());
+        flags.retain(|flag| flag != "-fgnu89-inline");
+        let text = self.outline.starting_with(&self.file, &text, code);
+        let lacking = || Error::input("a macro makes the kernel's opening brace");
+        Ok(Program {
+            text: text.ok_or_else(lacking)?,
+            flags,
+        })
     }
 }
 

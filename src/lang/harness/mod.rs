@@ -11,12 +11,14 @@ mod reach;
 mod sizing;
 #[cfg(test)]
 mod tests;
+mod timed;
 mod verification;
 mod verify;
 
 pub use driver::{Driver, Program, Simulator};
 pub use execute::Build;
 pub use layout::{DATA_START, Layout, Object};
+pub use timed::{Sight, Timed};
 pub use verification::{Caveat, Verification};
 #[cfg(test)]
 pub use verify::run;

@@ -2,6 +2,7 @@
 
 mod cortex_m;
 mod cross;
+mod native;
 
 use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
@@ -211,59 +212,6 @@ fn ctrl_c_ends_what_the_simulator_started() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
     let stat = format!("/proc/{}/stat", folder.read("sims/pid").trim());
     wait_until(|| std::fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") Z")));
-}
-
-#[test]
-fn native_times_every_variant_and_the_leaders_again() {
-    let rows = sweep(
-        &users_folder("[evaluator]\nmax_time_s = 0.02\ncutoff = inf"),
-        "native",
-        &["--keep"],
-    );
-    assert_eq!(rows.len(), 3);
-    for row in rows {
-        assert!(
-            figure(&row, "time_s") > 0.0
-                && figure(&row, "time_spread_s") >= 0.0
-                && figure(&row, "repeats") >= 7.0
-        );
-        assert!(
-            row["cycles"].is_empty() && row["note"].contains("measured again"),
-            "{row:?}"
-        );
-        assert_eq!(
-            row["energy_j"].is_empty(),
-            row["note"].contains("no energy: ")
-        );
-    }
-}
-
-#[test]
-fn native_cuts_off_a_variant_far_slower_than_the_best() {
-    let folder = Folder::new();
-    folder.write(
-        "k.c",
-        "double x[999];\nvoid kernel(void) { for (int i = 0; i < 999; i++) x[i] += 1; }\n",
-    );
-    // A "compiler" whose programs only print the times that the test wants.
-    write_script(
-        &folder,
-        "cc",
-        r#"printf '#!/bin/sh\necho ns %s\n' "$NS" > kernel; chmod +x kernel"#,
-    );
-    folder.write("x.toml", "kernel.source = 'k.c'\nspace.ns = [100, 300, 900]\nenvironment.NS = '$ns'\ncompiler.program = './cc'\nevaluator.leaders = 0\ntransform = [{ kind = 'unroll', loop = 'i', factor = 2 }]");
-    let rows = sweep(&folder, "native", &["--jobs", "1"]);
-    assert_eq!(
-        rows.iter()
-            .map(|row| figure(row, "time_s"))
-            .collect::<Vec<_>>(),
-        [1e-7, 3e-7, 9e-7, 1e-7, 3e-7, 9e-7]
-    );
-    let cut_off: Vec<bool> = rows
-        .iter()
-        .map(|row| row["note"].contains("cut off"))
-        .collect();
-    assert_eq!(cut_off, [false, false, false, false, false, true]);
 }
 
 #[test]

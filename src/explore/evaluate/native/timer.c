@@ -1,46 +1,73 @@
 /* Usage: kernel DATA ROUND_NS LIMIT_NS
-   Prints the nanoseconds of one warm-up call, then of further calls for about ROUND_NS.
-   It stops after the warm-up if that took over LIMIT_NS. Every call starts from the same input. */
-#undef _POSIX_C_SOURCE
-#define _POSIX_C_SOURCE 199309L
+   Prints the nanoseconds of each call, for about ROUND_NS. Every call starts from the same input.
+   A call that takes over LIMIT_NS, unless that is 0, ends the program with the line "cut". */
+
+#undef _XOPEN_SOURCE
+#define _XOPEN_SOURCE 700
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "clock.h"
 
 void itercomp_load(const char *);
 void itercomp_call(void);
 
-enum { MOST_CALLS = 1000 };
+enum { MOST_CALLS = 1000, LEAST_ALARM_NS = 1000000 };
 
-static double now_ns(void)
+static double limit_ns;
+static struct instant start;
+
+static void set_alarm(double ns)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+    struct itimerval alarm = {{0, 0}, {0, 0}};
+    alarm.it_value.tv_sec = (time_t)(ns / 1e9);
+    alarm.it_value.tv_usec = (suseconds_t)((ns - (double)alarm.it_value.tv_sec * 1e9) / 1e3);
+    setitimer(ITIMER_REAL, &alarm, NULL);
 }
 
-static double time_call(const char *data)
+/* The alarm goes by the wall, so the call may not have had all its time yet. */
+static void check_limit(int signal)
 {
-    double start, elapsed;
+    static const char line[] = "\ncut\n";
+    double left_ns = limit_ns - ns_since(start);
+
+    (void)signal;
+    if (left_ns <= 0)
+        _exit(write(STDOUT_FILENO, line, sizeof line - 1) < 0);
+    set_alarm(left_ns + LEAST_ALARM_NS);
+}
+
+static void time_call(const char *data)
+{
+    double elapsed_ns;
+
     itercomp_load(data);
-    start = now_ns();
+    set_alarm(limit_ns);
+    start = now();
     itercomp_call();
-    elapsed = now_ns() - start;
-    printf("ns %.0f\n", elapsed);
-    return elapsed;
+    elapsed_ns = ns_since(start);
+    set_alarm(0);
+    printf("\nns %.0f\n", elapsed_ns);
 }
 
 int main(int count, char **words)
 {
-    double end;
+    static struct sigaction action;
+    double end_ns;
     int calls = 0;
+
     if (count != 4)
         return 2;
-    if (time_call(words[1]) > atof(words[3]))
-        return 0;
-    end = now_ns() + atof(words[2]);
+    limit_ns = atof(words[3]);
+    action.sa_handler = check_limit;
+    action.sa_flags = SA_RESTART;
+    sigaction(SIGALRM, &action, NULL);
+    end_ns = read_ns(CLOCK_MONOTONIC) + atof(words[2]);
     do
         time_call(words[1]);
-    while (++calls < MOST_CALLS && now_ns() < end);
+    while (++calls < MOST_CALLS && read_ns(CLOCK_MONOTONIC) < end_ns);
     return 0;
 }
