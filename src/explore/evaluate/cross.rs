@@ -277,6 +277,16 @@ fn call(driver: &Driver, kernel: &Kernel, times: usize) -> Call {
 
 /// For start-up code that passes them itself.
 fn add_arguments(call: &mut Call, driver: &Driver, kernel: &Kernel) -> Result<()> {
+    let passed = kernel.params.iter().map(|param| &param.ty);
+    if let Some(ty) = passed
+        .chain([&kernel.returns])
+        .find(|ty| ty.is_composite_number())
+    {
+        return Err(crate::Error::input(format!(
+            "{}: this machine's start-up code cannot pass or take back a `{ty}`; pass a pointer to it",
+            kernel.origin
+        )));
+    }
     for param in &kernel.params {
         call.arguments
             .push(argument(param, driver.workload, &driver.layout)?);

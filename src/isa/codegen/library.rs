@@ -108,7 +108,7 @@ static MATH: &[Routine] = &routines! {
     EXPONENTIAL: "exp" "exp2" "log" "log2" "fmod";
     POWER: "pow" "log10" "cbrt" "hypot" "expm1" "log1p";
     TRIGONOMETRIC: "sin" "cos" "tan" "asin" "acos" "atan" "atan2" "sinh" "cosh" "tanh"
-        "asinh" "acosh" "atanh" "erf" "erfc" "tgamma";
+        "asinh" "acosh" "atanh" "erf" "erfc" "tgamma" "j0" "j1" "y0" "y1" "__jn" "__yn";
 };
 
 /// The routine of `<math.h>` with that name, in double precision.

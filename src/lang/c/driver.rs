@@ -71,6 +71,7 @@ pub fn bare_call(driver: &Driver, is_init: bool) -> String {
 fn undefine(driver: &Driver) -> String {
     let kernel = driver.workload.source().kernel();
     let globals = kernel.globals.iter().map(|global| &*global.name);
+    let globals = globals.filter(|name| super::lex::is_word(name));
     let names = globals.chain([&*kernel.name]).chain(KEYWORDS);
     names.map(|name| format!("#undef {name}\n")).collect()
 }

@@ -16,6 +16,7 @@ mod probe;
 mod reliance;
 mod splice;
 mod standard;
+pub mod state_words;
 mod surroundings;
 #[cfg(test)]
 mod tests;

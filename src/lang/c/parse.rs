@@ -33,8 +33,9 @@ const BUILT_IN_TYPES: [&str; 9] = [
     "__builtin_ms_va_list",
 ];
 /// Attributes that change what a type or a variable means.
-const MEANINGFUL: [&str; 7] = [
-    "packed",
+const MEANINGFUL: [&str; 8] = [
+    "scalar_storage_order",
+    "ms_struct",
     "vector_size",
     "ext_vector_type",
     "mode",
@@ -190,6 +191,11 @@ impl Parsed {
             .into_iter()
             .map(|name| format!("typedef int {};", for_parser(name, Kind::Word)))
             .collect();
+        text.extend(
+            (additions.iter())
+                .filter(|(after, _)| *after == standard::START)
+                .map(|(_, more)| *more),
+        );
         let (mut starts, mut end) = (Vec::new(), expanded.tokens[tokens.start].bytes.start);
         for at in tokens {
             let token = &expanded.tokens[at];
@@ -286,6 +292,7 @@ fn tree(
 /// A token as lang-c can read it. Names and strings are read from the tokens.
 fn for_parser(word: &str, kind: Kind) -> String {
     match kind {
+        Kind::Number if standard::is_bit_precise(word) => "0".to_owned(),
         Kind::Number => word.replace('\'', ""),
         Kind::Quoted => if word.ends_with('"') { "\"\"" } else { "'x'" }.to_owned(),
         _ => word
@@ -310,6 +317,13 @@ fn hide(expanded: &Expanded) -> Vec<bool> {
             }
             ("[", "[") => expanded.closing(at),
             ("__extension__", _) => Some(at),
+            ("(", _) if at > 0 && expanded.word(at - 1) == "_BitInt" => expanded.closing(at),
+            ("inline" | "__inline" | "__inline__", _) => {
+                let mut before = expanded.words(at.saturating_sub(2)..at);
+                before
+                    .any(|word| word.trim_matches('_') == "asm")
+                    .then_some(at)
+            }
             (":", _) => standard::end_of_underlying_type(expanded, at),
             _ => (expanded.tokens[at].kind == Kind::Directive).then_some(at),
         };

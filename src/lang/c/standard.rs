@@ -18,6 +18,20 @@ const SPECIFIERS: &str = "void char short int long float double signed unsigned 
     enum const volatile static extern register auto typedef typeof __typeof __typeof__ \
     _Static_assert _Thread_local";
 
+/// Specifiers that say nothing of the type.
+const TYPELESS: [&str; 7] = [
+    "static", "extern", "register", "auto", "const", "volatile", "inline",
+];
+
+/// In place of a token: an addition that comes before all.
+pub const START: usize = usize::MAX;
+
+/// Whether it is a constant of a `_BitInt` type.
+pub fn is_bit_precise(number: &str) -> bool {
+    number.starts_with(|c: char| c.is_ascii_digit())
+        && (number.contains("wb") || number.contains("WB"))
+}
+
 impl Standard {
     pub fn of(text: &Expanded) -> Self {
         let mut definitions = text.macros.definitions("__STDC_VERSION__");
@@ -36,7 +50,8 @@ impl Standard {
     /// The word that the parser gets for a token.
     pub fn word(self, text: &Expanded, at: usize) -> &str {
         match text.word(at) {
-            "__int128" => "_Complex",
+            "__int128" | "_BitInt" => "_Complex",
+            "__real__" | "__real" | "__imag__" | "__imag" => "~",
             "__thread" => "static",
             "__typeof_unqual__" | "__typeof_unqual" => "typeof",
             word if !self.has_c23_keywords() => word,
@@ -50,7 +65,8 @@ impl Standard {
         }
     }
 
-    /// What C11 needs after some tokens: a statement for a label, and a message for an assertion.
+    /// What C11 needs after some tokens: a statement for a label, a message for an assertion, and the
+    /// `int` that old C implies.
     pub fn omissions(
         self,
         text: &Expanded,
@@ -63,15 +79,35 @@ impl Standard {
                 || typedefs.contains(word(nth))
                     && (word(nth + 1) == "*" || super::lex::is_word(word(nth + 1)))
         };
+        let is_name = |nth: usize| {
+            super::lex::is_word(word(nth))
+                && !starts_declaration(nth)
+                && !typedefs.contains(word(nth))
+                && !word(nth).starts_with('_')
+        };
+        let lacks_type = |nth: usize| {
+            let before = (0..nth)
+                .rev()
+                .map(word)
+                .find(|word| !TYPELESS.contains(word));
+            before.is_none_or(|word| [";", "{", "}", "(", ")", ","].contains(&word))
+                && is_name(nth + 1)
+                && [";", "=", ",", "[", "(", ")"].contains(&word(nth + 2))
+        };
+        let first = (is_name(0) && word(1) == "(" && word(0) != "asm").then_some((START, "int "));
         let after = |(nth, &at): (usize, &usize)| match word(nth) {
             ":" if word(nth + 1) == "}" || starts_declaration(nth + 1) => Some((at, ";")),
             "_Static_assert" => {
                 let last = text.closing(at + 1)? - 1;
                 (!text.word(last).ends_with('"')).then_some((last, ",\"\""))
             }
+            own if TYPELESS.contains(&own) && lacks_type(nth) => Some((at, " int ")),
             _ => None,
         };
-        visible.iter().enumerate().filter_map(after).collect()
+        first
+            .into_iter()
+            .chain(visible.iter().enumerate().filter_map(after))
+            .collect()
     }
 }
 

@@ -3,32 +3,12 @@
 
 use super::lex::{self, Kind};
 use super::preprocess::{self, Expanded, Home};
+use super::state_words::{ERRNO, PRINT_ERRNO, READ_FLOAT_FLAGS, SET_ROUNDING};
 use crate::lang::KernelSpec;
 use crate::loops::ir::Surroundings;
 use crate::{ErrorKind, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
-
-/// What `errno` expands to in the usual C libraries.
-const ERRNO: [&str; 4] = ["errno", "__errno_location", "__errno", "__error"];
-
-/// The C library's functions that print what `errno` stands for.
-const PRINT_ERRNO: [&str; 5] = ["perror", "warn", "vwarn", "err", "verr"];
-
-/// Functions that set the rounding mode, or read the flags that arithmetic raises.
-const FLOAT_ENVIRONMENT: [&str; 11] = [
-    "fesetround",
-    "fesetenv",
-    "fesetmode",
-    "feupdateenv",
-    "fegetenv",
-    "fetestexcept",
-    "fegetexceptflag",
-    "_mm_setcsr",
-    "_mm_getcsr",
-    "_MM_SET_ROUNDING_MODE",
-    "_MM_SET_FLUSH_ZERO_MODE",
-];
 
 /// Names go by their text here, so a set may hold too many. That only refuses more.
 #[derive(Debug, Default)]
@@ -65,10 +45,12 @@ pub fn surroundings(text: &Expanded) -> Surroundings {
     };
     Surroundings {
         reads_errno: (names(&ERRNO) || prints_errno(text)) && !is_defined("__NO_MATH_ERRNO__"),
-        uses_float_environment: names(&FLOAT_ENVIRONMENT)
+        uses_float_environment: names(&SET_ROUNDING)
+            || names(&READ_FLOAT_FLAGS)
             || is_defined("__ROUNDING_MATH__")
             || pragmas(text).any(opens_environment),
         active_macros: text.macros.names().filter(is_active).cloned().collect(),
+        unreadable: Vec::new(),
     }
 }
 

@@ -59,10 +59,11 @@ pub fn leaves(name: &str, ty: &Type) -> Vec<Leaf> {
                 .collect()
         }
         Type::Struct(record) => {
-            let members = record.fields.iter().map(|field| {
+            let members = record.data_fields().iter().map(|field| {
+                let dot = if field.name.is_empty() { "" } else { "." };
                 (
                     field.offset,
-                    leaves(&format!("{name}.{}", field.name), &field.ty),
+                    leaves(&format!("{name}{dot}{}", field.name), &field.ty),
                 )
             });
             members

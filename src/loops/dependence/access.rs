@@ -1,7 +1,9 @@
 //! The memory that a statement reads and writes.
 
 use super::reduction::Reduction;
-use crate::loops::ir::{BinOp, Effects, Expr, ExprKind, Stmt, StmtKind, Var};
+use crate::loops::ir::{
+    BinOp, Callee, Effect, Expr, ExprKind, Shape, Stmt, StmtKind, Subject, Type, Var,
+};
 
 /// One read or write, or both of one place.
 #[derive(Clone, Debug)]
@@ -26,6 +28,17 @@ pub enum Base {
     Pointee(Expr),
     /// All that a called function or a device can reach.
     World,
+    /// Some part of that, which a called function reaches.
+    Within(Box<Base>),
+    /// See [`Subject::Processor`].
+    Processor,
+}
+
+impl Base {
+    /// Whether the access is not written out, but is made by a call or stands for a device.
+    pub fn is_indirect(&self) -> bool {
+        !matches!(self, Self::Object(_) | Self::Pointee(_))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -50,7 +63,7 @@ impl Access {
         match &self.base {
             Base::Object(var) => Some(var),
             Base::Pointee(pointer) => pointer.as_var(),
-            Base::World => None,
+            _ => None,
         }
     }
 
@@ -132,11 +145,28 @@ impl Collector {
             _ => expr.children().for_each(|child| self.value(child, certain)),
         }
         match expr.kind() {
-            ExprKind::Call(callee, _) if callee.effects() != Effects::None => {
-                self.world(expr, callee.effects() == Effects::Writes)
+            ExprKind::Call(Callee::Unknown(_), _) => self.world(expr, true),
+            ExprKind::Call(Callee::Defined(function), arguments) => {
+                (function.touches.iter()).for_each(|effect| self.effect(effect, expr, arguments))
             }
             _ => {}
         }
+    }
+
+    fn effect(&mut self, Effect { on, writes }: &Effect, call: &Expr, arguments: &[Expr]) {
+        let base = match on {
+            Subject::Record(at) if let ExprKind::AddressOf(record) = arguments[*at].kind() => {
+                self.object(record, (true, *writes), false);
+ return;
+            }
+            Subject::Behind(at) | Subject::Record(at) => {
+                Base::Within(pointee(&arguments[*at]).0.into())
+            }
+            Subject::Static(var) => Base::Within(Base::Object(var.clone()).into()),
+            Subject::Processor => Base::Processor,
+            Subject::Anything => Base::World,
+        };
+        self.indirect(call, base, *writes);
     }
 
     /// What finding an object takes.
@@ -172,9 +202,13 @@ impl Collector {
     }
 
     fn world(&mut self, expr: &Expr, writes: bool) {
+        self.indirect(expr, Base::World, writes);
+    }
+
+    fn indirect(&mut self, expr: &Expr, base: Base, writes: bool) {
         self.accesses.push(Access {
             expr: expr.clone(),
-            base: Base::World,
+            base,
             path: None,
             reads: true,
             writes,
@@ -187,6 +221,9 @@ impl Collector {
 fn locate(object: &Expr) -> Place {
     match object.kind() {
         ExprKind::Var(var) => (Base::Object(var.clone()), Some(Vec::new())),
+        ExprKind::Field(record, _) if record.ty().shape() == Some(Shape::Union) => {
+            select(locate(record), Selector::Index(vec![(1, any_member())]))
+        }
         ExprKind::Field(record, position) => select(locate(record), Selector::Field(*position)),
         ExprKind::Index(base, index) => advance(pointee(base), 1, index),
         _ => (Base::Pointee(object.clone()), None),
@@ -211,8 +248,21 @@ pub fn pointee(pointer: &Expr) -> Place {
     }
 }
 
+/// A subscript that may have any value each time. It stands for all that is selected within a union.
+fn any_member() -> Expr {
+    Expr::new(
+        ExprKind::Call(Callee::Unknown("member".into()), Vec::new()),
+        Type::INT,
+    )
+}
+
 fn select((base, mut path): Place, selector: Selector) -> Place {
-    if let Some(path) = &mut path {
+    let is_member = |(_, term): &(i128, Expr)| {
+        matches!(term.kind(), ExprKind::Call(..)) && *term == any_member()
+    };
+    if let Some(path) = &mut path
+        && !matches!(path.last(), Some(Selector::Index(terms)) if terms.iter().any(is_member))
+    {
         path.push(selector);
     }
     (base, path)

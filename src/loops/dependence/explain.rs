@@ -35,6 +35,8 @@ pub fn way_out(memory: &Memory, earlier: &Site, later: &Site) -> Option<WayOut> 
     let is_reduction = a.reduction.is_some() && a.reduction == b.reduction;
     Some(match memory.overlap(a, b) {
         _ if a.base == Base::World || b.base == Base::World => WayOut::MoveCall,
+        _ if a.base == Base::Processor => WayOut::DropVolatile,
+        _ if a.base.is_indirect() || b.base.is_indirect() => WayOut::MoveCall,
         _ if is_in_row(earlier) && is_in_row(later) => WayOut::OneArray,
         Overlap::Perhaps if is_argument(a) || is_argument(b) => WayOut::NoAlias,
         Overlap::Perhaps => WayOut::RestrictLocals,

@@ -127,12 +127,16 @@ impl Memory {
             (Base::Object(x), Base::Object(y)) if x.id == y.id => return Overlap::SameBase,
             (Base::Object(x), Base::Object(y)) => x.has_alias && y.has_alias,
             (Base::Pointee(x), Base::Pointee(y)) if x == y => return Overlap::SameBase,
+            (Base::Processor, other) | (other, Base::Processor) => {
+                matches!(other, Base::Processor | Base::World)
+            }
             (Base::World, Base::Object(var)) | (Base::Object(var), Base::World) => {
                 is_reachable(var)
             }
             (Base::World, _) | (_, Base::World) => true,
             (x, y) => {
-                may_share_type(a.expr.ty(), b.expr.ty())
+                let is_typeless = |own: &Access| own.base.is_indirect() || own.expr.is_overlaid();
+                (is_typeless(a) || is_typeless(b) || may_share_type(a.expr.ty(), b.expr.ty()))
                     && self.may_meet(&self.source(x, 0), &self.source(y, 0))
             }
         };
@@ -175,7 +179,8 @@ impl Memory {
         let pointer = match base {
             Base::Object(var) => return Source::Object(var.clone()),
             Base::Pointee(pointer) => stepped_variable(pointer),
-            Base::World => None,
+            Base::Within(inner) => return self.source(inner, depth),
+            Base::World | Base::Processor => None,
         };
         let is_in_sight =
             |var: &Var| !var.address_taken && !var.set_elsewhere && !var.qualifiers.is_volatile;

@@ -87,7 +87,7 @@ impl<'a> Site<'a> {
         let access = &self.access;
         let role = match (&access.base, access.reads, access.writes) {
             (Base::World, ..) if access.expr.is_lvalue() => Role::Volatile,
-            (Base::World, ..) => Role::Calls,
+            (base, ..) if base.is_indirect() => Role::Calls,
             (_, true, true) => Role::Updates,
             (_, false, true) => Role::Writes,
             _ => Role::Reads,

@@ -181,6 +181,7 @@ impl Expr {
         static ZEROS: Init = Init::List(Vec::new());
         let (base, position) = match self.kind() {
             ExprKind::Var(var) => return var.init.as_ref(),
+            ExprKind::Field(..) if self.is_overlaid() => return None,
             ExprKind::Field(base, position) => (base, *position),
             ExprKind::Index(base, index) => {
                 let Type::Array(_, extent) = base.ty() else {

@@ -286,6 +286,9 @@ impl Expr {
         let computes = match self.kind() {
             ExprKind::Binary(op, ..) => *op != BinOp::Comma,
             ExprKind::Assign { op, .. } => op.is_some(),
+            ExprKind::Call(Callee::Defined(own), _) => {
+                own.definition == super::Definition::Intrinsic
+            }
             kind => matches!(kind, ExprKind::Cast(_) | ExprKind::Call(Callee::Math(_), _)),
         };
         computes && (self.ty().is_float() || self.children().any(|own| own.ty().is_float()))

@@ -1,6 +1,8 @@
 //! A kernel, and the functions that it calls.
 
-use super::{DataModel, Expr, Name, Origin, Stmt, StmtKind, Type, Var, VarData, VarId};
+use super::{
+    DataModel, Effect, Expr, Form, Name, Origin, Stmt, StmtKind, Type, Var, VarData, VarId,
+};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -37,6 +39,8 @@ pub struct Surroundings {
     pub uses_float_environment: bool,
     /// The macros that are more than a number. The text of a pragma has them unexpanded.
     pub active_macros: Reserved,
+    /// The functions that it defines and that the IR cannot show, each with the reason.
+    pub unreadable: Vec<(Name, Name)>,
 }
 
 /// A set of names that is the same for all variants of a kernel, and so is not hashed.
@@ -86,15 +90,19 @@ pub enum Effects {
     Writes,
 }
 
-/// A function of the file that the kernel calls. Its body holds nothing opaque.
+/// A function of the file that the kernel calls. Its body holds nothing opaque. [`Function::new`] makes one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Function {
     pub name: Name,
     pub params: Vec<Var>,
     pub returns: Type,
     pub body: Vec<Stmt>,
+    /// The sum of `touches`.
     pub effects: Effects,
+    pub touches: Vec<Effect>,
     pub definition: Definition,
+    /// How a call is written, unless by its name.
+    pub form: Option<Form>,
 }
 
 /// Where a function's body comes from.
@@ -105,6 +113,9 @@ pub enum Definition {
     OldStyle,
     /// The compiler or the C library has it. The body is a stand-in, which is never printed.
     Library,
+    /// Inline assembly, or an instruction of the compiler's. Only real code gives its value: the body
+    /// shows no more than the memory that it uses.
+    Intrinsic,
 }
 
 impl Kernel {

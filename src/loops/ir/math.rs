@@ -44,6 +44,13 @@ const FAMILIES: &[(&str, usize, Formula)] = &[
     ("erf", 1, |x| erf(x[0])),
     ("erfc", 1, |x| erfc(x[0])),
     ("tgamma", 1, |x| tgamma(x[0])),
+    ("j0", 1, |x| jn(0, x[0])),
+    ("j1", 1, |x| jn(1, x[0])),
+    ("y0", 1, |x| yn(0, x[0])),
+    ("y1", 1, |x| yn(1, x[0])),
+    // The real `jn` and `yn` take an `int` first. Their stand-ins call these.
+    ("__jn", 2, |x| jn(x[0] as i32, x[1])),
+    ("__yn", 2, |x| yn(x[0] as i32, x[1])),
     ("floor", 1, |x| x[0].floor()),
     ("ceil", 1, |x| x[0].ceil()),
     ("trunc", 1, |x| x[0].trunc()),
@@ -89,6 +96,8 @@ unsafe extern "C" {
     safe fn erf(x: f64) -> f64;
     safe fn erfc(x: f64) -> f64;
     safe fn tgamma(x: f64) -> f64;
+    safe fn jn(order: i32, x: f64) -> f64;
+    safe fn yn(order: i32, x: f64) -> f64;
 }
 
 impl MathFn {

@@ -2,8 +2,8 @@
 
 use super::print_expr::{ASSIGNMENT, COMMA};
 use super::{
-    Dialect, Expr, For, Init, Kernel, Name, Origin, Qualifiers, Reserved, Spelling, Stmt, StmtKind,
-    Type, Var, VarId, While,
+    Callee, Dialect, Expr, For, Form, Function, Init, Kernel, Name, Origin, Qualifiers, Reserved,
+    Shape, Spelling, Stmt, StmtKind, Type, Var, VarId, While,
 };
 use std::fmt;
 
@@ -83,7 +83,7 @@ impl Printer {
             .map_or(&var.name, |(_, name)| name)
     }
 
-    fn note_outer_names(&mut self, body: &[Stmt]) {
+    pub(super) fn note_outer_names(&mut self, body: &[Stmt]) {
         let mut free = Vec::new();
         super::check::free_variables(body, &mut Vec::new(), &mut |var| free.push(var));
         for var in free {
@@ -98,11 +98,28 @@ impl Printer {
                     .for_each(|var| self.avoid_spelling(&var.origin))
             });
             stmt.walk_exprs(&mut |expr| match expr.kind() {
+                super::ExprKind::Call(Callee::Defined(function), _)
+                    if function.form == Some(Form::Braced) =>
+                {
+                    self.note_inlined_names(function)
+                }
                 super::ExprKind::Call(callee, _) => self.avoid(&callee.name().into()),
                 super::ExprKind::Var(_) => {}
                 _ => self.avoid_spelling(expr.origin()),
             });
         }
+    }
+
+    /// The body of a statement expression names globals, types and functions, which nothing may hide.
+    fn note_inlined_names(&mut self, function: &Function) {
+        let outer = self.scope.len();
+        self.note_outer_names(&function.body);
+        for (id, name) in self.scope.split_off(outer) {
+            if function.params.iter().all(|param| param.id != id) {
+                self.avoid(&name);
+            }
+        }
+        (function.params.iter()).for_each(|param| self.avoid_spelling(&param.origin));
     }
 
     fn avoid_spelling(&mut self, origin: &Origin) {
@@ -144,6 +161,7 @@ impl Printer {
             StmtKind::If(test, then, otherwise) => return self.branch(test, then, otherwise),
             StmtKind::For(counted) => return with_pragmas(&counted.pragmas, self.counted(counted)),
             StmtKind::While(other) => return with_pragmas(&other.pragmas, self.uncounted(other)),
+            StmtKind::Expr(expr) if let Some(text) = self.as_statement(expr) => text + ";",
             StmtKind::Expr(expr) => format!("{};", self.effect(expr)),
             StmtKind::Decl(var, init) => format!("{};", self.define(var, init.as_ref())),
             StmtKind::Break => "break;".to_owned(),
@@ -210,23 +228,29 @@ impl Printer {
         };
         let declaration = self.declaration(&var.ty, var.qualifiers, self.name(var), origin);
         match init {
-            Some(init) => format!("{declaration} = {}", self.init(init)),
+            Some(init) => format!("{declaration} = {}", self.init(init, &var.ty)),
             None => declaration,
         }
     }
 
-    fn init(&self, init: &Init) -> String {
-        match init {
-            Init::Value(value) => self.converted(value, ASSIGNMENT),
-            Init::List(items) if items.is_empty() => "{0}".to_owned(),
-            Init::List(items) => format!(
-                "{{{}}}",
-                items
-                    .iter()
-                    .map(|item| self.init(item))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
+    fn init(&self, init: &Init, ty: &Type) -> String {
+        let items = match init {
+            Init::Value(value) => return self.converted(value, ASSIGNMENT),
+            Init::List(items) => items,
+        };
+        let part = |at: usize| match ty {
+            Type::Struct(record) => &record.fields[at].ty,
+            _ => ty.element().unwrap_or(ty),
+        };
+        let mut texts = (items.iter().enumerate()).map(|(at, item)| self.init(item, part(at)));
+        match (ty.as_record(), items.len()) {
+            (_, 0) => "{0}".to_owned(),
+            (Some(record), _) if record.shape == Shape::Vector => texts.collect(),
+            (Some(record), count @ 2..) if record.shape == Shape::Union => {
+                let last = texts.next_back().unwrap_or_default();
+                format!("{{.{} = {last}}}", record.fields[count - 1].name)
+            }
+            _ => format!("{{{}}}", texts.collect::<Vec<_>>().join(", ")),
         }
     }
 

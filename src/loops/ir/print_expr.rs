@@ -1,12 +1,12 @@
 //! Expressions as C, with the parentheses and casts that C needs or that `-Wall` asks for.
 
 use super::{
-    BinOp, Callee, Definition, Expr, ExprKind, FloatType, IntType, Printer, Qualifiers, Spelling,
-    Type, UnOp,
+    BinOp, Callee, Definition, Expr, ExprKind, FloatType, IntType, Printer, Qualifiers, Shape,
+    Spelling, Type, UnOp,
 };
 
 /// How tightly an expression binds, loosest first.
-type Level = u8;
+pub type Level = u8;
 pub(super) const COMMA: Level = 0;
 pub(super) const ASSIGNMENT: Level = 1;
 const CONDITIONAL: Level = 2;
@@ -17,10 +17,11 @@ const COMPARISON: Level = 6;
 const SHIFT: Level = 7;
 const SUM: Level = 8;
 const PRODUCT: Level = 9;
-const PREFIX: Level = 10;
-const POSTFIX: Level = 11;
+pub(super) const PREFIX: Level = 10;
+pub(super) const POSTFIX: Level = 11;
 
-fn operator(op: BinOp) -> (&'static str, Level) {
+/// How it is written, and how tightly it binds.
+pub fn operator(op: BinOp) -> (&'static str, Level) {
     match op {
         BinOp::Add => ("+", SUM),
         BinOp::Sub => ("-", SUM),
@@ -161,7 +162,7 @@ impl Printer {
                 .concat(),
                 POSTFIX,
             ),
-            ExprKind::Field(base, position) => (self.member(base, *position), POSTFIX),
+            ExprKind::Field(base, position) => self.member(base, *position),
             ExprKind::AddressOf(object) => (format!("&{}", self.expr(object, PREFIX)), PREFIX),
             ExprKind::Cast(array)
                 if array.ty().is_array() && array.clone().decayed().ty() == expr.ty() =>
@@ -187,6 +188,11 @@ impl Printer {
             ExprKind::Assign {
                 op, target, value, ..
             } => (self.assignment(*op, target, value), ASSIGNMENT),
+            ExprKind::Call(Callee::Defined(function), arguments)
+                if let Some(form) = &function.form =>
+            {
+                self.formed(function, form, arguments)
+            }
             ExprKind::Call(callee, arguments) => {
                 // A function with no known body may have no prototype to convert its arguments either.
                 let bare = |argument| match callee {
@@ -206,21 +212,30 @@ impl Printer {
         }
     }
 
-    fn member(&self, base: &Expr, position: usize) -> String {
-        let Type::Struct(record) = base.ty() else {
-            return self.expr(base, POSTFIX);
-        };
-        match dereferenced(base) {
-            Some(pointer) => format!(
-                "{}->{}",
-                self.expr(pointer, POSTFIX),
-                record.fields[position].name
+    fn member(&self, base: &Expr, position: usize) -> (String, Level) {
+        match base.ty().as_record() {
+            Some(record) if record.shape == Shape::Complex => {
+                let part = ["__real__", "__imag__"][position];
+                (format!("{part} {}", self.expr(base, PREFIX)), PREFIX)
+            }
+            Some(record) if !record.fields[position].name.is_empty() => (
+                self.selection(base) + &record.fields[position].name,
+                POSTFIX,
             ),
-            None => format!(
-                "{}.{}",
-                self.expr(base, POSTFIX),
-                record.fields[position].name
-            ),
+            _ => self.bare(base),
+        }
+    }
+
+    /// What comes before the name of a member of `record`: `s.` or `p->`.
+    pub(super) fn selection(&self, record: &Expr) -> String {
+        if let ExprKind::Field(outer, position) = record.kind()
+            && (outer.ty().as_record()).is_some_and(|it| it.fields[*position].name.is_empty())
+        {
+            return self.selection(outer);
+        }
+        match dereferenced(record) {
+            Some(pointer) => self.expr(pointer, POSTFIX) + "->",
+            None => self.expr(record, POSTFIX) + ".",
         }
     }
 

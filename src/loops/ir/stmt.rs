@@ -39,7 +39,7 @@ pub enum Init {
     /// Already converted to the type of what it initialises.
     Value(Expr),
     /// An array's elements or a `struct`'s members, in order. Those after the last are zero, so an
-    /// empty list is a zero of any type.
+    /// empty list is a zero of any type. Of a union's members, the last in the list has the value.
     List(Vec<Init>),
 }
 

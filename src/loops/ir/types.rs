@@ -1,6 +1,6 @@
 //! C's types, their sizes and their conversions.
 
-use super::{Constant, Expr, Name, Origin, Var};
+use super::{Constant, Expr, Record, Var};
 use std::sync::Arc;
 
 /// An integer type. An `enum` is its underlying type. Where targets differ, each form is a type of
@@ -177,36 +177,6 @@ impl Qualifiers {
             is_restrict: self.is_restrict || other.is_restrict,
         }
     }
-}
-
-/// A `struct`, laid out.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Record {
-    /// `struct point`, or its typedef; empty if it has no name.
-    pub name: Name,
-    pub fields: Vec<Field>,
-    pub bytes: u64,
-    pub align: u64,
-}
-
-impl Record {
-    /// A last member `x[]`, `x[0]` or `x[1]`, which stands for as many elements as were allocated.
-    pub fn trailing_array(&self) -> Option<&Field> {
-        let is_short = |extent: &Expr| matches!(extent.const_int(), Some(0 | 1));
-        (self.fields.last())
-            .filter(|last| matches!(&last.ty, Type::Array(_, extent) if is_short(extent)))
-    }
-}
-
-/// A member of a `struct`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Field {
-    pub name: Name,
-    pub ty: Type,
-    pub qualifiers: Qualifiers,
-    pub offset: u64,
-    /// Its declaration.
-    pub origin: Origin,
 }
 
 /// A pointer's width, as the type of a difference. Only a declared pointer has the target's: an address

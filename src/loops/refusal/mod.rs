@@ -170,6 +170,10 @@ pub enum WayOut {
     OneArray,
     #[error("move the call or the volatile access out of the loop")]
     MoveCall,
+    #[error(
+        "`volatile` assembly keeps its order, as do intrinsics that share the processor's flags; where the order does not matter, write the assembly without `volatile`"
+    )]
+    DropVolatile,
     #[error("keep it in a local variable")]
     LocalBound,
     #[error("keep bounds that are read from memory in `int` variables")]

@@ -8,7 +8,7 @@ pub fn with_callees(mut nodes: Vec<&Expr>) -> Vec<&Expr> {
     let (mut at, mut entered) = (0, FxHashSet::default());
     while let Some(&node) = nodes.get(at) {
         if let ExprKind::Call(Callee::Defined(function), _) = node.kind()
-            && entered.insert(&function.name)
+            && entered.insert(std::sync::Arc::as_ptr(function))
         {
             for stmt in &function.body {
                 stmt.walk_exprs(&mut |inner| nodes.push(inner));

@@ -4,7 +4,7 @@ use super::{Lowering, types};
 use crate::hardware::sim::{FloatOp, Op};
 use crate::isa::codegen::graph::Value;
 use crate::isa::codegen::library;
-use crate::loops::ir::{BinOp, Callee, Expr, MathFn, Origin, Type};
+use crate::loops::ir::{BinOp, Callee, Definition, Expr, MathFn, Origin, Type};
 use crate::{Error, Result};
 
 impl Lowering<'_> {
@@ -20,17 +20,38 @@ impl Lowering<'_> {
             Callee::Math(function) => self
                 .math(function, &values)
                 .map_err(|error| error.at(origin)),
+            Callee::Defined(function) if function.definition == Definition::Intrinsic => {
+                Err(Error::input(format!(
+                    "the model cannot run `{}`, which only a real compiler knows; use `--evaluator native`, \
+                     or a `--machine` with that instruction set and `--evaluator binary`",
+                    function.name
+                ))
+                .at(origin))
+            }
             Callee::Defined(function) => {
+                let is_library = function.definition == Definition::Library;
+                let was_in_library = std::mem::replace(&mut self.is_in_library, is_library);
                 for (param, &value) in function.params.iter().zip(&values) {
                     self.bind(param, value);
                 }
                 let result = self.function_body(&function.body)?;
+                self.is_in_library = was_in_library;
                 for param in &function.params {
                     self.vars[param.id.0 as usize] = Value::ZERO;
                 }
                 Ok(result)
             }
-            Callee::Unknown(name) => Err(unknown(name).at(origin)),
+            Callee::Unknown(name) => Err(self.unseen(name).at(origin)),
+        }
+    }
+
+    fn unseen(&self, name: &str) -> Error {
+        let unreadable = &self.workload.source().kernel().surroundings.unreadable;
+        match unreadable.iter().find(|(own, _)| **own == *name) {
+            Some((_, why)) => Error::input(format!(
+                "the model cannot run `{name}` ({why}); use `--evaluator native`"
+            )),
+            None => unknown(name),
         }
     }
 

@@ -81,6 +81,7 @@ impl Changes {
     pub fn note_target(&mut self, target: &Expr) {
         match target.as_var() {
             Some(var) if !in_memory(var) => self.assigned.push(var.clone()),
+            _ if target.is_overlaid() => self.note_write((root(target), Content::Bytes)),
             _ => self.note_write((root(target), Content::of(target.ty()))),
         }
     }

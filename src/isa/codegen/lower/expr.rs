@@ -1,5 +1,6 @@
 //! Expressions.
 
+use super::composite::is_unaligned;
 use super::types::{is_signed, is_single, is_wide};
 use super::{Lowering, in_memory};
 use crate::Result;
@@ -32,7 +33,8 @@ impl Lowering<'_> {
             ExprKind::Conditional(test, then, otherwise) => {
                 let test = self.truth(test)?;
                 self.choose_value(test, &mut |this, holds| {
-                    this.value(if holds { then } else { otherwise })
+                    let value = this.value(if holds { then } else { otherwise })?;
+                    Ok(this.unsealed(value, ty))
                 })?
             }
             ExprKind::Assign {
@@ -69,6 +71,9 @@ impl Lowering<'_> {
         }
         let address = self.address(object)?;
         Ok(match object.ty().is_scalar() {
+            _ if is_unaligned(object) && !object.ty().is_array() => {
+                self.read_unaligned(address, object.ty())
+            }
             true => self.load(address, object.ty(), qualifiers.is_volatile),
             false => address,
         })
@@ -131,6 +136,12 @@ impl Lowering<'_> {
         }
         let (ty, is_volatile) = (target.ty(), target.qualifiers().is_volatile);
         let address = self.address(target)?;
+        if is_unaligned(target) {
+            let old = op.map_or(Value::ZERO, |_| self.read_unaligned(address, ty));
+            let new = self.combine(op, (old, ty), (right, value.ty()))?;
+            self.write_unaligned(address, ty, new);
+            return Ok([old, new]);
+        }
         let old = op.map_or(Value::ZERO, |_| self.load(address, ty, is_volatile));
         let new = self.combine(op, (old, ty), (right, value.ty()))?;
         self.write(address, ty, new, is_volatile);

@@ -206,6 +206,8 @@ impl Lowering<'_> {
         if ty.is_scalar() {
             let access = self.access(address, ty, is_volatile);
             self.store(access, value, is_volatile);
+        } else if let Some(number) = ty.as_record().filter(|_| ty.is_composite_number()) {
+            self.copy_parts(address, value, number, is_volatile);
         } else {
             self.fill(
                 address,

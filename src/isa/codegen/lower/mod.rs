@@ -3,6 +3,7 @@
 mod calls;
 mod carry;
 mod changes;
+mod composite;
 mod count;
 mod counted;
 mod escape;
@@ -58,6 +59,7 @@ pub fn lower(kernel: &Kernel, workload: &Workload, layout: &Layout) -> Result<Ro
         named: Vec::new(),
         sealed: FxHashSet::default(),
         unread: Vec::new(),
+        is_in_library: false,
     };
     lowering.enter(kernel, layout)?;
     lowering.function_body(&kernel.body)?;
@@ -100,6 +102,8 @@ struct Lowering<'a> {
     sealed: FxHashSet<VarId>,
     /// Those in scope that nothing reads. Their stores go at once, so as not to sway the choice of pointers.
     unread: Vec<Var>,
+    /// Whether the function being inlined is a stand-in.
+    is_in_library: bool,
 }
 
 /// Whether the variable lives in memory.
@@ -173,6 +177,10 @@ impl Lowering<'_> {
 
     /// Makes room for the variable on the stack.
     fn reserve(&mut self, var: &Var) -> Value {
+        if self.is_in_library && var.ty.is_composite_number() {
+            self.vars[var.id.0 as usize] = self.room(&var.ty, Object::Sealed);
+            return self.vars[var.id.0 as usize];
+        }
         let bytes = var.ty.bytes_with(&|var| self.workload.scalar(var));
         let bytes = bytes.unwrap_or(UNKNOWN_ARRAY_BYTES);
         self.stack_top = self.stack_top.wrapping_sub(bytes) & !15;
@@ -231,7 +239,11 @@ impl Lowering<'_> {
                 if let Some(value) = value {
                     let result = self.value(value)?;
                     match self.is_in_callee() {
-                        true => self.set_result(result),
+                        true if self.is_in_library => self.set_result(result),
+                        true => {
+                            let result = self.unsealed(result, value.ty());
+                            self.set_result(result)
+                        }
                         false => self.hand_back(result, value.ty()),
                     }
                 }
@@ -273,7 +285,10 @@ impl Lowering<'_> {
         for (offset, expr) in values {
             let value = self.value(expr)?;
             let part = self.graph.plus(address, offset as i64);
-            self.write(part, expr.ty(), value, false);
+            match offset.is_multiple_of(DataModel::LP64.align(expr.ty())) {
+                true => self.write(part, expr.ty(), value, false),
+                false => self.write_unaligned(part, expr.ty(), value),
+            }
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The compiler's programs: the values that they compute, their instructions, and their figures.
 
+mod dialects;
 mod reference;
 mod shapes;
 mod values;

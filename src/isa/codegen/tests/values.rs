@@ -16,7 +16,7 @@ const MACHINES: [&str; 4] = [
 ];
 
 #[track_caller]
-fn check(case: &Case, label: &str) {
+pub(super) fn check(case: &Case, label: &str) {
     let expected = harness::run(&case.workload, &case.kernel).unwrap();
     let data = Data::new(&case.workload, &case.layout);
     let mut changes = false;

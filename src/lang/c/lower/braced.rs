@@ -1,20 +1,16 @@
 //! Statements inside an expression, as the GNU macros for `min` and `max` have them, and `assert`.
 
-use super::library::Recipe;
+use super::loops::leaves;
+use super::stand_in::{Recipe, first_obstacle};
 use super::{Lowered, Lowerer, Role};
-use crate::loops::ir::{Expr, ExprKind, Init, StmtKind, Var};
+use crate::loops::ir::{Expr, ExprKind, Init, Stmt, StmtKind, Type, Var};
 use lang_c::ast::{BinaryOperator, BlockItem, Expression, Statement};
 use lang_c::span::{Node, Span};
 
 /// Nested macros double an expression at each level.
 const MAX_NODES: usize = 2000;
 
-/// A value, with the variable that it starts.
-type Worked = (Option<Var>, Expr);
-
 impl Lowerer<'_> {
-    /// `({ T a = x; T b = y; a < b ? a : b; })` with each variable replaced by its value. That is
-    /// the same as long as nothing in it has a side effect.
     pub(super) fn braced(&mut self, block: &Node<Statement>) -> Lowered<Expr> {
         let refuse = |this: &Self, what: &str| {
             this.refuse(block.span, format!("a statement expression {what}"))
@@ -22,64 +18,69 @@ impl Lowerer<'_> {
         let Statement::Compound(items) = &block.node else {
             return refuse(self, "with no braces");
         };
-        let (mut values, mut result) = (Vec::<(Var, Expr)>::new(), None);
-        for item in items {
-            let Some(parts) = self.values_of(&item.node)? else {
-                return refuse(self, "with more than initialised scalars and a value");
-            };
-            for (var, value) in parts {
-                if value.has_side_effects() {
-                    return refuse(self, "with a side effect");
-                }
-                let known = |node: &Expr| values.iter().find(|(own, _)| Some(own) == node.as_var());
-                let escapes = value.any(&mut |node| {
-                    matches!(node.kind(), ExprKind::AddressOf(object) if known(object).is_some())
-                        || var.is_some() && node.as_var() == var.as_ref()
-                });
-                let value = value.replace(&mut |node| known(node).map(|(_, own)| own.clone()));
-                let mut nodes = 0;
-                if value.any(&mut |_| {
-                    nodes += 1;
-                    nodes > MAX_NODES
-                }) {
-                    return refuse(self, &format!("of more than {MAX_NODES} operations"));
-                }
-                match var {
-                    Some(_) if escapes => return refuse(self, "that points to its variables"),
-                    Some(var) => values.push((var, value)),
-                    None => result = Some(value).filter(|_| !escapes),
-                }
-            }
+        let is_binding = |at| {
+            self.text
+                .pragma(at)
+                .is_some_and(|text| !text.contains(" diagnostic "))
+        };
+        if self.is_printed() && self.tokens(block.span).any(is_binding) {
+            return refuse(self, "with a pragma");
         }
-        let ends_in_value =
-            matches!(items.last(), Some(last) if matches!(last.node, BlockItem::Statement(_)));
-        match result.filter(|_| ends_in_value) {
-            Some(value) => Ok(value.decayed()),
-            None => refuse(self, "with no value, or one that points to its variables,"),
+        let role = if self.is_printed() {
+            Role::Braced
+        } else {
+            self.role
+        };
+        let outer = std::mem::replace(&mut self.role, role);
+        let lowered = self.braced_items(items);
+        self.role = outer;
+        let (body, value) = lowered?;
+        if let Some(why) = first_obstacle(&body) {
+            return Err(why);
+        }
+        let jumps = |stmt: &Stmt| {
+            leaves(stmt, &StmtKind::Break)
+                || leaves(stmt, &StmtKind::Continue)
+                || stmt.any(&mut |own| matches!(own.kind(), StmtKind::Return(_)))
+        };
+        match value.as_ref().and_then(|value| expanded(&body, value)) {
+            Some(value) => Ok(value),
+            None if body.iter().any(jumps) => {
+                refuse(self, "that `break`, `continue` or `return` leaves")
+            }
+            None => self.inline_call(body, value, block.span),
         }
     }
 
-    /// What an item works out.
-    fn values_of(&mut self, item: &BlockItem) -> Lowered<Option<Vec<Worked>>> {
-        Ok(match item {
-            BlockItem::Statement(Node {
-                node: Statement::Expression(Some(value)),
-                ..
-            }) => Some(vec![(None, self.expr(value)?)]),
-            BlockItem::Declaration(declaration) => {
-                let stmts = self.declaration(declaration)?;
-                let values = stmts.iter().map(|stmt| match stmt.kind() {
-                    StmtKind::Decl(var, Some(Init::Value(value))) if var.ty.is_scalar() => {
-                        Some((Some(var.clone()), value.clone()))
-                    }
-                    _ => None,
-                });
-                values
-                    .collect::<Option<Vec<_>>>()
-                    .filter(|all| !all.is_empty())
-            }
-            _ => None,
-        })
+    /// The statements, and the value that follows them.
+    fn braced_items(&mut self, items: &[Node<BlockItem>]) -> Lowered<(Vec<Stmt>, Option<Expr>)> {
+        let (last, others) = match items
+            .split_last()
+            .map(|(last, others)| (&last.node, others))
+        {
+            Some((
+                BlockItem::Statement(Node {
+                    node: Statement::Expression(Some(last)),
+                    ..
+                }),
+                others,
+            )) => (Some(last), others),
+            _ => (None, items),
+        };
+        let mut body: Vec<Stmt> = others
+            .iter()
+            .flat_map(|item| self.block_item(item))
+            .collect();
+        let (literals, value) =
+            self.with_literals(None, |this| last.map(|last| this.expr(last)).transpose());
+        body.extend(literals);
+        let mut value = value?.map(Expr::decayed);
+        body.extend(
+            value
+                .take_if(|value| *value.ty() == Type::Void)
+                .map(|last| StmtKind::Expr(last).into()),
+        );
+        Ok((body, value))
     }
 
     /// The library's `assert` as a call that reads its condition. One outside the region is not needed.
@@ -99,8 +100,36 @@ impl Lowerer<'_> {
         if test[0].has_side_effects() {
             return self.refuse(node.span, "an `assert` whose condition has a side effect");
         }
-        Ok(self.call_by_recipe("assert", &Recipe::idle(&test), &test, node.span))
+        self.call_by_recipe("assert", &Recipe::idle(&test), &test, node.span)
+            .map(Some)
     }
+}
+
+/// The value of `({ T a = x; T b = y; a < b ? a : b; })` with each variable replaced by its own. That is
+/// the same as long as nothing in it has a side effect.
+fn expanded(body: &[Stmt], last: &Expr) -> Option<Expr> {
+    let expand = |value: &Expr, values: &[(&Var, Expr)]| {
+        let known = |node: &Expr| values.iter().find(|(own, _)| Some(*own) == node.as_var());
+        let is_addressed = value.any(&mut |node| matches!(node.kind(), ExprKind::AddressOf(object) if known(object).is_some()));
+        let made = value.replace(&mut |node| known(node).map(|(_, own)| own.clone()));
+        let mut nodes = 0..MAX_NODES;
+        let is_small = !made.any(&mut |_| nodes.next().is_none());
+        (is_small && !is_addressed && !value.has_side_effects()).then_some(made)
+    };
+    let mut values = Vec::new();
+    for stmt in body {
+        match stmt.kind() {
+            StmtKind::Decl(var, Some(Init::Value(value)))
+                if var.ty.is_scalar() && !value.mentions(var) =>
+            {
+                values.push((var, expand(value, &values)?));
+            }
+            StmtKind::Expr(unused) if !unused.has_side_effects() => {}
+            StmtKind::Block(inner) if inner.is_empty() => {}
+            _ => return None,
+        }
+    }
+    expand(last, &values)
 }
 
 /// The condition and what happens if it fails, in the forms that glibc, newlib and musl give `assert`.

@@ -1,18 +1,19 @@
 //! Functions, and calls to them.
 
 use super::generic;
+use super::stand_in::first_obstacle;
 use super::types::{Declared, Signature, Specified};
 use super::{Lowered, Lowerer, Role, Symbol};
 use crate::lang::c::parse::declared_name;
 use crate::loops::ir::{
-    Callee, Definition, Effects, Expr, ExprKind, Function, MathFn, Stmt, StmtKind, Storage, Type,
-    Var,
+    Callee, Definition, Expr, ExprKind, Function, MathFn, Stmt, Storage, Type, Var,
 };
 use lang_c::ast::{
     CallExpression, Declarator, DeclaratorKind, DerivedDeclarator, Expression, ExternalDeclaration,
     FunctionDefinition,
 };
 use lang_c::span::{Node, Span};
+use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
 impl Lowerer<'_> {
@@ -50,17 +51,18 @@ impl Lowerer<'_> {
         });
         self.tables.scopes.extend(enclosing);
         let (params, body) = made?;
-        Ok(Function {
-            name: self.word(name).into(),
+        let body = self.settled(body, definition.declarator.span)?;
+        let style = match signature.params {
+            Some(_) => Definition::Prototyped,
+            None => Definition::OldStyle,
+        };
+        Ok(Function::new(
+            self.word(name).into(),
             params,
-            returns: signature.returns,
-            effects: effects(&body),
-            definition: match signature.params {
-                Some(_) => Definition::Prototyped,
-                None => Definition::OldStyle,
-            },
+            signature.returns,
             body,
-        })
+            style,
+        ))
     }
 
     fn parameters(&mut self, definition: &FunctionDefinition) -> Lowered<Vec<Var>> {
@@ -146,6 +148,14 @@ impl Lowerer<'_> {
                 None => self.refuse(call.span, format!("`{}`", self.brief(call.span))),
             };
         }
+        if let ("__builtin_choose_expr", [test, then, otherwise]) = (name, &nodes[..])
+            && let Some(test) = self.expr(test)?.const_value()
+        {
+            return self.expr(if test.is_true() { then } else { otherwise });
+        }
+        if let Some(made) = self.stepping_call(name, call)? {
+            return Ok(made);
+        }
         let arguments = self
             .arguments(nodes)
             .map_err(|why| format!("{why} (in the call of `{name}`)"))?;
@@ -188,6 +198,12 @@ impl Lowerer<'_> {
         {
             return Ok(made);
         }
+        if self.is_library(name)
+            && MathFn::named(name, &self.file.model).is_none()
+            && let Some(made) = self.intrinsic_call(name, &arguments, call.span)?
+        {
+            return Ok(made);
+        }
         let Some((callee, signature)) = self.callee(name, signature) else {
             return self.refuse(call.span, format!("the call of `{name}`"));
         };
@@ -199,9 +215,8 @@ impl Lowerer<'_> {
             );
         }
         let convert = |(position, argument): (usize, Expr)| match params.get(position) {
-            // The extents in a prototype name its own parameters, which mean nothing here.
-            Some(ty) if ty.is_arithmetic() || !argument.ty().is_pointer() => argument.cast(ty),
-            _ => argument,
+            Some(ty) => passed(argument, ty),
+            None => argument,
         };
         Ok(Expr::new(
             ExprKind::Call(
@@ -274,53 +289,42 @@ impl Lowerer<'_> {
         Some((callee, declared))
     }
 
-    fn defined(&mut self, name: &str) -> Callee {
-        let file = self.file;
-        let item = file
-            .functions()
-            .find(|(own, item)| *own == name && !std::ptr::eq(*item, self.kernel))
-            .map(|(_, item)| item);
-        if let Some(item) = item.filter(|_| !self.tables.callees.contains_key(name)) {
-            // A recursive call finds this entry.
-            self.tables
-                .callees
-                .insert(name.to_owned(), Callee::Unknown(name.into()));
-            let is_opaque =
-                |stmt: &Stmt| stmt.any(&mut |stmt| matches!(stmt.kind(), StmtKind::Opaque { .. }));
-            if let Ok(function) = self.within(&file.expanded, item, Role::Callee).function()
-                && !function.body.iter().any(is_opaque)
-            {
-                self.tables
-                    .callees
-                    .insert(name.to_owned(), Callee::Defined(Arc::new(function)));
+    pub(super) fn defined(&mut self, name: &str) -> Callee {
+        let (file, unknown) = (self.file, Callee::Unknown(name.into()));
+        let Some((_, item)) = file.functions().find(|(own, _)| *own == name) else {
+            return unknown;
+        };
+        if let Some(known) = self.tables.callees.get(name) {
+            return known.clone();
+        }
+        // A recursive call finds these entries.
+        self.tables.callees.insert(name.to_owned(), unknown.clone());
+        self.tables
+            .unreadable
+            .insert(name.into(), "it calls itself".into());
+        if std::ptr::eq(item, self.kernel) {
+            return unknown;
+        }
+        let lowered = self.within(&file.expanded, item, Role::Callee).function();
+        match lowered.and_then(|function| first_obstacle(&function.body).map_or(Ok(function), Err))
+        {
+            Ok(function) => {
+                let callee = Callee::Defined(Arc::new(function));
+                self.tables.callees.insert(name.to_owned(), callee.clone());
+                callee
+            }
+            Err(why) => {
+                self.tables.unreadable.insert(name.into(), why.into());
+                unknown
             }
         }
-        self.tables
-            .callees
-            .get(name)
-            .cloned()
-            .unwrap_or_else(|| Callee::Unknown(name.into()))
     }
 
-    /// Whether the statement's own expressions call a function whose body is not known.
+    /// Whether the model has to pass over the statement, if it is outside the region. Intrinsics there are
+    /// kept once the model cannot run the kernel anyway.
     pub(super) fn calls_unknown(&self, stmt: &Stmt) -> bool {
-        fn is_unknown(expr: &Expr) -> bool {
-            match expr.kind() {
-                ExprKind::Call(Callee::Defined(function), _)
-                    if function.effects == Effects::Writes =>
-                {
-                    let mut found = false;
-                    function.body.iter().for_each(|stmt| {
-                        stmt.walk_exprs(&mut |expr| found = found || is_unknown(expr))
-                    });
-                    found
-                }
-                kind => matches!(kind, ExprKind::Call(Callee::Unknown(_), _)),
-            }
-        }
-        let mut found = false;
-        stmt.own_exprs(&mut |expr| found |= expr.any(&mut is_unknown));
-        found
+        calls(stmt, |callee| matches!(callee, Callee::Unknown(_)))
+            || !self.known.needs_compiler && calls(stmt, is_intrinsic)
     }
 }
 
@@ -341,29 +345,34 @@ fn own_parameters(declarator: &Declarator) -> Option<&DerivedDeclarator> {
     })
 }
 
-pub fn effects(body: &[Stmt]) -> Effects {
-    /// Whether the object is part of a local variable or of a constant table.
-    fn is_private(object: &Expr) -> bool {
-        match object.kind() {
-            ExprKind::Var(var) => !var.is_static() || var.qualifiers.is_const,
-            ExprKind::Index(base, _) if base.ty().is_pointer() => false,
-            ExprKind::Index(base, _) | ExprKind::Field(base, _) => is_private(base),
-            _ => true,
+/// An argument for a parameter of type `ty`.
+pub fn passed(argument: Expr, ty: &Type) -> Expr {
+    // The extents in a prototype name its own parameters, which mean nothing here.
+    match ty.is_arithmetic() || !argument.ty().is_pointer() {
+        true => argument.cast(ty),
+        false => argument,
+    }
+}
+
+pub fn is_intrinsic(callee: &Callee) -> bool {
+    matches!(callee, Callee::Defined(function) if function.definition == Definition::Intrinsic)
+}
+
+/// Whether the statement's own expressions call such a function, directly or not.
+pub fn calls(stmt: &Stmt, is_such: fn(&Callee) -> bool) -> bool {
+    let (mut open, mut entered) = (Vec::new(), FxHashSet::default());
+    stmt.own_exprs(&mut |expr| expr.walk(&mut |node| open.push(node)));
+    while let Some(node) = open.pop() {
+        match node.kind() {
+            ExprKind::Call(callee, _) if is_such(callee) => return true,
+            ExprKind::Call(Callee::Defined(function), _)
+                if entered.insert(Arc::as_ptr(function)) =>
+            {
+                (function.body.iter())
+                    .for_each(|stmt| stmt.walk_exprs(&mut |node| open.push(node)));
+            }
+            _ => {}
         }
     }
-    let of = |expr: &Expr| match expr.kind() {
-        _ if expr.qualifiers().is_volatile => Effects::Writes,
-        ExprKind::Assign { target, .. } if !is_private(target) => Effects::Writes,
-        ExprKind::Call(callee, _) => callee.effects(),
-        _ if !is_private(expr) => Effects::Reads,
-        _ => Effects::None,
-    };
-    let mut most = Effects::None;
-    for stmt in body {
-        stmt.walk_exprs(&mut |expr| most = most.max(of(expr)));
-        if stmt.any(&mut |stmt| stmt.as_for().is_some_and(|counted| counted.var.is_static())) {
-            most = Effects::Writes;
-        }
-    }
-    most
+    false
 }

@@ -1,12 +1,14 @@
 //! Declarations: of the file, of parameters, and of a function's own variables.
 
+use super::bit_fields::has_bit_fields;
+use super::statics::in_scalars;
 use super::types::{Declared, Qualified, Specified, lack, lacking};
 use super::{Lowered, Lowerer, Role, Symbol, key};
 use crate::lang::c::parse::declared_name;
 use crate::lang::c::preprocess::Home;
 use crate::lang::c::standard::Standard;
 use crate::loops::ir::{
-    Expr, ExprKind, Init, Place, Record, Stmt, StmtKind, Storage, Type, Var, VarData, VarId,
+    Expr, ExprKind, Init, Place, Record, Shape, Stmt, StmtKind, Storage, Type, Var, VarData, VarId,
 };
 use lang_c::ast::{
     ArraySize, Declaration, DeclarationSpecifier, Declarator, DerivedDeclarator,
@@ -60,13 +62,22 @@ impl Lowerer<'_> {
         if let Some(ty) = self.inferred(&declaration.node, &specified) {
             (specified.base.ty, specified.spelling) = (ty, None);
         }
-        if let Some(attribute) = self
-            .file
-            .parsed
-            .attribute(tokens, &[], self.text)
+        if let Some(vector) = self.vector(&specified, tokens.clone()) {
+            specified.base.ty = vector;
+        } else if let Some(attribute) = (self.file.parsed.attribute(tokens.clone(), &[], self.text))
             .filter(|_| !self.is_aside())
         {
             specified.base.ty = lacking(&format!("attribute `{attribute}`"));
+        }
+        if specified.class == Some(Class::Typedef) {
+            let names = declaration
+                .node
+                .declarators
+                .iter()
+                .filter_map(|one| declared_name(&one.node.declarator.node));
+            names.for_each(|name| {
+                self.note_typedef_alignment(self.tokens(name).start, tokens.clone())
+            });
         }
         let made: Vec<_> = declaration
             .node
@@ -75,6 +86,23 @@ impl Lowerer<'_> {
             .map(|one| self.declare(&specified, one))
             .collect();
         Ok(made.into_iter().collect::<Lowered<Vec<_>>>()?.concat())
+    }
+
+    /// The type of a typedef with `vector_size`.
+    fn vector(&mut self, specified: &Specified, mut tokens: Range<usize>) -> Option<Type> {
+        let lane = &specified.base.ty;
+        if specified.class != Some(Class::Typedef) || !lane.is_arithmetic() {
+            return None;
+        }
+        let at = tokens.find(|&at| self.has_attribute([at], "vector_size"))?;
+        let size = self.expression_aside(&self.text.quote(at + 2..self.text.closing(at + 1)?));
+        let bytes = u64::try_from(size.ok()?.const_int()?)
+            .ok()
+            .filter(|&bytes| bytes <= 64)?;
+        let lanes = lane
+            .clone()
+            .array(Expr::int((bytes / lane.bytes()?) as i64));
+        Some(self.composite("", Shape::Vector, bytes, &[("", lanes)]))
     }
 
     /// The type that `auto` or `__auto_type` takes from the initialiser.
@@ -87,7 +115,12 @@ impl Lowerer<'_> {
         let Initializer::Expression(value) = &one.node.initializer.as_ref()?.node else {
             return None;
         };
-        let ty = self.expr(value).ok()?.decayed().ty().clone();
+        let ty = self
+            .unevaluated(|this| this.expr(value))
+            .ok()?
+            .decayed()
+            .ty()
+            .clone();
         // To some compilers of the draft, `auto` still declares an `int`.
         let is_sure =
             keyword != "auto" || self.file.parsed.standard == Standard::C23 || ty == Type::INT;
@@ -96,9 +129,7 @@ impl Lowerer<'_> {
 
     /// The tokens, with the attributes in front that the parser did not see.
     pub(super) fn with_attributes(&self, tokens: Range<usize>) -> Range<usize> {
-        let is_attribute = |at: &usize| {
-            self.file.parsed.hidden.get(*at) == Some(&true) && self.text.pragma(*at).is_none()
-        };
+        let is_attribute = |at: &usize| self.is_hidden(*at) && self.text.pragma(*at).is_none();
         (0..tokens.start)
             .rev()
             .take_while(is_attribute)
@@ -146,7 +177,7 @@ impl Lowerer<'_> {
             }
             _ => None,
         };
-        let object = match (declared, &one.node.initializer, &earlier) {
+        let mut object = match (declared, &one.node.initializer, &earlier) {
             (Declared::Unsized(element), Some(init), _) => self.sized_by(element, init),
             (Declared::Unsized(_), None, Some(var)) => Qualified {
                 ty: var.ty.clone(),
@@ -154,6 +185,8 @@ impl Lowerer<'_> {
             },
             (declared, ..) => declared.object(),
         };
+        // Its bit-fields are given their first values by assignments.
+        object.qualifiers.is_const &= storage != Storage::Local || !has_bit_fields(&object.ty);
         let mut var = match earlier {
             Some(var) if at_file_scope => var.with(|var| var.ty = object.ty),
             Some(var) => var,
@@ -168,9 +201,13 @@ impl Lowerer<'_> {
             self.tables.defined.insert(var.id);
         }
         if let Some(init) = &one.node.initializer {
-            match self.initial(&var.ty, init) {
-                Ok(init) => var = var.with(|var| var.init = Some(init)),
-                Err(_) => {
+            match self
+                .unevaluated(|this| this.initial(&var.ty, init))
+                .ok()
+                .and_then(|init| in_scalars(&var.ty, init))
+            {
+                Some(init) => var = var.with(|var| var.init = Some(init)),
+                None => {
                     self.bind(
                         name,
                         Symbol::Unsupported(format!(
@@ -202,6 +239,16 @@ impl Lowerer<'_> {
             return Ok(vec![declare(None)]);
         };
         match self.initial(&var.ty, init) {
+            Ok(list @ Init::List(_)) if has_bit_fields(&var.ty) => {
+                let assignments = self.assignments(var.expr(), &list, false, one.span)?;
+                let stmts = assignments
+                    .into_iter()
+                    .map(|own| StmtKind::Expr(own).into());
+                Ok([declare(Some(Init::List(Vec::new())))]
+                    .into_iter()
+                    .chain(stmts)
+                    .collect())
+            }
             Ok(Init::Value(value))
                 if self.role == Role::Kernel
                     && self.loop_depth == 0
@@ -441,7 +488,7 @@ impl Lowerer<'_> {
 /// The type of a typedef: a `struct` with no tag takes its name.
 fn named(mut object: Qualified, name: &str) -> Qualified {
     if let Type::Struct(record) = &object.ty
-        && record.name.is_empty()
+        && (record.name.is_empty() || record.name.contains('{'))
     {
         object.ty = Type::Struct(Arc::new(Record {
             name: name.into(),

@@ -3,18 +3,20 @@
 use super::builtin::unhinted;
 use super::types::lack;
 use super::{Lowered, Lowerer, Role, Symbol, key, literal};
-use crate::loops::ir::{BinOp, Expr, ExprKind, IntType, Place, Qualifiers, Spelling, Type, UnOp};
-use lang_c::ast::{
-    AlignOf, BinaryOperator, BinaryOperatorExpression, CastExpression, Constant, Expression,
-    MemberExpression, MemberOperator, UnaryOperator, UnaryOperatorExpression,
-};
+use crate::lang::c::standard::is_bit_precise;
+use crate::loops::ir::{BinOp, Expr, ExprKind, IntType, Origin, Place, Qualifiers, Spelling, Type};
+use lang_c::ast::{CastExpression, Constant, Expression, MemberExpression, MemberOperator};
 use lang_c::span::{Node, Span};
 
 const MAX_QUOTED_TOKENS: usize = 60;
 
 impl Lowerer<'_> {
     pub(super) fn expr(&mut self, node: &Node<Expression>) -> Lowered<Expr> {
-        let made = self.deeper(node.span, |this| this.bare_expr(node))?;
+        let outer = self.whole.clone();
+        self.whole = outer.clone().or_else(|| Some(self.tokens(node.span)));
+        let made = self.deeper(node.span, |this| this.bare_expr(node));
+        self.whole = outer;
+        let made = made?;
         self.require(made.ty(), node.span)?;
         if let Some(constant) = self.macro_constant(self.tokens(node.span), &made) {
             return Ok(constant);
@@ -24,14 +26,20 @@ impl Lowerer<'_> {
             | ExprKind::Index(..)
             | ExprKind::Field(..)
             | ExprKind::Assign { .. }
-            | ExprKind::Call(..) => made.at(Place {
-                text: Some(self.brief(node.span).into()),
-                ..self.place(self.tokens(node.span))
-            }
-            .into()),
+            | ExprKind::Call(..) => made.at(self.quoted_origin(node.span)),
             ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::Cast(_) => made,
             _ => made.at(self.origin(self.tokens(node.span))),
         })
+    }
+
+    /// The origin of an access, a call or an assignment, which messages quote.
+    pub(super) fn quoted_origin(&self, span: Span) -> Origin {
+        let text = Some(self.brief(span).into());
+        Place {
+            text,
+            ..self.place(self.tokens(span))
+        }
+        .into()
     }
 
     /// The start of the text under `span`, for a message.
@@ -57,11 +65,17 @@ impl Lowerer<'_> {
             Expression::Cast(cast) => self.cast(cast),
             Expression::Conditional(choice) => {
                 let choice = &choice.node;
-                Ok(Expr::conditional(
-                    self.expr(&choice.condition)?,
+                let test = self.expr(&choice.condition)?;
+                let mut arms = [
                     self.expr(&choice.then_expression)?,
                     self.expr(&choice.else_expression)?,
-                ))
+                ];
+                if arms.iter().any(|arm| arm.ty().is_composite_number()) {
+                    let ty = self.common(arms[0].ty(), arms[1].ty());
+                    arms = arms.map(|arm| arm.cast(&ty));
+                }
+                let [then, otherwise] = arms;
+                Ok(Expr::conditional(test, then, otherwise))
             }
             Expression::Comma(parts) if parts.len() <= MAX_QUOTED_TOKENS => {
                 let parts = parts
@@ -78,8 +92,9 @@ impl Lowerer<'_> {
                 self.size_of(&ty, of.span)
             }
             Expression::AlignOf(of) if let Some(value) = self.align_of(of) => Ok(value),
+            Expression::OffsetOf(of) if let Some(value) = self.offset_of(of) => Ok(value),
             Expression::SizeOfVal(of) => {
-                let ty = self.expr(&of.node.0)?.ty().clone();
+                let ty = self.unevaluated(|this| this.expr(&of.node.0))?.ty().clone();
                 self.size_of(&ty, of.span)
             }
             Expression::StringLiteral(_)
@@ -87,8 +102,8 @@ impl Lowerer<'_> {
             {
                 Ok(Expr::int(0))
             }
-            Expression::StringLiteral(_) => self.refuse(node.span, "a string"),
-            Expression::CompoundLiteral(_) => self.refuse(node.span, "a compound literal"),
+            Expression::StringLiteral(_) => self.string_object(node.span),
+            Expression::CompoundLiteral(literal) => self.compound_literal(literal),
             Expression::Statement(block) => self.scoped(|this| this.braced(block)),
             Expression::GenericSelection(selection) => {
                 let chosen = self.selected(selection)?;
@@ -137,9 +152,12 @@ impl Lowerer<'_> {
         }
     }
 
-    fn literal(&self, constant: &Node<Constant>) -> Lowered<Expr> {
+    fn literal(&mut self, constant: &Node<Constant>) -> Lowered<Expr> {
         let (word, model) = (self.word(constant.span), &self.file.model);
         let value = match &constant.node {
+            _ if is_bit_precise(word) => {
+                return self.refuse(constant.span, format!("`{word}`, a `_BitInt`,"));
+            }
             Constant::Integer(integer) => literal::integer(integer, model),
             Constant::Float(float) => literal::floating(float, model),
             Constant::Character(_) => literal::character(word, model),
@@ -147,6 +165,9 @@ impl Lowerer<'_> {
         let Some(value) = value else {
             return self.refuse(constant.span, format!("the constant `{word}`"));
         };
+        if matches!(&constant.node, Constant::Float(float) if float.suffix.imaginary) {
+            return self.imaginary(value, constant.span);
+        }
         Ok(self.spelled(self.tokens(constant.span), word, value))
     }
 
@@ -165,39 +186,30 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Only of a number in keywords: a typedef may have an alignment of its own, and GNU's
-    /// `__alignof__` gives more on some targets.
-    fn align_of(&mut self, of: &Node<AlignOf>) -> Option<Expr> {
-        let (ty, tokens) = (self.type_name(&of.node.0.node).0, self.tokens(of.span));
-        let is_keyword = |word: &str| self.lookup(word).is_none() && !word.starts_with("__");
-        if !ty.is_arithmetic() || !self.text.words(tokens.clone()).all(is_keyword) {
-            return None;
-        }
-        let model = self.file.model;
-        self.note_sizeof(&ty, tokens.start);
-        Some(self.fixed(
-            tokens,
-            Expr::int_of(model.align(&ty).into(), model.ptrdiff.unsigned()),
-        ))
-    }
-
     fn member(&mut self, member: &Node<MemberExpression>) -> Lowered<Expr> {
         let mut base = self.expr(&member.node.expression)?;
         if member.node.operator.node == MemberOperator::Indirect {
             base = self.dereference(base, member.span);
         }
         let name = self.word(member.node.identifier.span);
-        let position = match base.ty() {
-            Type::Struct(record) => record.fields.iter().position(|field| *field.name == *name),
-            _ => None,
+        let way = base.ty().as_record().and_then(|record| record.way_to(name));
+        let Some((&last, outer)) = way.as_ref().and_then(|way| way.split_last()) else {
+            return self.refuse(member.span, format!("the member `{name}`"));
         };
-        position.map_or_else(
-            || self.refuse(member.span, format!("the member `{name}`")),
-            |position| Ok(base.field(position)),
-        )
+        let record = outer
+            .iter()
+            .fold(base, |base, &position| base.field(position));
+        match record
+            .ty()
+            .as_record()
+            .and_then(|own| own.fields[last].bits)
+        {
+            Some(_) => self.bit_field(record, last, member.span),
+            None => Ok(record.field(last)),
+        }
     }
 
-    fn dereference(&self, pointer: Expr, span: Span) -> Expr {
+    pub(super) fn dereference(&self, pointer: Expr, span: Span) -> Expr {
         match pointer.kind() {
             ExprKind::Binary(BinOp::Add, base, index) => base.clone().index(index.clone()),
             ExprKind::AddressOf(object) => object.clone(),
@@ -214,7 +226,9 @@ impl Lowerer<'_> {
     fn cast(&mut self, cast: &Node<CastExpression>) -> Lowered<Expr> {
         let (ty, spelling) = self.type_name(&cast.node.type_name.node);
         let operand = unhinted(self.expr(&cast.node.expression)?).decayed();
-        if matches!(ty, Type::Struct(_)) || !self.has_steady_extents(&ty, cast.span) {
+        if ty.as_record().is_some() && !ty.is_composite_number() && lack(&ty).is_none()
+            || !self.has_steady_extents(&ty, cast.span)
+        {
             return self.refuse(cast.span, format!("the cast `{}`", self.brief(cast.span)));
         }
         if operand.ty() == &ty && lack(&ty).is_none() {
@@ -226,93 +240,6 @@ impl Lowerer<'_> {
             ..self.place(self.tokens(cast.span))
         }
         .into()))
-    }
-
-    fn unary(&mut self, unary: &Node<UnaryOperatorExpression>) -> Lowered<Expr> {
-        let operand = self.expr(&unary.node.operand)?;
-        Ok(match unary.node.operator.node {
-            UnaryOperator::PostIncrement => {
-                Expr::post_step(BinOp::Add, self.target(operand, unary.span)?)
-            }
-            UnaryOperator::PostDecrement => {
-                Expr::post_step(BinOp::Sub, self.target(operand, unary.span)?)
-            }
-            UnaryOperator::PreIncrement => {
-                Expr::update(BinOp::Add, self.target(operand, unary.span)?, Expr::int(1))
-            }
-            UnaryOperator::PreDecrement => {
-                Expr::update(BinOp::Sub, self.target(operand, unary.span)?, Expr::int(1))
-            }
-            UnaryOperator::Address => {
-                self.tables.seen.address_taken.extend(
-                    operand
-                        .root()
-                        .filter(|var| !var.ty.is_pointer() || operand.as_var().is_some())
-                        .map(key),
-                );
-                operand.address()
-            }
-            UnaryOperator::Indirection => self.dereference(operand, unary.span),
-            UnaryOperator::Plus => operand.clone().cast(&operand.ty().promoted()),
-            UnaryOperator::Minus => Expr::unary(UnOp::Neg, operand),
-            UnaryOperator::Complement => Expr::unary(UnOp::BitNot, operand),
-            UnaryOperator::Negate => Expr::unary(UnOp::Not, operand),
-        })
-    }
-
-    fn target(&mut self, object: Expr, span: Span) -> Lowered<Expr> {
-        let at = self.tokens(span).start;
-        self.tables
-            .seen
-            .assigned
-            .extend(object.as_var().map(|var| (key(var), at)));
-        if object.is_lvalue() {
-            Ok(object)
-        } else {
-            self.refuse(span, "this assignment")
-        }
-    }
-
-    fn binary(&mut self, binary: &Node<BinaryOperatorExpression>) -> Lowered<Expr> {
-        use BinaryOperator as B;
-        let (left, right) = (self.expr(&binary.node.lhs)?, self.expr(&binary.node.rhs)?);
-        let operator = &binary.node.operator;
-        let op = match operator.node {
-            B::Index if left.ty().is_int() => return Ok(right.index(left)),
-            B::Index => return Ok(left.index(right)),
-            B::Assign => {
-                return Ok(Expr::assign(
-                    self.target(left, binary.span)?,
-                    unhinted(right),
-                ));
-            }
-            B::Multiply | B::AssignMultiply => BinOp::Mul,
-            B::Divide | B::AssignDivide => BinOp::Div,
-            B::Modulo | B::AssignModulo => BinOp::Rem,
-            B::Plus | B::AssignPlus => BinOp::Add,
-            B::Minus | B::AssignMinus => BinOp::Sub,
-            B::ShiftLeft | B::AssignShiftLeft => BinOp::Shl,
-            B::ShiftRight | B::AssignShiftRight => BinOp::Shr,
-            B::BitwiseAnd | B::AssignBitwiseAnd => BinOp::BitAnd,
-            B::BitwiseXor | B::AssignBitwiseXor => BinOp::BitXor,
-            B::BitwiseOr | B::AssignBitwiseOr => BinOp::BitOr,
-            B::Less => BinOp::Lt,
-            B::Greater => BinOp::Gt,
-            B::LessOrEqual => BinOp::Le,
-            B::GreaterOrEqual => BinOp::Ge,
-            B::Equals => BinOp::Eq,
-            B::NotEquals => BinOp::Ne,
-            B::LogicalAnd => BinOp::And,
-            B::LogicalOr => BinOp::Or,
-        };
-        if !op.is_comparison() && self.word(operator.span).ends_with('=') {
-            return Ok(Expr::update(op, self.target(left, binary.span)?, right));
-        }
-        if op == BinOp::Sub && !right.ty().is_arithmetic() {
-            // Only a declared pointer knows its width, and both of these may be addresses.
-            return Ok(Expr::binary(op, left, right).cast(&Type::Int(self.file.model.ptrdiff)));
-        }
-        Ok(Expr::binary(op, left, right))
     }
 
     /// The constant `value`, which the printer writes as `text`.

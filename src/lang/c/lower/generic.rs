@@ -3,7 +3,7 @@
 use super::types::lack;
 use super::{Lowered, Lowerer, Symbol};
 use crate::lang::c::preprocess::Home;
-use crate::loops::ir::{Expr, FloatType, Qualifiers, Type};
+use crate::loops::ir::{Expr, FloatType, Qualifiers, Shape, Type};
 use lang_c::ast::{Expression, GenericAssociation, GenericSelection, TypeName};
 use lang_c::span::Node;
 
@@ -16,9 +16,12 @@ impl Lowerer<'_> {
         &mut self,
         selection: &'n Node<GenericSelection>,
     ) -> Lowered<&'n Node<Expression>> {
-        let control = self.expr(&selection.node.expression)?.decayed();
+        let control = self
+            .unevaluated(|this| this.expr(&selection.node.expression))?
+            .decayed();
         let ty = control.ty();
-        if !ty.element().unwrap_or(ty).is_arithmetic() {
+        let cell = ty.element().unwrap_or(ty);
+        if !cell.is_arithmetic() && !matches!(cell.shape(), Some(Shape::Complex | Shape::Wide)) {
             return self.refuse(selection.span, format!("`_Generic` on a `{ty}`"));
         }
         // On another target the type may be another.
@@ -86,7 +89,7 @@ impl Lowerer<'_> {
 /// The type in which `<tgmath.h>` computes with a value.
 pub fn real(value: &Expr) -> Type {
     match value.ty() {
-        Type::Int(_) => Type::DOUBLE,
+        ty if ty.is_int() || ty.shape() == Some(Shape::Wide) => Type::DOUBLE,
         other => other.clone(),
     }
 }
@@ -97,8 +100,16 @@ pub fn member(family: &str, arguments: &[Expr]) -> Option<String> {
     let numbers = arguments
         .iter()
         .take(count)
-        .map(real)
+        .map(|own| super::composite::part(&real(own)).clone())
         .filter(Type::is_float);
+    let is_complex = arguments
+        .iter()
+        .any(|own| own.ty().shape() == Some(Shape::Complex));
+    let family = if is_complex {
+        super::complex::family_for(family)?
+    } else {
+        family
+    };
     let suffix = match numbers.reduce(|a, b| a.common(&b))? {
         Type::Float(FloatType::Float) => "f",
         Type::Float(FloatType::Double) => "",

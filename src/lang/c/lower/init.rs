@@ -3,7 +3,7 @@
 use super::builtin::unhinted;
 use super::types::{Qualified, lacking};
 use super::{Lowered, Lowerer, literal};
-use crate::loops::ir::{Expr, Init, IntType, Type};
+use crate::loops::ir::{Expr, Init, IntType, Shape, Type};
 use lang_c::ast::{Designator, Expression, Initializer, InitializerListItem};
 use lang_c::span::Node;
 use std::iter::Peekable;
@@ -17,7 +17,8 @@ type Items<'a> = Peekable<slice::Iter<'a, Node<InitializerListItem>>>;
 impl Lowerer<'_> {
     /// The array that `init` gives its length.
     pub(super) fn sized_by(&mut self, element: Qualified, init: &Node<Initializer>) -> Qualified {
-        let ty = match self.initial(&element.ty.clone().array(Expr::int(i32::MAX.into())), init) {
+        let longest = element.ty.clone().array(Expr::int(i32::MAX.into()));
+        let ty = match self.unevaluated(|this| this.initial(&longest, init)) {
             Ok(Init::List(items)) => element.ty.array(Expr::int(items.len() as i64)),
             _ => lacking("array with an unsupported initialiser"),
         };
@@ -29,8 +30,8 @@ impl Lowerer<'_> {
             Initializer::Expression(text) if is_string_for(ty, &init.node) => self.string(ty, text),
             Initializer::Expression(value) => Ok(Init::Value(unhinted(self.expr(value)?).cast(ty))),
             Initializer::List(items) => match &items[..] {
-                [] if ty.is_scalar() => Ok(Init::Value(Expr::int(0).cast(ty))),
-                [only] if ty.is_scalar() || is_string_for(ty, &only.node.initializer.node) => {
+                [] if is_one_value(ty) => Ok(Init::Value(Expr::int(0).cast(ty))),
+                [only] if is_one_value(ty) || is_string_for(ty, &only.node.initializer.node) => {
                     self.initial(ty, &only.node.initializer)
                 }
                 _ => self.list(ty, &mut items.iter().peekable(), true),
@@ -55,63 +56,106 @@ impl Lowerer<'_> {
         ))
     }
 
-    /// Takes the items of one array or `struct`: all if it has braces of its own, else as many as fit.
+    /// Takes the items of one array or record: all if it has braces of its own, else as many as fit.
     fn list(&mut self, ty: &Type, items: &mut Items, is_braced: bool) -> Lowered<Init> {
-        let (mut made, mut position) = (Vec::new(), 0);
-        let length = length(ty);
+        let mut made = Init::List(Vec::new());
+        self.fill(ty, &mut made, items, is_braced, Vec::new())?;
+        Ok(made)
+    }
+
+    /// Puts items into `made`. The first goes where `way` leads, which is what is left of its designators.
+    fn fill(
+        &mut self,
+        ty: &Type,
+        made: &mut Init,
+        items: &mut Items,
+        is_braced: bool,
+        mut way: Vec<usize>,
+    ) -> Lowered<()> {
+        let (mut position, mut is_first) = (0, true);
+        let is_union = ty.shape() == Some(Shape::Union);
         while let Some(&item) = items.peek() {
-            let designators = &item.node.designation[..];
-            let is_first = made.is_empty();
-            match designators {
+            match &item.node.designation[..] {
                 [] => {}
-                [designator] if is_braced => position = self.position(ty, designator)?,
-                [_] if is_first => {}
-                _ if !is_braced && !is_first => break,
-                _ => return self.refuse(item.span, "a nested designator"),
+                designators if is_braced => way = self.way(ty, designators)?,
+                _ if is_first => {}
+                _ => break,
             }
-            let Some(part) = part(ty, position).filter(|_| position < length) else {
+            if !way.is_empty() {
+                position = way.remove(0);
+            } else if is_union && !is_first {
+                break;
+            }
+            let Some(part) = part(ty, position).filter(|_| position < length(ty)) else {
                 break;
             };
-            let is_whole = part.is_scalar()
-                || matches!(item.node.initializer.node, Initializer::List(_))
-                || is_string_for(part, &item.node.initializer.node)
-                || self.is_value_of(part, &item.node.initializer.node);
-            let value = if is_whole {
-                self.initial(part, &item.node.initializer)?
-            } else {
-                self.list(part, items, false)?
+            let Init::List(parts) = made else {
+                return self.refuse(
+                    item.span,
+                    "a designator of a part that has its value already",
+                );
             };
-            if is_whole || value == Init::List(Vec::new()) {
-                items.next();
+            if is_union && parts.len() != position + 1 {
+                parts.clear();
             }
-            made.resize(made.len().max(position + 1), Init::List(Vec::new()));
-            made[position] = value;
-            position += 1;
-            if position == length && !is_braced {
+            parts.resize(parts.len().max(position + 1), Init::List(Vec::new()));
+            let init = &item.node.initializer;
+            let is_whole = is_one_value(&part)
+                || matches!(init.node, Initializer::List(_))
+                || is_string_for(&part, &init.node)
+                || self.is_value_of(&part, &init.node);
+            if is_whole && way.is_empty() {
+                parts[position] = self.initial(&part, init)?;
+                items.next();
+            } else {
+                let left = items.len();
+                self.fill(
+                    &part,
+                    &mut parts[position],
+                    items,
+                    false,
+                    std::mem::take(&mut way),
+                )?;
+                if items.len() == left {
+                    items.next();
+                }
+            }
+            (position, is_first) = (position + 1, false);
+            if position == length(ty) && !is_braced {
                 break;
             }
         }
-        Ok(Init::List(made))
+        Ok(())
     }
 
     fn is_value_of(&mut self, ty: &Type, init: &Initializer) -> bool {
-        matches!((ty, init), (Type::Struct(_), Initializer::Expression(value)) if self.expr(value).is_ok_and(|value| value.ty() == ty))
+        matches!((ty, init), (Type::Struct(_), Initializer::Expression(value)) if self.unevaluated(|this| this.expr(value)).is_ok_and(|value| value.ty() == ty))
     }
 
-    fn position(&mut self, ty: &Type, designator: &Node<Designator>) -> Lowered<usize> {
-        let position = match (&designator.node, ty) {
-            (Designator::Index(index), _) => self
-                .expr(index)?
-                .const_int()
-                .filter(|at| (0..MAX_POSITION).contains(at))
-                .map(|at| at as usize),
-            (Designator::Member(name), Type::Struct(record)) => record
-                .fields
+    /// The positions that designators lead through.
+    fn way(&mut self, ty: &Type, designators: &[Node<Designator>]) -> Lowered<Vec<usize>> {
+        let (mut way, mut ty) = (Vec::new(), ty.clone());
+        for designator in designators {
+            let positions = match (&designator.node, &ty) {
+                (Designator::Index(index), _) => {
+                    let position = self.expr(index)?.const_int();
+                    (position.filter(|at| (0..MAX_POSITION).contains(at)))
+                        .map(|at| vec![at as usize])
+                }
+                (Designator::Member(name), Type::Struct(record)) => {
+                    record.way_to(self.word(name.span))
+                }
+                _ => None,
+            };
+            let Some(positions) = positions else {
+                return self.refuse(designator.span, "this designator");
+            };
+            ty = positions
                 .iter()
-                .position(|field| *field.name == *self.word(name.span)),
-            _ => None,
-        };
-        position.map_or_else(|| self.refuse(designator.span, "this designator"), Ok)
+                .fold(ty, |ty, &at| part(&ty, at).unwrap_or(ty));
+            way.extend(positions);
+        }
+        Ok(way)
     }
 }
 
@@ -121,7 +165,7 @@ fn is_string_for(ty: &Type, init: &Initializer) -> bool {
         && matches!(init, Initializer::Expression(value) if matches!(value.node, Expression::StringLiteral(_)))
 }
 
-fn length(ty: &Type) -> usize {
+pub fn length(ty: &Type) -> usize {
     match ty {
         Type::Array(_, extent) => extent
             .const_int()
@@ -132,9 +176,21 @@ fn length(ty: &Type) -> usize {
     }
 }
 
-fn part(ty: &Type, position: usize) -> Option<&Type> {
+/// The type of the value at a position. That of a bit-field is as declared.
+fn part(ty: &Type, position: usize) -> Option<Type> {
     match ty {
-        Type::Struct(record) => Some(&record.fields.get(position)?.ty),
-        _ => ty.element(),
+        Type::Struct(record) => {
+            let field = record.fields.get(position)?;
+            Some(
+                field
+                    .bits
+                    .map_or_else(|| field.ty.clone(), |bits| Type::Int(bits.ty)),
+            )
+        }
+        _ => ty.element().cloned(),
     }
+}
+
+fn is_one_value(ty: &Type) -> bool {
+    ty.is_scalar() || matches!(ty.shape(), Some(Shape::Complex | Shape::Wide))
 }

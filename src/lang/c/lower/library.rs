@@ -3,45 +3,10 @@
 //! The output calls the real function. The body tells the analyses what a call touches, and lets the
 //! model run it.
 
+use super::stand_in::{Recipe, types};
 use super::{Lowerer, Symbol};
-use crate::loops::ir::{
-    Callee, Definition, Expr, ExprKind, FloatType, Function, IntType, Qualifiers, Stmt, StmtKind,
-    Storage, Type, Var, VarData,
-};
+use crate::loops::ir::{Expr, FloatType, IntType, Qualifiers, Type};
 use lang_c::span::Span;
-use std::sync::Arc;
-
-/// A function, with its body in C.
-pub struct Recipe {
-    params: Vec<Type>,
-    returns: Type,
-    /// The type of the variable `$t`, if the body has one.
-    temporary: Option<Type>,
-    /// Expressions between semicolons, of which the last is the result. The parameters are `$a`,
-    /// `$b` and so on.
-    body: String,
-}
-
-impl Recipe {
-    fn new(params: &[Type], returns: &Type, body: impl Into<String>) -> Self {
-        Self {
-            params: params.to_vec(),
-            returns: returns.clone(),
-            temporary: None,
-            body: body.into(),
-        }
-    }
-
-    /// A function that leaves no trace in the program's data.
-    pub fn idle(arguments: &[Expr]) -> Self {
-        Self::new(&types(arguments), &Type::Void, "")
-    }
-
-    fn with(self, temporary: Type) -> Self {
-        let temporary = Some(temporary);
-        Self { temporary, ..self }
-    }
-}
 
 impl Lowerer<'_> {
     /// The call, if `name` is one of these functions.
@@ -54,85 +19,24 @@ impl Lowerer<'_> {
         let bare = name.strip_prefix("__builtin_");
         let recipe = bare
             .and_then(|bare| self.of_compiler(bare, arguments))
-            .or_else(|| self.of_mathematics(bare.unwrap_or(name)))?;
+            .or_else(|| self.of_mathematics(bare.unwrap_or(name)))
+            .or_else(|| self.of_bytes(name, arguments))?;
         if let Some((Symbol::Function(declared), _)) = self.lookup(name)
             && (declared.returns != recipe.returns
                 || declared.params.as_ref() != Some(&recipe.params))
         {
             return None;
         }
-        self.call_by_recipe(name, &recipe, arguments, span)
+        self.call_by_recipe(name, &recipe, arguments, span).ok()
     }
 
-    pub(super) fn call_by_recipe(
-        &mut self,
-        name: &str,
-        recipe: &Recipe,
-        arguments: &[Expr],
-        span: Span,
-    ) -> Option<Expr> {
-        if arguments.len() != recipe.params.len() {
-            return None;
-        }
-        let key = format!("{name} {:?} {}", recipe.params, recipe.body);
-        if !self.tables.callees.contains_key(&key) {
-            let function = self.scoped(|this| this.cooked(name, recipe, span))?;
-            let callee = Callee::Defined(Arc::new(function));
-            self.tables.callees.insert(key.clone(), callee);
-        }
-        let pairs = arguments.iter().zip(&recipe.params);
-        let converted = pairs.map(|(own, ty)| own.clone().cast(ty)).collect();
-        let call = ExprKind::Call(self.tables.callees[&key].clone(), converted);
-        Some(Expr::new(call, recipe.returns.clone()))
-    }
-
-    fn cooked(&mut self, name: &str, recipe: &Recipe, span: Span) -> Option<Function> {
-        let params = (recipe.params.iter().zip('a'..))
-            .map(|(ty, letter)| self.own_variable(letter, ty, Storage::Param))
-            .collect::<Option<_>>()?;
-        let mut body = Vec::new();
-        if let Some(ty) = &recipe.temporary {
-            let var = self.own_variable('t', ty, Storage::Local)?;
-            body.push(Stmt::declare(&var, None));
-        }
-        // Messages about the body name the line of the call.
-        let place = self.place(self.tokens(span));
-        let marker = format!("\n# {} {:?}\n", place.line, place.file);
-        let text = recipe.body.replace('$', "__").replace('@', "__builtin_");
-        let mut parts = text.split_terminator(';').peekable();
-        while let Some(part) = parts.next() {
-            let value = self.expression_aside(&(marker.clone() + part)).ok()?;
-            let is_result = parts.peek().is_none() && recipe.returns != Type::Void;
-            body.push(Stmt::from(match is_result {
-                true => StmtKind::Return(Some(value.cast(&recipe.returns))),
-                false => StmtKind::Expr(value),
-            }));
-        }
-        Some(Function {
-            name: name.into(),
-            params,
-            returns: recipe.returns.clone(),
-            effects: super::call::effects(&body),
-            definition: Definition::Library,
-            body,
-        })
-    }
-
-    fn own_variable(&mut self, letter: char, ty: &Type, storage: Storage) -> Option<Var> {
-        let name = format!("__{letter}");
-        let var = Var::from(VarData {
-            storage,
-            ..VarData::local(self.new_id(), name.as_str().into(), ty.clone())
-        });
-        let scope = self.tables.scopes.last_mut()?;
-        scope.insert(name, (Symbol::Var(var.clone()), 0));
-        Some(var)
-    }
-
-    fn of_compiler(&self, name: &str, arguments: &[Expr]) -> Option<Recipe> {
+    fn of_compiler(&mut self, name: &str, arguments: &[Expr]) -> Option<Recipe> {
         let test = |body| Some(Recipe::new(&types(arguments), &Type::INT, body));
         match name {
-            "prefetch" | "unreachable" => Some(Recipe::idle(arguments)),
+            "prefetch" | "unreachable" | "sat_imm_check" => Some(Recipe::idle(arguments)),
+            // Either answer is right, and the code that asks must do the same for both.
+            "constant_p" if !arguments.iter().any(Expr::has_side_effects) => test("0"),
+            "complex" => self.made_complex(arguments),
             "isnan" => test("$a != $a"),
             "isinf" => test("@fabs($a) == @inf()"),
             "islessgreater" => test("$a < $b || $a > $b"),
@@ -144,19 +48,25 @@ impl Lowerer<'_> {
             "bswap32" => Some(byte_swap(IntType::UInt)),
             "bswap64" if self.file.model.long.bytes() == 8 => Some(byte_swap(IntType::ULong)),
             "bswap64" => Some(byte_swap(IntType::ULongLong)),
+            _ if let Some(operation) = name.strip_suffix("_overflow_p") => {
+                self.checked_widely(operation, arguments)
+            }
             _ => match name.strip_suffix("_overflow") {
-                Some(operation) => checked(operation, arguments),
+                Some(operation) => checked(operation, arguments)
+                    .or_else(|| self.checked_widely(operation, arguments)),
                 None => (["", "l", "ll"].into_iter().zip(self.file.model.ranks()))
                     .find_map(|(suffix, ty)| bit_count(name.strip_suffix(suffix)?, ty)),
             },
         }
     }
 
-    /// The functions of `<math.h>` that are no [`crate::loops::ir::MathFn`].
-    fn of_mathematics(&self, name: &str) -> Option<Recipe> {
-        ["", "f", "l"]
-            .into_iter()
-            .find_map(|suffix| self.of_family(name.strip_suffix(suffix)?, self.precision(suffix)?))
+    /// The functions of `<complex.h>`, and those of `<math.h>` that are no [`crate::loops::ir::MathFn`].
+    fn of_mathematics(&mut self, name: &str) -> Option<Recipe> {
+        ["", "f", "l"].into_iter().find_map(|suffix| {
+            let (family, precision) = (name.strip_suffix(suffix)?, self.precision(suffix)?);
+            (self.of_family(family, precision))
+                .or_else(|| self.of_complex_family(family, precision))
+        })
     }
 
     fn of_family(&self, family: &str, precision: FloatType) -> Option<Recipe> {
@@ -167,7 +77,7 @@ impl Lowerer<'_> {
         let to = |ty: &Type| model.pointer(ty.clone(), Qualifiers::default());
         let made = |others: &[Type], returns: &Type, body: &str| {
             let params = [std::slice::from_ref(&real), others].concat();
-            Some(Recipe::new(&params, returns, body).with(Type::DOUBLE))
+            Some(Recipe::new(&params, returns, body).with('t', Type::DOUBLE))
         };
         let digits = match precision {
             FloatType::Float => f32::MANTISSA_DIGITS,
@@ -194,8 +104,22 @@ impl Lowerer<'_> {
             "lgamma" if !self.mentions.contains_key("signgam") => {
                 made(&[], &real, "@log(@fabs(@tgamma($a)))")
             }
-            "nextafter" => made(
-                &[Type::Float(precision)],
+            "remquo" => made(
+                &[Type::Float(precision), to(&Type::INT)],
+                &real,
+                "$t = @rint($a / $b); *$c = @fmod($t, 8); @fma(-$t, $b, $a)",
+            ),
+            "jn" | "yn" => Some(Recipe::new(
+                &[Type::INT, real.clone()],
+                &real,
+                format!("@__{family}($a, $b)"),
+            )),
+            "nextafter" | "nexttoward" => made(
+                &[Type::Float(if family == "nextafter" {
+                    precision
+                } else {
+                    model.long_double
+                })],
                 &real,
                 &format!(
                     "{EXPONENT}; $t -= @exp2($t) == @fabs($a) && ($a < $b) != ($a > 0); \
@@ -216,10 +140,6 @@ impl Lowerer<'_> {
             _ => None,
         }
     }
-}
-
-fn types(arguments: &[Expr]) -> Vec<Type> {
-    arguments.iter().map(|own| own.ty().clone()).collect()
 }
 
 fn byte_swap(ty: IntType) -> Recipe {
@@ -253,7 +173,7 @@ fn bit_count(name: &str, signed: IntType) -> Option<Recipe> {
          $t = ($t + ($t >> 4) & {bytes}) * {ones} >> {}; {result}",
         bits - 8
     );
-    Some(Recipe::new(&[Type::Int(param)], &Type::INT, body).with(Type::Int(word)))
+    Some(Recipe::new(&[Type::Int(param)], &Type::INT, body).with('t', Type::Int(word)))
 }
 
 /// `__builtin_add_overflow`, `__builtin_umull_overflow` and their like, if one type holds the
@@ -297,5 +217,5 @@ fn checked(operation: &str, arguments: &[Expr]) -> Option<Recipe> {
     let body =
         format!("$t = ({bits})$a {sign} ({bits})$b; *$c = $t; ({wraps}) || ({narrow})$t != $t");
     let params = [types(&operands), vec![pointer.ty().clone()]].concat();
-    Some(Recipe::new(&params, &Type::Int(Bool), body).with(Type::Int(wide)))
+    Some(Recipe::new(&params, &Type::Int(Bool), body).with('t', Type::Int(wide)))
 }

@@ -31,7 +31,6 @@ pub fn integer(literal: &Integer, model: &DataModel) -> Option<Expr> {
 
 pub fn floating(literal: &Float, model: &DataModel) -> Option<Expr> {
     let ty = match literal.suffix.format {
-        _ if literal.suffix.imaginary => return None,
         FloatFormat::Float => FloatType::Float,
         FloatFormat::Double => model.constant,
         FloatFormat::LongDouble => model.long_double,

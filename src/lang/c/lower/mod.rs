@@ -3,24 +3,37 @@
 //! A variable's properties depend on code that follows its declaration, so the file is lowered
 //! twice: the second pass knows what the first one saw.
 
+mod assembly;
+mod bit_fields;
 mod braced;
 mod builtin;
+mod bytes;
 mod call;
+mod complex;
+mod composite;
 mod decl;
 mod expr;
 mod generic;
 mod init;
+mod inline;
 mod inputs;
+mod intrinsic;
 mod layout;
 mod library;
 mod literal;
 mod loops;
+mod objects;
+mod operators;
 mod records;
 mod spelling;
+mod stand_in;
+mod statics;
+mod stepping;
 mod stmt;
 mod switch;
 mod target_types;
 mod types;
+mod wide;
 
 use super::file::File;
 use super::lex::Kind;
@@ -29,7 +42,9 @@ use super::pins::Pin;
 use super::preprocess::Expanded;
 use super::reliance::Reliance;
 use crate::lang::{Inputs, KernelSpec};
-use crate::loops::ir::{Callee, Expr, ExprKind, Kernel, Name, Origin, Place, Stmt, Var, VarId};
+use crate::loops::ir::{
+    Callee, Expr, ExprKind, Kernel, Name, Origin, Place, Stmt, Surroundings, Type, Var, VarId,
+};
 use crate::{Error, Result};
 use lang_c::span::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -85,6 +100,10 @@ struct Seen {
     nests: Vec<Range<usize>>,
     /// The names that the kernel declares.
     local_names: FxHashSet<String>,
+    /// What the compiler says that its built-in functions give, by the text of a call.
+    built_in_types: FxHashMap<String, Option<Type>>,
+    /// Whether the model cannot run the kernel, even if it passes over all that it may.
+    needs_compiler: bool,
 }
 
 #[derive(Clone)]
@@ -102,6 +121,8 @@ enum Symbol {
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Kernel,
+    /// A statement expression in the kernel: it is printed again, but its loops are not rewritten.
+    Braced,
     Callee,
     /// Only the values that it passes matter.
     Caller,
@@ -114,6 +135,12 @@ struct Tables {
     scopes: Vec<FxHashMap<String, (Symbol, usize)>>,
     var_count: u32,
     callees: FxHashMap<String, Callee>,
+    /// See [`crate::loops::ir::Surroundings::unreadable`].
+    unreadable: BTreeMap<Name, Name>,
+    /// By its token, the alignment of each typedef that has its own, if that can be read.
+    aligned: FxHashMap<usize, Option<u64>>,
+    has_composite_numbers: bool,
+    literal_count: usize,
     /// Globals that the file defines, and does not only declare.
     defined: FxHashSet<VarId>,
     seen: Seen,
@@ -125,6 +152,7 @@ struct Tables {
 }
 
 struct Lowerer<'a> {
+    spec: &'a KernelSpec,
     file: &'a File,
     kernel: &'a Item,
     /// Where each word occurs outside the system headers.
@@ -135,11 +163,14 @@ struct Lowerer<'a> {
     text: &'a Expanded,
     item: &'a Item,
     role: Role,
-    returns: crate::loops::ir::Type,
+    returns: Type,
     /// The stretches of the function from `#pragma scop` to `#pragma endscop`.
     scops: Vec<Range<usize>>,
     loop_depth: usize,
     depth: usize,
+    /// The tokens of the whole expression that is being lowered.
+    whole: Option<Range<usize>>,
+    literals: objects::Literals,
 }
 
 /// Lowers the kernel of `file`.
@@ -152,10 +183,11 @@ pub fn analyse(file: &File, spec: &KernelSpec) -> Result<Analysis> {
         }
     }
     let (nothing, mut first, mut second) = (Seen::default(), Tables::default(), Tables::default());
-    Lowerer::new(file, item, &mentions, &nothing, &mut first)
+    let draft = Lowerer::new(spec, file, item, &mentions, &nothing, &mut first)
         .lower_kernel(spec)
         .map_err(Error::input)?;
-    let mut lowerer = Lowerer::new(file, item, &mentions, &first.seen, &mut second);
+    draft.walk(&mut |stmt| first.seen.needs_compiler |= call::calls(stmt, call::is_intrinsic));
+    let mut lowerer = Lowerer::new(spec, file, item, &mentions, &first.seen, &mut second);
     let kernel = lowerer.lower_kernel(spec).map_err(Error::input)?;
     lowerer.pin_macros(&kernel);
     let (outline, pins) = (
@@ -175,14 +207,16 @@ pub fn analyse(file: &File, spec: &KernelSpec) -> Result<Analysis> {
 
 impl<'a> Lowerer<'a> {
     fn new(
+        spec: &'a KernelSpec,
         file: &'a File,
         kernel: &'a Item,
         mentions: &'a FxHashMap<&str, Vec<usize>>,
         known: &'a Seen,
         tables: &'a mut Tables,
     ) -> Self {
-        let (text, returns) = (&file.expanded, crate::loops::ir::Type::Void);
+        let (text, returns) = (&file.expanded, Type::Void);
         Self {
+            spec,
             file,
             kernel,
             mentions,
@@ -195,12 +229,15 @@ impl<'a> Lowerer<'a> {
             scops: Vec::new(),
             loop_depth: 0,
             depth: 0,
+            whole: None,
+            literals: objects::Literals::default(),
         }
     }
 
     /// A lowerer for another item, which shares the tables.
     fn within<'b>(&'b mut self, text: &'b Expanded, item: &'b Item, role: Role) -> Lowerer<'b> {
         let fresh = Lowerer::new(
+            self.spec,
             self.file,
             self.kernel,
             self.mentions,
@@ -253,7 +290,10 @@ impl<'a> Lowerer<'a> {
             model: file.model,
             origin: self.origin(item.tokens.clone()),
             var_count: self.tables.var_count,
-            surroundings: super::surroundings::surroundings(&file.expanded),
+            surroundings: Surroundings {
+                unreadable: self.tables.unreadable.clone().into_iter().collect(),
+                ..super::surroundings::surroundings(&file.expanded)
+            },
             reserved: words
                 .into_iter()
                 .map(String::from)
@@ -275,6 +315,11 @@ impl<'a> Lowerer<'a> {
         self.text.word(self.tokens(span).start)
     }
 
+    /// Whether a variant may have the current code printed afresh.
+    fn is_printed(&self) -> bool {
+        matches!(self.role, Role::Kernel | Role::Braced)
+    }
+
     fn is_aside(&self) -> bool {
         !std::ptr::eq(self.text, &self.file.expanded)
     }
@@ -286,13 +331,19 @@ impl<'a> Lowerer<'a> {
             .get(tokens.start)
             .map(|first| (first.file.clone(), first.line))
             .unwrap_or_default();
+        // Nodes are told apart by their tokens, so those of C aside from the file come after its own.
+        let shift = if self.is_aside() {
+            self.file.expanded.tokens.len()
+        } else {
+            0
+        };
         Place {
             file,
             line,
             text: None,
             spelling: None,
-            offset: tokens.start,
-            end: tokens.end,
+            offset: tokens.start + shift,
+            end: tokens.end + shift,
             is_borrowed: false,
         }
     }
@@ -342,7 +393,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn bind(&mut self, name: &str, symbol: Symbol, token: usize) {
-        if self.role == Role::Kernel {
+        if self.is_printed() {
             self.tables.seen.local_names.insert(name.to_owned());
         }
         if let Some(scope) = self.tables.scopes.last_mut() {
@@ -370,7 +421,9 @@ fn globals(body: &[Stmt]) -> Vec<Var> {
                 let values = var.init.iter().flat_map(|init| init.values(&var.ty));
                 values.for_each(|(_, value)| value.walk(&mut |expr| open.push(expr)));
             }
-            ExprKind::Call(Callee::Defined(function), _) if called.insert(&function.name) => {
+            ExprKind::Call(Callee::Defined(function), _)
+                if called.insert(std::sync::Arc::as_ptr(function)) =>
+            {
                 function
                     .body
                     .iter()

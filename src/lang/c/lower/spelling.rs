@@ -154,8 +154,8 @@ impl Lowerer<'_> {
         let mut others = Vec::new();
         for at in tokens {
             let word = self.text.word(at);
-            let name = if word == "struct" {
-                format!("struct {}", self.text.word(at + 1))
+            let name = if matches!(word, "struct" | "union") {
+                format!("{word} {}", self.text.word(at + 1))
             } else {
                 word.to_owned()
             };

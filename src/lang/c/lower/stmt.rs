@@ -1,12 +1,13 @@
 //! Statements. One that cannot be lowered becomes opaque, and lowering goes on.
 
 use super::loops::is_loop;
+use super::stand_in::Recipe;
 use super::{Lowered, Lowerer, Role, Symbol, key};
-use crate::loops::ir::{Expr, ExprKind, Stmt, StmtKind, Type};
+use crate::loops::ir::{Expr, ExprKind, Form, Stmt, StmtKind, Type};
 use lang_c::ast::{
     BlockItem, DeclarationSpecifier, Expression, IfStatement, Label, Statement, TypeSpecifier,
 };
-use lang_c::span::Node;
+use lang_c::span::{Node, Span};
 use std::ops::Range;
 
 impl Lowerer<'_> {
@@ -44,8 +45,13 @@ impl Lowerer<'_> {
         let tokens = self.with_attributes(self.tokens(item.span));
         let lowered = match &item.node {
             BlockItem::Statement(statement) => return self.statement(statement),
-            BlockItem::Declaration(declaration) => self.declaration(declaration),
-            BlockItem::StaticAssert(_) => Ok(Vec::new()),
+            BlockItem::Declaration(declaration) => {
+                let once = Some(tokens.clone()).filter(|_| declaration.node.declarators.len() == 1);
+                let (literals, lowered) =
+                    self.with_literals(once, |this| this.declaration(declaration));
+                lowered.map(|stmts| [literals, stmts].concat())
+            }
+            BlockItem::StaticAssert(_) => Ok(self.static_assertion(item.span)),
         };
         let mut made = self.stray_pragmas(self.pragmas_before(tokens.start));
         let mut lowered = lowered.unwrap_or_else(|why| {
@@ -54,15 +60,11 @@ impl Lowerer<'_> {
         });
         if lowered.is_empty() && self.tables.scopes.len() == 2 {
             self.unlist(tokens.clone());
-        } else if lowered.is_empty()
-            || defines_type(&item.node)
-            || self
-                .text
-                .words(tokens.clone())
-                .any(|word| matches!(word.trim_matches('_'), "Alignas" | "alignas" | "aligned"))
+        } else if self.is_printed()
+            && let Some(what) = self.unprintable(item, &lowered)
         {
             let why = format!(
-                "{}: rewriting the definition of a type, or of a `static` or aligned variable, is not supported; move it to the top of the function",
+                "{}: rewriting {what} is not supported; move it to the top of the function",
                 self.text.place(tokens.start)
             );
             lowered.push(self.marker(tokens.clone(), why));
@@ -73,6 +75,59 @@ impl Lowerer<'_> {
                 .map(|stmt| Stmt::new(stmt.kind().clone(), self.origin(tokens.clone()))),
         );
         made
+    }
+
+    /// What an item is, if it cannot be printed again from its statements.
+    fn unprintable(&self, item: &Node<BlockItem>, lowered: &[Stmt]) -> Option<&'static str> {
+        let tokens = self.with_attributes(self.tokens(item.span));
+        let is_aligned =
+            |word: &str| matches!(word.trim_matches('_'), "Alignas" | "alignas" | "aligned");
+        // Each declaration then defines a type of its own, so only members can be assigned.
+        let repeats_type = |var: &crate::loops::ir::Var| {
+            let mut uses = self.uses_of(&var.name, tokens.end..self.item.tokens.end);
+            (var.ty.as_record()).is_some_and(|record| record.name.contains('{'))
+                && (lowered.len() == 1 || uses.all(|at| self.text.word(at + 1) == "."))
+        };
+        match &item.node {
+            BlockItem::StaticAssert(_) => lowered
+                .is_empty()
+                .then_some("a `static_assert` about a local variable"),
+            _ if defines_type(&item.node)
+                && (lowered.is_empty()
+                    || !lowered.iter().filter_map(Stmt::declared).all(repeats_type)) =>
+            {
+                Some("the definition of a type")
+            }
+            _ if lowered.is_empty() => {
+                Some("a `typedef`, a prototype or a `static` or `extern` variable")
+            }
+            _ => self
+                .text
+                .words(tokens)
+                .any(is_aligned)
+                .then_some("the definition of an aligned variable"),
+        }
+    }
+
+    /// A statement that does nothing and is printed as it was, unless it names what a rewrite may rename.
+    fn static_assertion(&mut self, span: Span) -> Vec<Stmt> {
+        let tokens = self.tokens(span);
+        let is_local = |word| self.lookup(word).is_some_and(|(_, depth)| depth > 1);
+        if !self.is_printed()
+            || self.tables.scopes.len() == 2
+            || self.text.words(tokens.clone()).any(is_local)
+        {
+            return Vec::new();
+        }
+        let parts = vec![self.text.quote(tokens).trim_end_matches([';', ' ']).into()];
+        let recipe = Recipe::idle(&[]).written(Form::Statement {
+            parts,
+            updates: false,
+        });
+        let call = self.call_by_recipe("static_assert", &recipe, &[], span);
+        call.map(|call| StmtKind::Expr(call).into())
+            .into_iter()
+            .collect()
     }
 
     /// Keeps the variables of a declaration that failed from being used without one.
@@ -154,6 +209,7 @@ impl Lowerer<'_> {
             .any(|word| word.starts_with("__assert"));
         let why = match (is_inside, is_assertion) {
             (false, _) => why,
+            (true, false) if why.contains("; ") => why,
             (true, false) => why + "; keep it outside the loops, or outside `#pragma scop`",
             (true, true) => why + "; switch `assert` off with `NDEBUG` in `defines` (-D NDEBUG)",
         };
@@ -220,8 +276,21 @@ impl Lowerer<'_> {
         let start = self.loop_prefix(node, pragmas.clone());
         let mut made = self.stray_pragmas(pragmas.start..start);
         let tokens = start..own.end;
-        match self.deeper(node.span, |this| this.bare_statement(node, tokens.clone())) {
-            Ok(stmts) => made.extend(stmts),
+        let once = Some(own)
+            .filter(|_| matches!(node.node, Statement::Expression(_) | Statement::Return(_)));
+        let (literals, lowered) = self.with_literals(once, |this| {
+            this.deeper(node.span, |this| this.bare_statement(node, tokens.clone()))
+        });
+        match lowered {
+            Ok(stmts) => {
+                let origin = self.origin(tokens);
+                made.extend(
+                    literals
+                        .iter()
+                        .map(|own| Stmt::new(own.kind().clone(), origin.clone())),
+                );
+                made.extend(stmts)
+            }
             Err(why) => made.push(self.opaque(tokens, why, false)),
         }
         made
@@ -258,7 +327,10 @@ impl Lowerer<'_> {
                 )
             }
             Statement::Goto(_) => return self.refuse(node.span, "`goto`"),
-            Statement::Asm(_) => return self.refuse(node.span, "inline assembly"),
+            Statement::Asm(assembly) => (
+                StmtKind::Expr(self.assembly(&assembly.node, node.span)?),
+                Vec::new(),
+            ),
         };
         let stmt = self.placed(kind, tokens.clone(), bodies);
         if self.role == Role::Kernel

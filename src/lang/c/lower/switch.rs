@@ -14,6 +14,9 @@ impl Lowerer<'_> {
     pub(super) fn switch(&mut self, switch: &Node<SwitchStatement>) -> Lowered<StmtKind> {
         const MAX_CASES: usize = 100;
         let value = self.expr(&switch.node.expression)?;
+        if value.ty().is_composite_number() {
+            return self.refuse(switch.span, format!("a `switch` on an `{}`", value.ty()));
+        }
         let sections = self.scoped(|this| this.sections(&switch.node.statement))?;
         let (mut tested, mut default) = (Vec::new(), Vec::new());
         for (number, (values, mut body)) in sections.iter().cloned().enumerate() {

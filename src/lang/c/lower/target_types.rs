@@ -68,7 +68,7 @@ impl Lowerer<'_> {
     /// The declaration of the type or the function that a token names, unless that tells nothing more.
     fn users_declaration(&self, at: usize) -> Option<Range<usize>> {
         let name = match self.text.word(at) {
-            "struct" => format!("struct {}", self.text.word(at + 1)),
+            word @ ("struct" | "union") => format!("{word} {}", self.text.word(at + 1)),
             word => word.to_owned(),
         };
         let (symbol, token) = self.tables.scopes[0].get(&name)?;

@@ -46,9 +46,8 @@ pub struct Specified {
 pub fn lacking(what: &str) -> Type {
     Type::Struct(Arc::new(Record {
         name: what.into(),
-        fields: Vec::new(),
-        bytes: 0,
         align: 1,
+        ..Record::default()
     }))
 }
 
@@ -173,7 +172,7 @@ impl Lowerer<'_> {
             .zip(types.last())
             .map(|(first, last)| self.tokens(Span::span(first.span.start, last.span.end)));
         let spelling = written
-            .filter(|_| bare.qualifiers == Qualifiers::default())
+            .filter(|tokens| !tokens.is_empty() && bare.qualifiers == Qualifiers::default())
             .and_then(|tokens| self.type_spelling(tokens, &bare.ty));
         Specified {
             base: qualifiers
@@ -184,14 +183,25 @@ impl Lowerer<'_> {
         }
     }
 
-    fn arithmetic(&self, types: &[&Node<TypeSpecifier>]) -> Type {
+    fn arithmetic(&mut self, types: &[&Node<TypeSpecifier>]) -> Type {
         use TypeSpecifier as T;
         let count = |wanted: T| types.iter().filter(|ty| ty.node == wanted).count();
-        if let Some(other) = types
-            .iter()
-            .find(|ty| matches!(ty.node, T::Complex | T::Atomic(_) | T::TS18661Float(_)))
-        {
-            return lacking(self.word(other.span));
+        let is_special =
+            |ty: &&Node<T>| matches!(ty.node, T::Complex | T::Atomic(_) | T::TS18661Float(_));
+        let (special, plain): (Vec<_>, Vec<_>) = types.iter().copied().partition(is_special);
+        // The parser is shown `__int128` and `_BitInt` as `_Complex`.
+        if let Some(last) = special.last() {
+            return match (self.word(last.span), self.arithmetic(&plain)) {
+                (word, _) if special.len() > 1 => {
+                    lacking(&format!("{} {word}", self.word(special[0].span)))
+                }
+                ("__int128", _) => self.wide(count(T::Unsigned) == 0),
+                ("_BitInt", _) => lacking("_BitInt"),
+                (_, Type::Float(precision)) if last.node == T::Complex => self.complex(precision),
+                _ if last.node == T::Complex && plain.is_empty() => self.complex(FloatType::Double),
+                _ if last.node == T::Complex => lacking("_Complex integer"),
+                (word, _) => lacking(word),
+            };
         }
         let signed = match () {
             () if count(T::Void) > 0 => return Type::Void,
@@ -221,7 +231,7 @@ impl Lowerer<'_> {
         })
     }
 
-    pub(super) fn named_type(&self, name: &str) -> Qualified {
+    pub(super) fn named_type(&mut self, name: &str) -> Qualified {
         match self.lookup(name) {
             Some((Symbol::Type(found), _)) => Qualified {
                 ty: self.completed(&found.ty),
@@ -229,6 +239,9 @@ impl Lowerer<'_> {
             },
             None if name == "bool" && self.file.parsed.standard.has_c23_keywords() => {
                 Type::Int(IntType::Bool).into()
+            }
+            None if matches!(name, "__int128_t" | "__uint128_t") => {
+                self.wide(name == "__int128_t").into()
             }
             _ => lacking(name).into(),
         }
@@ -241,7 +254,9 @@ impl Lowerer<'_> {
                 self.file.model.pointer(self.completed(target), *qualifiers)
             }
             Type::Struct(record) if record.fields.is_empty() => match self.lookup(&record.name) {
-                Some((Symbol::Type(found), _)) if record.name.starts_with("struct ") => {
+                Some((Symbol::Type(found), _))
+                    if record.name.starts_with("struct ") || record.name.starts_with("union ") =>
+                {
                     found.ty.clone()
                 }
                 _ => ty.clone(),
@@ -260,7 +275,7 @@ impl Lowerer<'_> {
                 let base = self.specified_field(&name.node.specifiers).base;
                 self.declared(base, name.node.declarator.as_ref()).object()
             }
-            TypeOf::Expression(expr) => match self.expr(expr) {
+            TypeOf::Expression(expr) => match self.unevaluated(|this| this.expr(expr)) {
                 Ok(expr) => Qualified {
                     ty: expr.ty().clone(),
                     qualifiers: expr.qualifiers(),

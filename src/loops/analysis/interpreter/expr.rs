@@ -1,13 +1,13 @@
-//! Expressions, and the memory that they read and write.
+//! Expressions.
 
-use super::{Address, Interpreter, MAX_STORED, Run, Stop, is_in_register, start_of};
+use super::unknown::{NOWHERE, UNKNOWN, converted};
+use super::{Interpreter, MAX_STORED, Run, Stop, is_in_register, start_of};
 use crate::base::toolchain::interrupt;
-use crate::loops::analysis::MAX_BYTES;
 use crate::loops::ir::{BinOp, Callee, Constant, Expr, ExprKind, MathFn, Type};
 
 impl Interpreter<'_> {
     pub(super) fn integer(&mut self, expr: &Expr) -> Run<i128> {
-        self.value(expr)?.as_int().ok_or(Stop::Undecided)
+        self.known(expr)?.as_int().ok_or(Stop::Undecided)
     }
 
     pub(super) fn size(&mut self, ty: &Type) -> Run<i128> {
@@ -31,7 +31,9 @@ impl Interpreter<'_> {
             ExprKind::Var(var) if is_in_register(var) => Ok(self.registers[var.id.0 as usize]),
             ExprKind::Var(_) | ExprKind::Index(..) | ExprKind::Field(..) => {
                 let address = self.address(expr, true)?;
-                if expr.ty().is_scalar() {
+                if address == NOWHERE {
+                    Ok(UNKNOWN)
+                } else if expr.ty().is_scalar() {
                     self.load(address, expr.ty(), expr)
                 } else {
                     Ok(Constant::Int(address))
@@ -50,7 +52,7 @@ impl Interpreter<'_> {
                 yields_old,
             } => self.assign(*op, target, value, *yields_old, expr),
             ExprKind::Call(callee, arguments) => self.call(callee, arguments),
-            _ => expr.operate(Stop::Undecided, |operand| self.value(operand)),
+            _ => self.operate(expr),
         }
     }
 
@@ -64,6 +66,8 @@ impl Interpreter<'_> {
     ) -> Run<Constant> {
         let second = self.value(right)?;
         match (op, ty.element(), first, second) {
+            (BinOp::Comma, ..) => Ok(second),
+            (_, _, UNKNOWN, _) | (.., UNKNOWN) => Ok(UNKNOWN),
             (BinOp::Add | BinOp::Sub, Some(element), Constant::Int(a), Constant::Int(b)) => {
                 let size = self.size(element)?.max(1);
                 // An unsigned count wraps round to a negative one.
@@ -74,8 +78,10 @@ impl Interpreter<'_> {
                     a + bytes.clamp(-1 << 60, 1 << 60)
                 }))
             }
-            (BinOp::Div | BinOp::Rem, _, _, Constant::Int(0)) if !self.is_sampling => {
-                fault(whole, "divides by zero".to_owned())
+            (BinOp::Div | BinOp::Rem, _, _, Constant::Int(0))
+                if !self.is_sampling && self.doubt.is_sure() =>
+            {
+                self.fault(whole, "divides by zero".to_owned())
             }
             _ => {
                 // The host runs the kernel with signed overflow wrapping round.
@@ -87,10 +93,10 @@ impl Interpreter<'_> {
                     );
                     first.binary(op, second, &unsigned)?.convert(ty)
                 };
-                first
+                Ok(first
                     .binary(op, second, ty)
                     .or_else(wrapped)
-                    .ok_or(Stop::Undecided)
+                    .unwrap_or(UNKNOWN))
             }
         }
     }
@@ -112,6 +118,9 @@ impl Interpreter<'_> {
         } else {
             self.address(target, true)?
         };
+        if address == NOWHERE {
+            return Err(Stop::Undecided);
+        }
         if !target.ty().is_scalar() {
             return self
                 .put(address, value, target)
@@ -131,64 +140,38 @@ impl Interpreter<'_> {
                 } else {
                     value.ty().clone()
                 };
-                self.binary(
-                    op,
-                    old.convert(&ty).ok_or(Stop::Undecided)?,
-                    &ty,
-                    value,
-                    whole,
-                )?
-                .convert(target.ty())
-                .ok_or(Stop::Undecided)?
+                let new = self.binary(op, converted(old, &ty), &ty, value, whole)?;
+                converted(new, target.ty())
             }
         };
         match register {
-            Some(id) => self.registers[id] = new,
-            None => drop(self.stored.insert(address, new)),
+            Some(id) => self.set(id, new),
+            None => self.store(address, target.ty(), new),
         }
         Ok(if yields_old { old } else { new })
     }
 
-    /// Stores a scalar or a whole `struct`, whose value is its address.
-    pub(super) fn put(&mut self, address: i128, value: &Expr, at: &Expr) -> Run<()> {
-        let made = self.value(value)?;
-        let (Constant::Int(source), false) = (made, value.ty().is_scalar()) else {
-            self.stored.insert(address, made);
-            return Ok(());
-        };
-        for (offset, ty) in scalars(value.ty()) {
-            self.load(address + offset, ty, at)?;
-            let part = self.load(source + offset, ty, value)?;
-            self.stored.insert(address + offset, part);
-        }
-        Ok(())
-    }
-
     fn call(&mut self, callee: &Callee, arguments: &[Expr]) -> Run<Constant> {
-        let values = arguments
-            .iter()
-            .map(|argument| self.value(argument))
-            .collect::<Run<Vec<_>>>()?;
+        // A record is copied at once, since the next argument may be worked out in the same place.
+        let values = arguments.iter().map(|argument| self.parts(argument));
+        let values = values.collect::<Run<Vec<_>>>()?;
         match callee {
+            Callee::Math(_) if values.iter().any(|own| own[0].2 == UNKNOWN) => Ok(UNKNOWN),
             Callee::Math(math) => {
-                let values: Vec<_> = values.into_iter().map(Constant::as_f64).collect();
-                Constant::Float(MathFn::formula(math.family)(&values))
-                    .convert(&math.result)
-                    .ok_or(Stop::Undecided)
+                let values: Vec<_> = values.iter().map(|own| own[0].2.as_f64()).collect();
+                let value = Constant::Float(MathFn::formula(math.family)(&values));
+                Ok(converted(value, &math.result))
             }
             Callee::Defined(function) => {
-                for ((param, value), argument) in function.params.iter().zip(values).zip(arguments)
-                {
-                    self.declare(param, Some(value))?;
-                    if !param.ty.is_scalar() {
-                        self.put(
-                            start_of(self.blocks[param.id.0 as usize]),
-                            argument,
-                            argument,
-                        )?;
+                for (param, parts) in function.params.iter().zip(values) {
+                    if param.ty.is_scalar() {
+                        self.declare(param, Some(parts[0].2))?;
+                    } else {
+                        self.declare(param, None)?;
+                        self.store_parts(start_of(self.blocks[param.id.0 as usize]), parts);
                     }
                 }
-                self.block(&function.body).map(|_| self.returned)
+                self.body_of(function)
             }
             Callee::Unknown(_) => Err(Stop::Undecided),
         }
@@ -198,13 +181,20 @@ impl Interpreter<'_> {
         match (object.kind(), object.children().next().map(Expr::ty)) {
             (ExprKind::Var(var), _) => Ok(start_of(self.blocks[var.id.0 as usize])),
             (ExprKind::Index(base, index), _) => {
-                let (start, position) = (self.integer(base)?, self.integer(index)?);
+                let (start, position) = match (self.value(base)?, self.value(index)?) {
+                    // Whichever element of a declared array it is, that array needs no size.
+                    (UNKNOWN, _) | (_, UNKNOWN) if is_declared(base) => return Ok(NOWHERE),
+                    (UNKNOWN, _) | (_, UNKNOWN) => return Err(Stop::Undecided),
+                    (start, position) => {
+                        (start.as_int().zip(position.as_int())).ok_or(Stop::Undecided)?
+                    }
+                };
                 if let (Type::Array(_, extent), true) = (base.ty(), is_accessed)
                     && !base.is_trailing_array()
                 {
                     let extent = self.integer(extent)?;
                     if !(0..extent).contains(&position) {
-                        return fault(
+                        return self.fault(
                             object,
                             format!("has the subscript {position}, outside 0 to {}", extent - 1),
                         );
@@ -215,82 +205,21 @@ impl Interpreter<'_> {
                         .clamp(-1 << 60, 1 << 60))
             }
             (ExprKind::Field(base, position), Some(Type::Struct(record))) => {
-                Ok(self.address(base, is_accessed)? + i128::from(record.fields[*position].offset))
+                Ok(match self.address(base, is_accessed)? {
+                    NOWHERE => NOWHERE,
+                    start => start + i128::from(record.fields[*position].offset),
+                })
             }
-            _ => self.integer(object),
+            _ => self.value(object)?.as_int().ok_or(Stop::Undecided),
         }
-    }
-
-    fn load(&mut self, packed: i128, ty: &Type, at: &Expr) -> Run<Constant> {
-        let Address {
-            block,
-            group,
-            offset,
-        } = Address::of(packed);
-        let bytes = self.size(ty)?.max(1);
-        match self
-            .spans
-            .get(block)
-            .filter(|_| block > 0)
-            .ok_or(Stop::Undecided)?
-        {
-            Some((start, end)) if offset < *start || offset + bytes > *end => {
-                return fault(
-                    at,
-                    format!(
-                        "is element {} of an array of {}",
-                        (offset - start).div_euclid(bytes),
-                        (end - start) / bytes
-                    ),
-                );
-            }
-            Some(_) => {}
-            None if offset.abs() > i128::from(MAX_BYTES) => {
-                return fault(at, format!("is element {} of its array", offset / bytes));
-            }
-            None => {
-                let span = self.touched.entry(block - 1).or_insert((0, 0));
-                *span = (span.0.min(offset), span.1.max(offset + bytes));
-            }
-        }
-        let value = match self.stored.get(&packed) {
-            Some(value) => *value,
-            None if block <= self.inputs.region_count() => self
-                .inputs
-                .first_value(block - 1, group, offset, ty)
-                .ok_or(Stop::Undecided)?,
-            None => Constant::Int(0),
-        };
-        Ok(value.convert(ty).unwrap_or(value))
     }
 }
 
-/// Each scalar in an object of this type, with its offset.
-fn scalars(ty: &Type) -> Vec<(i128, &Type)> {
-    let within = |start: u64, part| {
-        scalars(part)
-            .into_iter()
-            .map(move |(at, ty)| (at + i128::from(start), ty))
-    };
-    match ty {
-        Type::Struct(record) => record
-            .fields
-            .iter()
-            .flat_map(|field| within(field.offset, &field.ty))
-            .collect(),
-        Type::Array(element, _) => {
-            let starts =
-                (0..ty.bytes().unwrap_or(0)).step_by(element.bytes().unwrap_or(1).max(1) as usize);
-            starts.flat_map(|start| within(start, &**element)).collect()
-        }
-        _ => vec![(0, ty)],
+/// Whether the array is a variable, or a part of one.
+fn is_declared(object: &Expr) -> bool {
+    match object.kind() {
+        _ if object.ty().is_pointer() => false,
+        ExprKind::Index(base, _) | ExprKind::Field(base, _) => is_declared(base),
+        kind => matches!(kind, ExprKind::Var(_)),
     }
-}
-
-fn fault<T>(at: &Expr, what: String) -> Run<T> {
-    let text = at
-        .origin()
-        .text()
-        .map_or_else(|| at.to_string(), String::from);
-    Err(Stop::Fault(format!("{}: `{text}` {what}", at.origin())))
 }

@@ -1,7 +1,9 @@
 //! Running a kernel's IR on its data, to see where it really reaches.
 
 mod expr;
+mod memory;
 mod profile;
+mod unknown;
 
 pub use profile::Profile;
 
@@ -9,6 +11,7 @@ use super::{Counted, Inputs};
 use crate::loops::ir::{Constant, Expr, Init, Kernel, Stmt, StmtKind, Var, VarId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
+use unknown::UNKNOWN;
 
 /// A few seconds' worth, and tests run unoptimised.
 const MAX_STEPS: u64 = if cfg!(test) { 1_000_000 } else { 100_000_000 };
@@ -79,6 +82,9 @@ struct Interpreter<'a> {
     profile: Option<Profile>,
     /// How many iterations the current one stands for, over all loops around it.
     weight: f64,
+    /// Whether `stored` has a value for each byte, since the kernel may read one type as another.
+    is_by_bytes: bool,
+    doubt: unknown::Doubt,
 }
 
 /// The offsets that the kernel accesses in each region of unknown size.
@@ -119,6 +125,8 @@ impl<'a> Interpreter<'a> {
             most_steps: MAX_STEPS,
             profile: None,
             weight: 1.0,
+            is_by_bytes: memory::may_pun(kernel),
+            doubt: unknown::Doubt::default(),
         };
         for var in kernel.globals.iter().chain(&kernel.params) {
             match inputs.region_of(var) {
@@ -146,8 +154,9 @@ impl<'a> Interpreter<'a> {
         }
         let block = self.blocks[id as usize];
         self.spans[block] = Some((0, self.size(&var.ty)?));
-        self.stored
-            .extend(value.map(|value| (start_of(block), value)));
+        if let Some(value) = value {
+            self.store(start_of(block), &var.ty, value);
+        }
         Ok(())
     }
 
@@ -167,8 +176,10 @@ impl<'a> Interpreter<'a> {
             StmtKind::Decl(var, init) => self.define(var, init.as_ref())?,
             StmtKind::Block(body) => return self.block(body),
             StmtKind::If(test, then, otherwise) => {
-                let holds = self.value(test)?.is_true();
-                return self.block(if holds { then } else { otherwise });
+                return match self.value(test)? {
+                    UNKNOWN => self.both_bodies([then, otherwise]),
+                    holds => self.block(if holds.is_true() { then } else { otherwise }),
+                };
             }
             StmtKind::For(counted) => {
                 if counted.declares {
@@ -207,6 +218,7 @@ impl<'a> Interpreter<'a> {
             Some(init) => {
                 self.declare(var, None)?;
                 let start = start_of(self.blocks[var.id.0 as usize]);
+                self.clear(start, &var.ty);
                 init.values(&var.ty)
                     .into_iter()
                     .try_for_each(|(offset, value)| {
@@ -234,7 +246,7 @@ impl<'a> Interpreter<'a> {
             }
             let is_enough =
                 trip == profile::MOST_SAMPLED_TRIPS && self.is_sampling && self.profile.is_some();
-            if is_enough || (tests_first || trip > 0) && !self.value(test)?.is_true() {
+            if is_enough || (tests_first || trip > 0) && !self.known(test)?.is_true() {
                 break;
             }
             if trip == 0 && self.is_sampling && self.profile.is_some() {
@@ -279,7 +291,9 @@ impl<'a> Interpreter<'a> {
         let leaves = |stmt: &Stmt| matches!(stmt.kind(), StmtKind::Break | StmtKind::Return(_));
         let counted = Counted::of(stmt)
             .filter(|counted| is_in_register(counted.var) && !stmt.any(&mut &leaves))?;
-        let now = self.registers[counted.var.id.0 as usize].as_int()?;
+        let now = Some(self.registers[counted.var.id.0 as usize])
+            .filter(|now| *now != UNKNOWN)?
+            .as_int()?;
         let trips = counted.trips(now, |limit| match limit.has_side_effects() {
             true => None,
             false => self.integer(limit).ok(),

@@ -198,7 +198,7 @@ fn is_exposed(object: &Expr) -> bool {
 
 fn may_overlap(a: &Expr, b: &Expr) -> bool {
     match (a.kind(), b.kind()) {
-        (ExprKind::Field(x, i), ExprKind::Field(y, j)) if x == y => i == j,
+        (ExprKind::Field(x, i), ExprKind::Field(y, j)) if x == y => i == j || a.is_overlaid(),
         (ExprKind::Index(x, i), ExprKind::Index(y, j)) if x == y => {
             i == j || i.const_value().is_none() || j.const_value().is_none()
         }

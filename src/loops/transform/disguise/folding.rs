@@ -1,6 +1,6 @@
 //! Where a compiler's own arithmetic may differ from the program's.
 
-use crate::loops::ir::{Callee, Expr, ExprKind};
+use crate::loops::ir::{Callee, Expr, ExprKind, Shape};
 use crate::loops::transform::callees::with_callees;
 
 /// Whether the node itself rounds in a way that the compiler may not copy. Where the program
@@ -9,6 +9,8 @@ pub fn rounds(node: &Expr, is_strict: bool) -> bool {
     match node.kind() {
         _ if is_strict && node.is_float_operation() => true,
         ExprKind::Call(Callee::Math(function), _) => !function.is_exact(),
+        // Compilers fold complex arithmetic exactly, and round once.
+        ExprKind::Call(..) => node.ty().shape() == Some(Shape::Complex),
         _ => false,
     }
 }

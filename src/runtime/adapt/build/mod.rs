@@ -13,6 +13,7 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::base::toolchain;
 use crate::lang::KernelSpec;
+use crate::lang::c::state_words as words;
 use crate::lang::c::{self, FileFunction};
 use compile::without_inputs;
 use std::ops::Range;
@@ -216,11 +217,10 @@ fn habits(texts: &[Vec<u8>], flags: &[String]) -> Habits {
     };
     let uses_openmp = has(&["pragma omp"]) || flags.iter().any(|flag| flag == "-fopenmp");
     // Versions run only under the usual rounding, but the program's own team may have been left with another.
-    let sets_rounding = has(&["fesetround", "fesetenv", "_mm_setcsr", "_MM_SET_"]);
-    let reads_flags = has(&["fetestexcept", "fegetexceptflag", "fegetenv", "_mm_getcsr"]);
+    let (sets_rounding, reads_flags) = (has(&words::SET_ROUNDING), has(&words::READ_FLOAT_FLAGS));
     Habits {
         uses_openmp,
-        reads_errno: has(&["errno", "perror", "<err.h>", "%m"]),
+        reads_errno: has(&words::SIGNS_OF_ERRNO),
         minds_float_environment: reads_flags || (sets_rounding && uses_openmp),
     }
 }

@@ -1,7 +1,7 @@
 //! The declarations that a nest needs once it is taken out of its file.
 
 use crate::loops::ir::{
-    Callee, DataModel, Definition, Expr, ExprKind, Field, Record, Stmt, StmtKind, Type,
+    Callee, DataModel, Definition, Expr, ExprKind, Field, Record, Shape, Stmt, StmtKind, Type,
 };
 use crate::runtime::adapt::analysis::push_once;
 use crate::runtime::adapt::rewrite::{declaration, define, printer};
@@ -42,6 +42,9 @@ impl Prelude {
         for node in nodes {
             match node.kind() {
                 ExprKind::Call(callee, _) => self.callee(callee)?,
+                ExprKind::Var(var) if var.name.ends_with('"') => {
+                    return Err("it has a string".to_owned());
+                }
                 ExprKind::Var(var) if copies_tables && var.is_static() => {
                     let table =
                         printer().lines(&[StmtKind::Decl(var.clone(), var.init.clone()).into()]);
@@ -72,6 +75,11 @@ impl Prelude {
                     format!("{} {}({operands});", function.result, function.name),
                 );
                 Ok(())
+            }
+            Callee::Defined(function)
+                if function.form.is_some() || function.definition == Definition::Intrinsic =>
+            {
+                Err(format!("it has `{}`", function.name))
             }
             Callee::Defined(function) if function.definition == Definition::Library => {
                 let name = &*function.name;
@@ -111,6 +119,15 @@ impl Prelude {
         if is_opaque(ty) {
             return Err("it uses a type whose members are not known".to_owned());
         }
+        let is_plain = |field: &Field| field.bits.is_none() && !field.name.is_empty();
+        if record.shape != Shape::Struct
+            || record.name.contains('{')
+            || !record.fields.iter().all(is_plain)
+        {
+            return Err(format!(
+                "it uses `{ty}`, which is no `struct` of plain members"
+            ));
+        }
         if !has_usual_layout(record) {
             return Err("it uses a `struct` with an alignment of its own".to_owned());
         }
@@ -142,6 +159,10 @@ fn has_usual_layout(record: &Record) -> bool {
         .fields
         .iter()
         .any(|field| record.align <= align(field))
+        && record
+            .fields
+            .iter()
+            .all(|field| align(field) <= record.align && field.offset.is_multiple_of(align(field)))
         && record.fields.windows(2).all(follows)
 }
 
