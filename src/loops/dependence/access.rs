@@ -157,7 +157,7 @@ impl Collector {
         let base = match on {
             Subject::Record(at) if let ExprKind::AddressOf(record) = arguments[*at].kind() => {
                 self.object(record, (true, *writes), false);
- return;
+                return;
             }
             Subject::Behind(at) | Subject::Record(at) => {
                 Base::Within(pointee(&arguments[*at]).0.into())

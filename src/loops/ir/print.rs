@@ -2,8 +2,8 @@
 
 use super::print_expr::{ASSIGNMENT, COMMA};
 use super::{
-    Callee, Dialect, Expr, For, Form, Function, Init, Kernel, Name, Origin, Qualifiers, Reserved,
-    Shape, Spelling, Stmt, StmtKind, Type, Var, VarId, While,
+    Callee, Dialect, Expr, Field, For, Form, Function, Init, Kernel, Name, Origin, Qualifiers,
+    Record, Reserved, Shape, Spelling, Stmt, StmtKind, Type, Var, VarId, While,
 };
 use std::fmt;
 
@@ -242,16 +242,29 @@ impl Printer {
             Type::Struct(record) => &record.fields[at].ty,
             _ => ty.element().unwrap_or(ty),
         };
-        let mut texts = (items.iter().enumerate()).map(|(at, item)| self.init(item, part(at)));
+        let texts = (items.iter().enumerate()).map(|(at, item)| self.init(item, part(at)));
         match (ty.as_record(), items.len()) {
             (_, 0) => "{0}".to_owned(),
             (Some(record), _) if record.shape == Shape::Vector => texts.collect(),
-            (Some(record), count @ 2..) if record.shape == Shape::Union => {
-                let last = texts.next_back().unwrap_or_default();
-                format!("{{.{} = {last}}}", record.fields[count - 1].name)
+            (Some(record), 2..) if record.shape == Shape::Union => {
+                let mut members = self.designated(items, record);
+                members.extend(members.is_empty().then(|| "0".to_owned()));
+                format!("{{{}}}", members.join(", "))
             }
             _ => format!("{{{}}}", texts.collect::<Vec<_>>().join(", ")),
         }
+    }
+
+    /// `.name = value` for each member that has one, also within anonymous members.
+    fn designated(&self, items: &[Init], record: &Record) -> Vec<String> {
+        let one = |(item, field): (&Init, &Field)| match (item, &field.ty) {
+            (Init::List(inner), _) if inner.is_empty() => Vec::new(),
+            (Init::List(inner), Type::Struct(anonymous)) if field.name.is_empty() => {
+                self.designated(inner, anonymous)
+            }
+            _ => vec![format!(".{} = {}", field.name, self.init(item, &field.ty))],
+        };
+        items.iter().zip(&record.fields).flat_map(one).collect()
     }
 
     /// `ty name`, inside out as C has it, with the spelling that `origin` has for a part of the type.

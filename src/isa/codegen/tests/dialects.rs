@@ -8,7 +8,9 @@ const KERNELS: &str = include_str!("dialects.c");
 const UNROLL: &str = "{ kind = 'unroll', loop = 'i', factor = 3 }";
 
 fn check_all(prefix: &str) {
-    let headers = KERNELS.lines().filter_map(|line| line.strip_prefix("void "));
+    let headers = KERNELS
+        .lines()
+        .filter_map(|line| line.strip_prefix("void "));
     let names: Vec<_> = (headers.filter_map(|header| Some(header.split_once('(')?.0)))
         .filter(|name| name.starts_with(prefix))
         .collect();
@@ -46,13 +48,28 @@ fn literals_statement_expressions_and_library_calls() {
 #[test]
 fn the_model_says_why_it_cannot_run_a_call() {
     for (helper, said) in [
-        ("__asm__(\"\" : \"+r\"(v));", "k.c:1: the model cannot run `asm(\"\")`, which only a real compiler"),
-        ("again: if (v > 9) { v /= 2; goto again; }", "k.c:2: the model cannot run `g` (k.c:1: "),
+        (
+            "__asm__(\"\" : \"+r\"(v));",
+            "k.c:1: the model cannot run `asm(\"\")`, which only a real compiler",
+        ),
+        (
+            "again: if (v > 9) { v /= 2; goto again; }",
+            "k.c:2: the model cannot run `g` (k.c:1: ",
+        ),
         ("if (v) v = g(v - 1);", "cannot run `g` (it calls itself)"),
     ] {
-        let text = format!("int x[9]; int g(int v) {{ {helper} return v; }}\nvoid f(void) {{ for (int i = 0; i < 9; i++) x[i] = g(x[i]); }}");
+        let text = format!(
+            "int x[9]; int g(int v) {{ {helper} return v; }}\nvoid f(void) {{ for (int i = 0; i < 9; i++) x[i] = g(x[i]); }}"
+        );
         let case = Case::new(&text, "function = 'f'", UNROLL);
-        let error = case.program(&machine("base = 'alpha21064'")).err().unwrap().to_string();
-        assert!(error.contains(said) && error.contains("`--evaluator native`"), "{error}");
+        let error = case
+            .program(&machine("base = 'alpha21064'"))
+            .err()
+            .unwrap()
+            .to_string();
+        assert!(
+            error.contains(said) && error.contains("`--evaluator native`"),
+            "{error}"
+        );
     }
 }

@@ -75,6 +75,7 @@ impl Lowerer<'_> {
             origin: self.origin(tokens.clone()),
             ..VarData::local(self.new_id(), self.text.quote(tokens).into(), ty)
         });
+        self.tables.defined.insert(var.id);
         Ok(var.expr())
     }
 

@@ -125,6 +125,17 @@ fn a_label_may_come_before_a_declaration_or_end_a_block() {
 }
 
 #[test]
+fn an_implied_int_is_read() {
+    let head = "static calls; const K = 3; twice(v) register v; { static n = 1; calls += n; return K * v; }";
+    same_with(
+        None,
+        &["-std=gnu99", "-w", "-Wno-implicit-int"],
+        head,
+        "register t = twice(x[i]); x[i] = t + calls;",
+    );
+}
+
+#[test]
 fn an_old_style_callee_is_seen_into() {
     let head = "double scale(v, by, c) float v; char c; { return v * by + c; }";
     same_with(
@@ -136,14 +147,16 @@ fn an_old_style_callee_is_seen_into() {
 }
 
 #[test]
-fn statement_expressions_with_no_side_effect_are_expanded() {
+fn statement_expressions_are_printed_again() {
     let head = "#define MIN(a, b) ({ __typeof__(a) a_ = (a); __typeof__(b) b_ = (b); (void)(&a_ == &b_); a_ < b_ ? a_ : b_; })";
     same(
         head,
         "x[i] = MIN(3, MIN(x[i], i) + 1) + ({ char c = 50 * i; c; }); ({ float t = y[0]; y[0] = y[i]; y[i] = t; });",
     );
-    assert!(refusal(head, "x[i] = MIN(x[0]++, 3);").contains("with a side effect"));
-    assert!(refusal("", "x[i] = ({ int a = i; int *p = &a; *p; });").contains("points to its"));
+    same(head, "x[i] = ({ int a = i; int *p = &a; *p; });");
+    assert!(
+        refusal("", "x[i] = ({ if (x[i]) break; 1; });").contains("that `break`, `continue` or")
+    );
 }
 
 #[test]
@@ -284,7 +297,8 @@ fn a_stated_trip_count_is_never_left_wrong() {
 }
 
 #[test]
-fn aligned_and_flexible_structs_have_the_compilers_layout() {
+fn records_have_the_compilers_layout() {
+    let types = "typedef short wide __attribute__((aligned(16))); typedef __attribute__((aligned(1))) int loose;";
     for members in [
         "{ char c; _Alignas(16) float at[3], b; char last; }",
         "{ char c; _Alignas(double) char last; }",
@@ -293,9 +307,18 @@ fn aligned_and_flexible_structs_have_the_compilers_layout() {
         "{ __attribute__((aligned(8))) char c, last; }",
         "{ char c, last; } __attribute__((aligned(64)))",
         "{ char c; double last[]; }",
+        "{ char c; int last; } __attribute__((packed))",
+        "{ char c; int i __attribute__((packed)); short last; }",
+        "{ char c; int i; short last; } __attribute__((packed, aligned(4)))",
+        "{ char c; int a : 20, b : 20; long : 0; char last; }",
+        "{ char c; short : 9; char d : 5, e : 5, last; }",
+        "{ char c : 3; long a : 30, b : 32; char last; } __attribute__((packed))",
+        "{ char c; union { char d[5]; struct { short e; int f; }; }; char last; }",
+        "{ char c; enum __attribute__((packed)) { A = 300 } e; float _Complex z; __int128 last; }",
+        "{ char c; wide w; loose l; char last[_Alignof(wide) + __alignof__(struct { long l; })]; }",
     ] {
         let source = load(kernel(
-            &format!("struct s {members}; struct s *p;"),
+            &format!("{types} struct s {members}; struct s *p;"),
             "x[i] = p->c;",
         ))
         .unwrap();
@@ -303,7 +326,7 @@ fn aligned_and_flexible_structs_have_the_compilers_layout() {
             panic!("{members}");
         };
         let claims = format!(
-            "struct s {members}; int main(void) {{ return sizeof(struct s) != {} || __builtin_offsetof(struct s, last) != {}; }}",
+            "{types} struct s {members}; int main(void) {{ return sizeof(struct s) != {} || __builtin_offsetof(struct s, last) != {}; }}",
             record.bytes,
             record.fields.last().unwrap().offset
         );

@@ -123,8 +123,8 @@ fn what_cannot_be_lowered_matters_only_inside_the_region() {
     assert_eq!(around("", outside), None);
     for (inside, named) in [
         ("goto a; a:", "`goto`"),
-        ("v.i++;", "union"),
-        ("printf(\"%d\", i);", "printf"),
+        ("_Atomic int a = i;", "_Atomic"),
+        ("void (*g)(void) = other; g();", "function pointer"),
     ] {
         let why = around(inside, "").unwrap();
         assert!(why.starts_with("k.c:7: ") && why.contains(named), "{why}");
@@ -157,25 +157,28 @@ fn headers_that_lang_c_cannot_parse_do_no_harm() {
 }
 
 #[test]
-fn a_type_whose_layout_is_not_the_usual_one_is_refused() {
-    for ty in [
-        "struct __attribute__((packed)) s { char c; int i; }",
-        "struct s { char c; int i; } __attribute__((packed))",
-        "struct s { int i : 3; }",
-        "_Pragma(\"pack(1)\") struct s { char c; int i; }",
+fn a_type_whose_layout_is_not_known_is_refused() {
+    for (ty, named) in [
+        (
+            "struct s { int i __attribute__((mode(QI))); }",
+            "attribute `mode`",
+        ),
+        (
+            "struct s { int i; _Atomic int j; }",
+            "a member of an unsupported type, _Atomic",
+        ),
+        ("struct s { long i : 40; }", "`i`, a bit-field of 40 bits"),
     ] {
-        let source = load(format!(
+        let text = format!(
             "{ty}; struct s a[9]; void f(void) {{ for (int i = 0; i < 9; i++) a[i].i++; }}"
-        ))
-        .unwrap();
-        assert!(
-            source
-                .kernel()
-                .unsupported()
-                .unwrap()
-                .contains("the type of `a`"),
-            "{ty}"
         );
+        let why = load(text)
+            .unwrap()
+            .kernel()
+            .unsupported()
+            .unwrap()
+            .to_owned();
+        assert!(why.contains(named), "{why}");
     }
 }
 

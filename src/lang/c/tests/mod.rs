@@ -2,6 +2,7 @@
 
 mod dialects;
 mod fuzz;
+mod intrinsics;
 mod lowering;
 mod splicing;
 mod targets;
