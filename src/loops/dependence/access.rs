@@ -35,6 +35,14 @@ pub enum Base {
 }
 
 impl Base {
+    /// The same, whether or not a call comes between.
+    pub fn reached(&self) -> &Self {
+        match self {
+            Self::Within(inner) => inner,
+            direct => direct,
+        }
+    }
+
     /// Whether the access is not written out, but is made by a call or stands for a device.
     pub fn is_indirect(&self) -> bool {
         !matches!(self, Self::Object(_) | Self::Pointee(_))

@@ -209,7 +209,7 @@ impl<'a> Gatherer<'a> {
             twin.access.certain |= access.certain && twin.access.writes == access.writes;
             return;
         }
-        let private_to = match &access.base {
+        let private_to = match access.base.reached() {
             Base::Object(var) => self
                 .declared
                 .iter()

@@ -51,7 +51,7 @@ fn volatile_assembly_keeps_its_order_and_other_assembly_does_not() {
             .unwrap()
             .matches(r#"__asm__ volatile("" ::: "memory");"#)
             .count(),
-        5
+        4
     );
 }
 
