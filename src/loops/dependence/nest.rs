@@ -115,6 +115,22 @@ impl Loop {
         }
     }
 
+    /// A new loop with an empty body, which a step makes of this one and names with `suffix`.
+    pub fn derived(&self, var: Var, span: Span, suffix: &str) -> Self {
+        let name = |own: &Name| format!("{own}.{suffix}").into();
+        Self {
+            span,
+            names: self.names.iter().map(name).collect(),
+            var,
+            borrows_var: false,
+            fits_var: false,
+            tile_end: None,
+            pragmas: Vec::new(),
+            stated_trips: None,
+            ..self.around(Vec::new())
+        }
+    }
+
     /// Withdraws the user's word on its pragmas, as its iterations are no longer those that they saw.
     pub fn doubt_pragmas(&mut self) {
         for pragma in &mut self.pragmas {
@@ -155,6 +171,12 @@ impl Node {
             false if tests.is_empty() => body,
             false => vec![Self::Guard(Guard { tests, body })],
         }
+    }
+
+    /// `body` within the headers of the loops, given outermost first.
+    pub fn nested(loops: &[Loop], body: Vec<Self>) -> Vec<Self> {
+        let around = |body, header: &Loop| vec![header.around(body).into()];
+        loops.iter().rev().fold(body, around)
     }
 
     pub fn as_loop(&self) -> Option<&Loop> {

@@ -82,6 +82,19 @@ impl<'a> Site<'a> {
         })
     }
 
+    /// Whether both name the same element, for the same counters.
+    pub fn is_at(&self, other: &Self) -> bool {
+        self.access.base == other.access.base && self.subscripts == other.subscripts
+    }
+
+    /// Whether the access is written in terms of the counter.
+    pub fn moves_with(&self, counter: VarId) -> bool {
+        let is_moved = |var: &Var| {
+            (self.bindings.iter()).any(|(id, bound)| *id == var.id && bound.mentions(counter))
+        };
+        (self.access.expr).any(&mut |part| part.as_var().is_some_and(is_moved))
+    }
+
     /// The access as a refusal shows it.
     pub fn touch(&self) -> Touch {
         let access = &self.access;

@@ -41,6 +41,9 @@ pub enum Action {
     Interchange,
     Unroll,
     Jam(i128),
+    Block,
+    TimeTile,
+    Pack,
     Fuse,
     Distribute,
     Split,
@@ -98,6 +101,12 @@ pub enum Cause {
     Conditional(Touch),
     #[error("the part that it touches has no fixed size of at most {0} bytes")]
     BufferSize(u64),
+    #[error(
+        "no loop in it is sure to read, in each of its iterations, the same elements of an array that it does not write"
+    )]
+    NothingToPack,
+    #[error("a buffer would have to be on the heap, but {0}")]
+    NoHeap(&'static str),
     #[error("other code may rely on its layout")]
     Layout,
     #[error("with `{0}` it could change the result")]
@@ -142,6 +151,8 @@ pub enum WayOut {
         outer: Name,
         factor: i128,
     },
+    #[error("first shift `{name}` by {by}")]
+    Shift { name: Name, by: i128 },
     #[error("use a factor of at most {0}")]
     FactorUpTo(i128),
     #[error("take this step before unrolling, or unroll less")]
@@ -232,7 +243,7 @@ impl Refusal {
             Cause::SharedLocal(_) => WayOut::TileAround,
             Cause::BoundUndefined(_) => WayOut::LocalBound,
             Cause::SubscriptsVary(_) => WayOut::SpecializeSizes,
-            Cause::BufferSize(_) => WayOut::TileFirst,
+            Cause::BufferSize(_) | Cause::NoHeap(_) => WayOut::TileFirst,
             Cause::Layout => WayOut::PlainArray,
             Cause::UnsafePragma(_) => WayOut::UseParallel,
             Cause::StalePragma => WayOut::RemovePragma,
@@ -268,6 +279,9 @@ impl fmt::Display for Attempt {
             Action::Interchange => write!(f, "interchange to `{loops}`"),
             Action::Unroll => write!(f, "unroll `{loops}`"),
             Action::Jam(factor) => write!(f, "unroll and jam `{loops}` by {factor}"),
+            Action::Block => write!(f, "make register blocks of `{loops}`"),
+            Action::TimeTile => write!(f, "tile `{loops}` in time"),
+            Action::Pack => write!(f, "pack for `{loops}`"),
             Action::Fuse => write!(f, "fuse `{}`", self.loops.join("` and `")),
             Action::Distribute => write!(f, "distribute `{loops}`"),
             Action::Split => write!(f, "split `{loops}`"),

@@ -17,10 +17,19 @@ pub struct State {
     pub nests: Vec<Arc<Nest>>,
     /// Arrays with their padded types.
     pub padded: Vec<(Var, Type)>,
+    pub heap: Vec<HeapBuffer>,
     pub jam_proofs: JamProofs,
     pub fixed: Arc<[Fixed]>,
     /// The 1 that hides constants from the compiler: see [`super::disguise`].
     pub one: Option<Var>,
+}
+
+/// An array that steps use like any other, and that is allocated once for its whole nest.
+#[derive(Clone)]
+pub struct HeapBuffer {
+    pub var: Var,
+    /// The variables among the extents in its type, with their values.
+    pub extents: Vec<(Var, Affine)>,
 }
 
 /// A loop that must stay as it is, for the sake of its own directive or of one within it. The loops
@@ -86,10 +95,28 @@ impl State {
             kernel: self.kernel.clone(),
             nests,
             padded: self.padded.clone(),
+            heap: self.heap.clone(),
             jam_proofs: JamProofs::default(),
             fixed: self.fixed.clone(),
             one: self.one.clone(),
         }
+    }
+
+    /// Adds a buffer that a nest now uses. All iterations share it, so the user's word on the loops
+    /// around its uses no longer holds.
+    pub fn allocate(&mut self, buffer: HeapBuffer) {
+        let uses = |node: &Node| node.mentions(&buffer.var);
+        let mut doubt = |node: &mut Node| {
+            if uses(node)
+                && let Node::Loop(counted) = node
+            {
+                counted.doubt_pragmas();
+            }
+        };
+        for nest in (self.nests.iter_mut()).filter(|nest| nest.nodes.iter().any(uses)) {
+            (Arc::make_mut(nest).nodes.iter_mut()).for_each(|node| node.walk_mut(&mut doubt));
+        }
+        self.heap.push(buffer);
     }
 
     /// Rewrites the nodes of each nest that has a loop of that name.

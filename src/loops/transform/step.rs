@@ -36,6 +36,37 @@ pub enum Step {
         /// Copies of the body.
         factor: u32,
     },
+    /// Runs a block of iterations of outer loops together in an inner one, with their sums in scalars.
+    RegisterBlock {
+        /// The loops to take blocks of.
+        loops: Vec<String>,
+        /// Iterations in a block: one number, or one for each loop.
+        size: OneOrEach,
+        /// The loop inside them, in which the block is unrolled.
+        across: String,
+    },
+    /// Runs several steps of a stencil on one part of its grid, then on the next.
+    TimeTile {
+        /// The loop over time steps, whose body is one or more nests over the grid.
+        r#loop: String,
+        /// Time steps in a tile, then iterations for each dimension to tile, from the outermost.
+        size: Vec<u32>,
+    },
+    /// Delays a loop's iterations, so that it can be fused with the loop before it.
+    Shift {
+        /// The loop to delay.
+        r#loop: String,
+        /// The number of iterations.
+        by: i32,
+    },
+    /// Copies the elements that each iteration of a loop reads again, in the order in which it reads them.
+    Pack {
+        /// The loop that reads them again.
+        r#loop: String,
+        /// Only this array's elements. By default, any array's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        array: Option<String>,
+    },
     /// Reorders nested loops.
     Interchange {
         /// The loops in their new order, outermost first.
@@ -121,6 +152,8 @@ pub enum Step {
         #[serde(skip_serializing_if = "Option::is_none")]
         threads: Option<u32>,
     },
+    /// Removes the minima, tests and loops that the steps before it left without need.
+    Tidy {},
     /// Adds a version of the code for given values of arguments and small arrays.
     Specialize {
         /// The value of each: a number, or for an array a list.
@@ -137,6 +170,16 @@ pub enum Step {
 pub enum OneOrEach {
     One(u32),
     Each(Vec<u32>),
+}
+
+impl OneOrEach {
+    /// The number for the item at that position.
+    pub fn of(&self, at: usize) -> u32 {
+        match self {
+            Self::One(all) => *all,
+            Self::Each(own) => own[at],
+        }
+    }
 }
 
 /// How far to unroll.
@@ -243,6 +286,19 @@ impl Step {
                 )?;
                 require(!sizes.contains(&0), "a tile's `size` must be at least 1")
             }
+            Self::RegisterBlock { loops, size, .. } => {
+                require(!loops.is_empty(), "`loops` must name at least 1")?;
+                require(
+                    !matches!(size, OneOrEach::Each(sizes) if sizes.len() != loops.len()),
+                    "`size` must be one number, or one for each of `loops`",
+                )?;
+                let is_positive = (0..loops.len()).all(|at| size.of(at) > 0);
+                require(is_positive, "a block's `size` must be at least 1")
+            }
+            Self::TimeTile { size, .. } => require(
+                size.len() > 1 && !size.contains(&0),
+                "`size` must list the time steps and the iterations of at least one dimension, each at least 1, such as [8, 32]",
+            ),
             Self::Unroll {
                 factor: Factor::Copies(factor),
                 ..

@@ -1,11 +1,12 @@
 //! From a rewritten nest back to the IR.
 
+mod heap;
 mod integers;
 mod loops;
 mod stack;
 
 use super::fold::fold;
-use super::state::{Nest, State};
+use super::state::{HeapBuffer, Nest, State};
 use super::steps::parallel;
 use super::{assume, disguise};
 use crate::loops::dependence::{
@@ -25,7 +26,8 @@ pub fn kernel(state: &State, memory: &Memory) -> Result<Kernel> {
     let (mut kernel, mut replacements) = (state.kernel.clone(), Vec::new());
     for own in state.nests.iter().filter(|own| own.changed) {
         parallel::check_place(own, &state.fixed)?;
-        let mut stmts = nest(own, &mut kernel, memory)?;
+        let buffers = heap::of_nest(own, &state.heap, &kernel, memory)?;
+        let mut stmts = nest(own, &buffers, &mut kernel, memory)?;
         let is_used = |one: &&Var| stmts.iter().any(|stmt| stmt.mentions(one));
         if let Some(one) = state.one.as_ref().filter(is_used) {
             stmts.splice(0..0, disguise::declarations(one, &mut kernel));
@@ -72,7 +74,12 @@ fn splice(stmts: &[Stmt], replacements: &[(&Stmt, Vec<Stmt>)]) -> Vec<Stmt> {
 }
 
 /// The statements that take the nest's place.
-fn nest(nest: &Nest, kernel: &mut Kernel, memory: &Memory) -> Result<Vec<Stmt>> {
+fn nest(
+    nest: &Nest,
+    buffers: &[&HeapBuffer],
+    kernel: &mut Kernel,
+    memory: &Memory,
+) -> Result<Vec<Stmt>> {
     let proved = parallel::with_proved_pragmas(nest, kernel, memory)?;
     let nest = proved.as_ref().unwrap_or(nest);
     let mut attempt = |assumed: &[Affine]| {
@@ -83,7 +90,7 @@ fn nest(nest: &Nest, kernel: &mut Kernel, memory: &Memory) -> Result<Vec<Stmt>> 
             borrowed: Vec::new(),
             in_parallel: false,
         };
-        emitter.versions(nest, assumed)
+        emitter.versions(nest, assumed, buffers)
     };
     let stmts = attempt(&nest.assumed).or_else(|| {
         attempt(&[assume::within(nest, memory, MODERATE), nest.assumed.clone()].concat())
@@ -110,20 +117,34 @@ struct Named {
 }
 
 impl Emitter<'_> {
-    /// The new nest, beside the original if something was assumed.
-    fn versions(&mut self, nest: &Nest, assumed: &[Affine]) -> Option<Vec<Stmt>> {
+    /// The new nest, beside the original if something was assumed or allocated.
+    fn versions(
+        &mut self,
+        nest: &Nest,
+        assumed: &[Affine],
+        buffers: &[&HeapBuffer],
+    ) -> Option<Vec<Stmt>> {
+        let allocate = |buffer: &&HeapBuffer| self.allocation(buffer);
+        let allocations: Vec<_> = buffers.iter().map(allocate).collect::<Option<_>>()?;
         let tests = self
             .tests(assumed)?
             .into_iter()
-            .chain(nest.tests.iter().cloned());
-        let new = self.list(&nest.nodes)?;
-        Some(match all_of(tests) {
-            Some(test) => vec![Stmt::new(
-                StmtKind::If(test, new, nest.original.clone()),
-                nest.origin().clone(),
-            )],
-            None => new,
-        })
+            .chain(nest.tests.iter().cloned())
+            .chain(allocations.iter().map(|own| own.pointer.expr()));
+        let mut new = self.list(&nest.nodes)?;
+        for pointer in allocations.iter().map(|own| &own.pointer) {
+            new = new
+                .iter()
+                .map(|stmt| stmt.rename(pointer, pointer))
+                .collect();
+        }
+        if let Some(test) = all_of(tests) {
+            let choice = StmtKind::If(test, new, nest.original.clone());
+            new = vec![Stmt::new(choice, nest.origin().clone())];
+        }
+        let before = allocations.iter().flat_map(|own| own.before.clone());
+        let after = allocations.iter().map(|own| own.after.clone());
+        Some(before.chain(new).chain(after).collect())
     }
 
     /// Tests that the sums are not negative, which is known from then on.

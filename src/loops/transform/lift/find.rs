@@ -17,6 +17,7 @@ pub fn kernel(original: &Kernel, memory: &Memory) -> State {
             kernel,
             nests: Vec::new(),
             padded: Vec::new(),
+            heap: Vec::new(),
             jam_proofs: JamProofs::default(),
             fixed: Arc::default(),
         },

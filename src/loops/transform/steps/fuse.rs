@@ -15,7 +15,7 @@ use crate::loops::dependence::{
     Condition, Loop, Memory, Node, Overlap, Scope, Site, Span, Writes, accesses_within,
 };
 use crate::loops::ir::{Stmt, VarId};
-use crate::loops::refusal::{Action, Attempt, Cause, Result};
+use crate::loops::refusal::{Action, Attempt, Cause, Distance, Result, WayOut};
 use crate::loops::transform::assume::is_testable;
 use crate::loops::transform::names::Catalogue;
 use crate::loops::transform::state::{State, Work, holds, is_named, twin};
@@ -151,11 +151,12 @@ impl Fusion<'_> {
         let [Node::Loop(first), .., Node::Loop(second)] = &mut nodes[..] else {
             return Ok(nodes);
         };
+        let pairs_by_value = first.span.step == second.span.step && first.span.step.abs() == 1;
         let counter = twin(work.kernel, &first.var).id;
         recount(first, &first.span.clone(), counter);
         recount(second, &first.span, counter);
         let span = first.span.clone();
-        let early = self.prove(work, &mut nodes, &span)?;
+        let early = self.prove(work, &mut nodes, &span, pairs_by_value)?;
         let (late, mut between) = (
             nodes.drain(1 + early..last).collect::<Vec<_>>(),
             nodes.drain(1..=early).collect::<Vec<_>>(),
@@ -167,11 +168,19 @@ impl Fusion<'_> {
     }
 
     /// Gives the number of nodes in between that go first.
-    fn prove(&self, work: &Work, nodes: &mut [Node], span: &Span) -> Result<usize> {
+    fn prove(
+        &self,
+        work: &Work,
+        nodes: &mut [Node],
+        span: &Span,
+        may_shift: bool,
+    ) -> Result<usize> {
         let (scope, last) = (Scope::new(&work.context, nodes), nodes.len() - 1);
-        let attempt = |early: usize| {
+        let attempt = |early: usize, shift: i128| {
             let swapped = |a: &Site, b: &Site| match (a.route[0].index, b.route[0].index) {
-                (0, to) if to == last => Some(Condition::less(&scope.distance(span), &0.into())),
+                (0, to) if to == last => {
+                    Some(Condition::less(&scope.distance(span), &(-shift).into()))
+                }
                 (0, to) => (1..=early).contains(&to).then_some(Condition::TRUE),
                 (from, to) => {
                     (to == last && (early + 1..last).contains(&from)).then_some(Condition::TRUE)
@@ -186,13 +195,21 @@ impl Fusion<'_> {
                 .is_some_and(|var| nodes[last].mentions(var))
         };
         let least = (1..last).rfind(is_needed).unwrap_or(0);
-        let first_try = attempt(least);
+        let first_try = attempt(least, 0);
         let found = first_try.or_else(|conflict| {
             (least + 1..last)
-                .find_map(|early| attempt(early).ok())
+                .find_map(|early| attempt(early, 0).ok())
                 .ok_or(conflict)
         });
-        let (early, proof) = found.map_err(|conflict| self.attempt.refuse(conflict))?;
+        let (early, proof) = found.map_err(|mut conflict| {
+            if may_shift && let Some((_, Distance::Fixed(back @ ..0))) = conflict.distances.first()
+            {
+                let by = (-back..=8 - back).find(|by| attempt(least, *by).is_ok());
+                let name = self.names[1].into();
+                conflict.way_out = (conflict.way_out).or(by.map(|by| WayOut::Shift { name, by }));
+            }
+            self.attempt.refuse(conflict)
+        })?;
         proof.defuse_overflow(nodes);
         Ok(early)
     }

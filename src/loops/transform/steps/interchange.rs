@@ -24,22 +24,32 @@ pub fn interchange(state: &mut State, given: Given, loops: &[String]) -> Result<
     if now == order {
         return Ok(());
     }
-    let is_innermost = |node: &Node| is_named(node, &now[now.len() - 1]);
     let mut change = |work: &mut Work, outer: Loop| {
         let attempt = &Attempt::new(Action::Interchange, &order, &outer.origin);
-        let mut nodes = Vec::new();
-        for piece in isolate(work, outer.into(), &is_innermost, attempt)? {
-            nodes.extend(if order.iter().all(|name| holds(&piece, name)) {
-                reorder(work, piece, &order, &is_innermost, attempt)?
-            } else {
-                vec![piece]
-            });
-        }
-        Ok(nodes)
+        rearranged(work, outer.into(), &order, &now[now.len() - 1], attempt)
     };
     state.rewrite(&now[0], given, |work, nodes| {
         work.each_loop(nodes, &now[0], &mut change)
     })
+}
+
+/// The nest with the loops in that order. `innermost` is the one of them that is now inside the others.
+pub fn rearranged(
+    work: &mut Work,
+    outer: Node,
+    order: &[Name],
+    innermost: &str,
+    attempt: &Attempt,
+) -> Result<Vec<Node>> {
+    let (is_innermost, mut nodes) = (|node: &Node| is_named(node, innermost), Vec::new());
+    for piece in isolate(work, outer, &is_innermost, attempt)? {
+        nodes.extend(if order.iter().all(|name| holds(&piece, name)) {
+            reorder(work, piece, order, &is_innermost, attempt)?
+        } else {
+            vec![piece]
+        });
+    }
+    Ok(nodes)
 }
 
 fn reorder(

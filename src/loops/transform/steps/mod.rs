@@ -1,5 +1,6 @@
 //! A file for each transformation, and three for what several of them share: `copies`, `expand` and `separate`.
 
+mod accumulators;
 mod copies;
 mod copy;
 mod distribute;
@@ -7,16 +8,20 @@ mod expand;
 mod fuse;
 mod interchange;
 mod jam;
+mod pack;
 mod pad;
 pub mod parallel;
 mod peel;
 pub mod pragma;
+mod register_block;
 mod scalar_replace;
 mod separate;
 mod skew;
 mod specialize;
 mod split;
+mod tidy;
 mod tile;
+mod time_tile;
 mod unroll;
 mod unroll_tested;
 
@@ -66,6 +71,28 @@ pub fn apply(step: &Step, state: &mut State, given: Given, tile_size: Option<&Va
             factor: Factor::Word(_),
         } => each(state, given, r#loop, unroll::unroll_fully),
         Step::UnrollAndJam { r#loop, factor } => jam::unroll_and_jam(state, given, r#loop, *factor),
+        Step::RegisterBlock {
+            loops,
+            size,
+            across,
+        } => register_block::register_block(state, given, loops, size, across),
+        Step::TimeTile { r#loop, size } => each(state, given, r#loop, |work, counted| {
+            time_tile::time_tile(work, counted, size)
+        }),
+        Step::Shift { r#loop, by } => each(state, given, r#loop, |_, counted| {
+            let amount = i128::from(*by) * counted.span.step;
+            Ok(vec![skew::shifted(counted, &amount.into()).into()])
+        }),
+        Step::Pack { r#loop, array } => {
+            let mut packer = pack::Packer::default();
+            let change =
+                |work: &mut Work, counted| Ok(packer.pack(work, counted, array.as_deref()));
+            match array {
+                Some(array) => each_user(state, given, r#loop, array, change)?,
+                None => each(state, given, r#loop, change)?,
+            }
+            packer.finish(state)
+        }
         Step::Interchange { loops } => interchange::interchange(state, given, loops),
         Step::Fuse { loops } => fuse::fuse(state, given, loops),
         Step::Distribute { r#loop, before } => each(state, given, r#loop, |work, counted| {
@@ -106,6 +133,7 @@ pub fn apply(step: &Step, state: &mut State, given: Given, tile_size: Option<&Va
         } => each(state, given, r#loop, |_, counted| {
             Ok(parallel::mark(counted, schedule.as_deref(), *threads))
         }),
+        Step::Tidy {} => tidy::tidy(state, given),
         Step::Specialize { values } => specialize::specialize(state, given, values),
     }
 }

@@ -1,4 +1,5 @@
-//! Skewing. It keeps the order of all statements, and changes only what tiling or interchange does next.
+//! Skewing and shifting. They keep the order of all statements, and change only what tiling,
+//! interchange or fusion does next.
 //!
 //! ```c
 //! for (i = 0; i < n; i++)             for (i = 0; i < n; i++)
@@ -7,7 +8,7 @@
 //! ```
 
 use super::Given;
-use crate::loops::dependence::{Loop, Node, Span};
+use crate::loops::dependence::{Affine, Loop, Node, Span};
 use crate::loops::refusal::{Failure, Result};
 use crate::loops::transform::names::Catalogue;
 use crate::loops::transform::state::State;
@@ -29,19 +30,17 @@ pub fn skew(state: &mut State, given: Given, inner: &str, by: &str, factor: i32)
         work.each_loop(nodes, &names[0], &mut |work, mut outer| {
             let body = std::mem::take(&mut outer.body);
             outer.body = work.each_loop(body, &names[1], &mut |_, counted| {
-                shifted(counted, &outer.span, factor)
+                skewed(counted, &outer.span, factor)
             })?;
             Ok(vec![outer.into()])
         })
     })
 }
 
-fn shifted(mut counted: Loop, outer: &Span, factor: i32) -> Result<Vec<Node>> {
+/// The loop with `shift` added to each value of its counter, and taken off again in its body.
+pub fn shifted(mut counted: Loop, shift: &Affine) -> Loop {
     let span = counted.span.clone();
-    let shift = outer
-        .value()
-        .times(i128::from(factor) * span.step * outer.sign());
-    let unshifted = span.value().minus(&shift);
+    let unshifted = span.value().minus(shift);
     counted
         .body
         .iter_mut()
@@ -50,11 +49,17 @@ fn shifted(mut counted: Loop, outer: &Span, factor: i32) -> Result<Vec<Node>> {
         .tile_end
         .map(|(end, name)| (end.substitute(span.counter, &unshifted), name));
     counted.span = Span {
-        first: span.first.plus(&shift),
-        last: span.last.plus(&shift),
+        first: span.first.plus(shift),
+        last: span.last.plus(shift),
         ..span
     };
-    counted.fits_var &= factor == 0;
+    counted.fits_var &= shift.as_constant() == Some(0);
+    counted
+}
+
+fn skewed(counted: Loop, outer: &Span, factor: i32) -> Result<Vec<Node>> {
+    let slope = i128::from(factor) * counted.span.step * outer.sign();
+    let counted = shifted(counted, &outer.value().times(slope));
     let origin = counted.origin.clone();
     let node = Node::Loop(counted);
     if node.any(&|inner| {

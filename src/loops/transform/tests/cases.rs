@@ -124,6 +124,11 @@ fn other_forms_of_those_faults_are_avoided() {
     );
 }
 
+#[test]
+fn blocks_panels_and_tiles_in_time_keep_the_result() {
+    check(include_str!("../../../../tests/cases/blocks.toml"), &["cc"]);
+}
+
 const PROGRAMS: &str = include_str!("../../../../tests/cases/programs.toml");
 
 #[test]

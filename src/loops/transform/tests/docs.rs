@@ -1,4 +1,4 @@
-//! The examples of `docs/transformations.md`: a C file, steps, and what comes of them.
+//! The examples of `docs/transformations.md` and `docs/blocking.md`: a C file, steps, and what comes of them.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -51,9 +51,11 @@ fn result(file: &str, example: &str) -> String {
     format!("c\n{}", &after[start.unwrap_or(0)..])
 }
 
-#[test]
-fn the_examples_in_the_manual_are_true() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/transformations.md");
+/// The page, once its examples are checked or rewritten.
+fn checked(name: &str) -> String {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("docs")
+        .join(name);
     let page = std::fs::read_to_string(&path).unwrap();
     let mut parts: Vec<String> = page.split("```").map(str::to_owned).collect();
     for at in 2..parts.len() {
@@ -66,12 +68,19 @@ fn the_examples_in_the_manual_are_true() {
     }
     let fresh = parts.join("```");
     if std::env::var_os("ITERCOMP_REFRESH").is_some() {
-        return std::fs::write(path, fresh).unwrap();
+        std::fs::write(path, &fresh).unwrap();
+        return fresh;
     }
     assert!(
         fresh == page,
         "an example is out of date: run this test with ITERCOMP_REFRESH=1, and read the difference"
     );
+    page
+}
+
+#[test]
+fn the_examples_in_the_manual_are_true() {
+    let page = ["transformations.md", "blocking.md"].map(checked).concat();
     for (kind, _) in crate::loops::transform::step::kinds() {
         assert!(
             page.contains(&format!("kind = \"{kind}\"")),

@@ -21,13 +21,18 @@ use crate::loops::transform::names::Catalogue;
 use crate::loops::transform::{Step, Transformer};
 
 /// `pad` gets only local arrays, as it would change the layout of the memory that is compared.
-const KINDS: [&str; 15] = [
+const KINDS: [&str; 20] = [
     "tile",
     "unroll",
     "unroll-and-jam",
     "interchange",
     "fuse",
     "distribute",
+    "register-block",
+    "time-tile",
+    "pack",
+    "tidy",
+    "shift",
     "skew",
     "peel",
     "split",
@@ -42,7 +47,7 @@ const VARIANTS_OF_A_NEST: usize = 10;
 const NESTS_IN_A_PROGRAM: u64 = 12;
 
 /// Larger variants take long to compile and show nothing new.
-const MOST_NODES: usize = 32;
+const MOST_NODES: usize = 48;
 
 /// For each kind: how often it changed the code, and how often it was refused as illegal.
 type Tally = BTreeMap<&'static str, (usize, usize)>;
@@ -88,6 +93,17 @@ fn random_step(random: &mut Pcg64, kind: &str, catalogue: &Catalogue) -> Step {
                 vec![own, next]
             }
         ),
+        "register-block" => format!(
+            "loops = {:?}\nsize = {}\nacross = '{own}'",
+            &line[1.min(line.len() - 1)..],
+            pick(random, &[2, 2, 3])
+        ),
+        "time-tile" => format!(
+            "loop = '{outer}'\nsize = {:?}",
+            &[small, pick(random, &[1, 3, 5]), 4][..pick(random, &[2, 2, 3])]
+        ),
+        "shift" => format!("loop = '{own}'\nby = {}", pick(random, &[1, 2, -1])),
+        "tidy" => String::new(),
         "fuse" => format!("loops = ['{own}', '{next}']"),
         "skew" => format!(
             "loop = '{own}'\nby = '{outer}'\nfactor = {}",
@@ -190,7 +206,7 @@ pub fn family(seed: u64, kind: Option<Kind>, tally: &mut Tally, spec: KernelSpec
         None => nests::kernel(&mut random),
     };
     let favourites: &[&str] = match kind {
-        None => &KINDS[..6],
+        None => &KINDS[..10],
         Some(Kind::Mathematics | Kind::Rounding) => &["specialize", "peel", "unroll"],
         Some(Kind::Clauses) => &["unroll", "tile", "split", "peel", "distribute"],
         Some(Kind::PerThread) => &["parallel"],
