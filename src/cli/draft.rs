@@ -142,6 +142,13 @@ fn moved_to(folder: &Path, mut spec: KernelSpec) -> Result<KernelSpec> {
     for file in spec.data.values_mut().filter_map(|data| data.file.as_mut()) {
         *file = way_to_file(file)?;
     }
+    for file in &mut spec.sources {
+        *file = if file.is_dir() {
+            way(file)?
+        } else {
+            way_to_file(file)?
+        };
+    }
     let source = way_to_file(&spec.source)?;
     let include: Vec<PathBuf> = spec
         .include

@@ -92,10 +92,13 @@ pub struct Changes {
     /// Change a key of the experiment, as in kernel.defines.N=64 or machine.l1d.ways=2
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// A further C file, object or library that holds what the kernel calls, or a folder of C files (repeatable)
+    #[arg(long = "source", value_name = "FILE")]
+    sources: Vec<PathBuf>,
     /// Take the source's compiler, flags, macros and folders from this compile_commands.json
     #[arg(long, value_name = "PATH")]
     compile_commands: Option<PathBuf>,
-    /// The compiler's flags, in place of the experiment's
+    /// The compiler's flags and libraries, in place of the experiment's
     #[arg(last = true, value_name = "FLAGS")]
     flags: Vec<String>,
 }
@@ -110,18 +113,22 @@ impl Changes {
             let name = path.map_or(name.clone(), |path| path.display().to_string());
             assigned("machine.base", name)
         });
-        let database = self.compile_commands.iter().map(|path| {
+        let absolute = |path: &PathBuf| {
             let path = std::path::absolute(path).unwrap_or(path.clone());
-            assigned("compiler.compile_commands", path.display().to_string())
-        });
+            path.display().to_string()
+        };
+        let database = (self.compile_commands.iter())
+            .map(|path| assigned("compiler.compile_commands", absolute(path)));
+        let sources = (self.sources.iter()).map(|path| assigned("kernel.sources+", absolute(path)));
         let flags = (!self.flags.is_empty()).then(|| {
             assigned(
                 "compiler.flags",
-                flags::anchored(&flags::of_code(&self.flags), Path::new(".")),
+                flags::anchored(&flags::of_code_and_inputs(&self.flags), Path::new(".")),
             )
         });
         base.chain(database)
             .chain(self.set.iter().cloned())
+            .chain(sources)
             .chain(flags)
             .collect()
     }

@@ -1,5 +1,6 @@
 //! The one call of a kernel that a simulated program makes, whatever its instruction set.
 
+use crate::lang::link::LinkInputs;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -11,11 +12,12 @@ pub const CALL_SYMBOL: &str = "itercomp_call";
 pub const EXIT_SYMBOL: &str = "itercomp_exit";
 
 /// Parts of the C library that need system calls, and so do nothing here: the maths library's
-/// handling of floating-point traps, of which none is ever enabled, and printing.
+/// handling of floating-point traps, of which none is ever enabled, printing, and clocks.
 #[rustfmt::skip]
-const IDLE_LIBRARY: [&str; 15] = [
+const IDLE_LIBRARY: [&str; 22] = [
     "__ieee_get_fp_control", "__ieee_set_fp_control", "__feraiseexcept", "feraiseexcept",
     "printf", "fprintf", "puts", "fputs", "putchar", "putc", "fputc", "fwrite", "fflush", "stdout", "stderr",
+    "clock", "clock_gettime", "getpid", "getrusage", "gettimeofday", "time", "times",
 ];
 
 /// Functions that do not return. The kernel has failed if it gets to one, so they are a trap.
@@ -41,7 +43,9 @@ pub struct Call {
     pub result: Option<u64>,
     /// File-scope variables with their addresses, in rising order.
     pub globals: Vec<(String, u64)>,
-    /// Those of them that the file does not define.
+    /// Those of them that the file defines. Another file may have a `static` one of the same name.
+    pub defined_here: Vec<String>,
+    /// Those that no file defines.
     pub declared_only: Vec<String>,
     /// The end of those and of the arguments' arrays. All other data comes after it.
     pub data_end: u64,
@@ -49,6 +53,8 @@ pub struct Call {
     pub constants_end: u64,
     /// Functions of other files, such as a timer's, that are to return zero at once.
     pub idle_functions: Vec<String>,
+    /// The other files that it needs, which lie in the folder of the build, and its libraries.
+    pub linked: LinkInputs,
     /// How many times the kernel is called: none where only the `init` function runs.
     pub times: usize,
     /// If it is to run on a real board, the user's C files that set that up.
@@ -82,7 +88,9 @@ impl Call {
     pub(super) fn stand_ins(&self, directives: &str, return_zero: &str, trap: &str) -> String {
         let mut names = BTreeSet::from(IDLE_LIBRARY);
         names.extend(self.idle_functions.iter().map(String::as_str));
-        names.retain(|name| !FATAL_LIBRARY.contains(name));
+        names.retain(|name| {
+            !FATAL_LIBRARY.contains(name) && !self.declared_only.iter().any(|own| own == name)
+        });
         let label = |name| format!(".weak {name}\n.type {name}, %function\n{name}:\n");
         let idle: String = names.into_iter().map(label).collect();
         let fatal = FATAL_LIBRARY.map(label).concat();
@@ -103,7 +111,11 @@ impl Call {
             let sections = ["bss", "sbss", "data", "sdata", "rodata", "srodata"]
                 .map(|kind| format!(".{kind}.{name}"))
                 .join(" ");
-            format!("  .array.{name} {address:#x} : {{ KEEP(*({sections})) }}\n")
+            let files = match self.defined_here.contains(name) {
+                true => "EXCLUDE_FILE(linked-*.o) *",
+                false => "*",
+            };
+            format!("  .array.{name} {address:#x} : {{ KEEP({files}({sections})) }}\n")
         };
         self.globals.iter().map(place).collect()
     }

@@ -12,9 +12,8 @@ use crate::hardware::machine::Target;
 use crate::hardware::micro::Chip;
 use crate::lang::flags::grouped;
 
-/// An `inline` function gets a body of its own, as no other file could give it one.
 /// The sections let the linker place each array, and drop the file's other functions.
-const FLAGS: [&str; 3] = ["-fgnu89-inline", "-fdata-sections", "-ffunction-sections"];
+const FLAGS: [&str; 2] = ["-fdata-sections", "-ffunction-sections"];
 const STANDALONE: [&str; 2] = ["-nostdlib", "-static"];
 /// Under an operating system, loops stay loops, as with the reference's `-ffreestanding`, but `fabs`
 /// and its like are inlined.
@@ -131,12 +130,14 @@ impl Compiler {
             let objects = self.objects(folder, call, flags, configure)?;
             self.bare_link(flags)
                 .args(objects)
+                .args(&call.linked.objects)
                 .arg("start.s")
                 .args(LINK)
         } else {
             let compile = configure(self.compile(folder, flags));
             let partial = compile.args(STANDALONE).args(PARTIAL_LINK);
-            partial.args(["harness.c", "-o", "kernel.o"]).run_ok()?;
+            let partial = partial.arg("harness.c").args(&call.linked.objects);
+            partial.args(["-o", "kernel.o"]).run_ok()?;
             let linker = Tool::new(&self.linker.path).args(&self.linker.flags);
             linker
                 .args(flags)
@@ -144,9 +145,11 @@ impl Compiler {
                 .args(LINK)
                 .arg("-lgcc_eh")
         };
-        let link = link
-            .args(STANDALONE)
-            .args(["-Wl,--end-group", "-o", EXECUTABLE_FILE]);
+        let link = link.args(&call.linked.libraries).args(STANDALONE).args([
+            "-Wl,--end-group",
+            "-o",
+            EXECUTABLE_FILE,
+        ]);
         configure(link.dir(folder)).run_ok()?;
         let mut built =
             Executable::parse(&files::read(&folder.join(EXECUTABLE_FILE))?, call.times > 0)?;
@@ -229,7 +232,8 @@ impl Compiler {
         self.isa.toolchain().bare_target.is_some()
     }
 
-    fn compile(&self, folder: &Path, flags: &[String]) -> Tool {
+    /// The compiler with our flags and the user's, to be run in `folder`.
+    pub fn compile(&self, folder: &Path, flags: &[String]) -> Tool {
         let (path, own) = (self.path(), self.flags_before(flags));
         let kind = if self.is_bare() { "-w" } else { HOSTED };
         let tool = Tool::new(path).dir(folder).args(own).args(FLAGS).arg(kind);

@@ -1,6 +1,6 @@
 //! Reading how a file is compiled from a compilation database, `compile_commands.json`.
 
-use super::flags;
+use super::{KernelSpec, flags};
 use crate::base::files;
 use crate::{Error, Result};
 use serde::Deserialize;
@@ -28,47 +28,92 @@ struct Entry {
     command: Option<String>,
 }
 
+/// A `compile_commands.json`.
+pub struct Database {
+    path: PathBuf,
+    entries: Vec<Entry>,
+}
+
 impl CompileCommand {
     /// The first entry for `source` in `database`, which is the file or the folder that holds it.
     pub fn find(database: &Path, source: &Path) -> Result<Self> {
-        let path = match database.is_dir() {
-            true => database.join("compile_commands.json"),
-            false => database.to_owned(),
+        Database::read(database)?.command(source)
+    }
+
+    /// Its flags, but for the macros that the experiment's `defines` replace.
+    pub fn flags_for(&self, spec: &KernelSpec) -> Vec<String> {
+        let is_kept = |group: &&[String]| {
+            flags::macro_of(group).is_none_or(|name| !spec.defines.contains_key(name))
         };
-        let fault = |why: String| Error::input(why).at(path.display());
+        let kept = flags::grouped(&self.flags).filter(is_kept);
+        kept.flatten().cloned().collect()
+    }
+}
+
+impl Database {
+    /// Reads the file, or the one in this folder.
+    pub fn read(place: &Path) -> Result<Self> {
+        let path = match place.is_dir() {
+            true => place.join("compile_commands.json"),
+            false => place.to_owned(),
+        };
         let text = files::read_text(&path)?;
-        let entries: Vec<Entry> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|cause| fault(format!("it is not a compilation database: {cause}")))?;
+        let entries =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
+                Error::input(format!("it is not a compilation database: {cause}"))
+                    .at(path.display())
+            })?;
+        Ok(Self { path, entries })
+    }
+
+    /// The files of its entries, as far as they exist.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        (self.entries.iter()).filter_map(|entry| self.file(entry).canonicalize().ok())
+    }
+
+    pub fn has(&self, source: &Path) -> bool {
+        self.entry(source).is_some()
+    }
+
+    /// How the first entry for `source` compiles it.
+    pub fn command(&self, source: &Path) -> Result<CompileCommand> {
         let wanted = source
             .canonicalize()
             .map_err(|cause| Error::file("read", source, cause))?;
-        let folder = |entry: &Entry| files::folder_of(&path).join(&entry.directory);
-        let file = |entry: &Entry| folder(entry).join(&entry.file);
-        let namesakes = || {
-            entries.iter().filter(|entry| {
-                [source, &wanted]
-                    .iter()
-                    .any(|path| path.file_name() == entry.file.file_name())
-            })
-        };
-        let is_wanted =
-            |entry: &&Entry| file(entry).canonicalize().is_ok_and(|file| file == wanted);
-        if let Some(entry) = namesakes().find(is_wanted) {
-            return entry
-                .read(&folder(entry))
-                .map_err(|error| error.at(path.display()));
+        if let Some(entry) = self.entry(source) {
+            let read = entry.read(&self.folder(entry));
+            return read.map_err(|error| error.at(self.path.display()));
         }
-        let advice = match namesakes().next() {
+        let advice = match self.namesakes(source).next() {
             Some(entry) => format!(
                 ", only for {}; name that file, or make the database again if the project has moved",
-                file(entry).display()
+                self.file(entry).display()
             ),
             None => "; name a file that the build compiles, or give the flags yourself".to_owned(),
         };
-        Err(fault(format!(
-            "it has no entry for {}{advice}",
-            wanted.display()
-        )))
+        let message = format!("it has no entry for {}{advice}", wanted.display());
+        Err(Error::input(message).at(self.path.display()))
+    }
+
+    fn entry(&self, source: &Path) -> Option<&Entry> {
+        (self.namesakes(source)).find(|entry| files::are_same(&self.file(entry), source))
+    }
+
+    /// The entries whose file has the name of `source`, or of what that links to.
+    fn namesakes(&self, source: &Path) -> impl Iterator<Item = &Entry> {
+        let names = [source.to_owned(), source.canonicalize().unwrap_or_default()];
+        let is_alike = move |entry: &&Entry| {
+            (names.iter()).any(|path| path.file_name() == entry.file.file_name())
+        };
+        self.entries.iter().filter(is_alike)
+    }
+
+    fn folder(&self, entry: &Entry) -> PathBuf {
+        files::folder_of(&self.path).join(&entry.directory)
+    }
+
+    fn file(&self, entry: &Entry) -> PathBuf {
+        self.folder(entry).join(&entry.file)
     }
 }
 

@@ -1,10 +1,12 @@
 //! Sorting a C compiler's flags by what they are for.
 
-use std::path::Path;
+use crate::base::files;
+use std::path::{Path, PathBuf};
 
 /// Flags that name a file or a folder to read, in the next argument or joined to them.
-const PATHS: [&str; 13] = [
+const PATHS: [&str; 14] = [
     "-I",
+    "-L",
     "-iquote",
     "-isystem",
     "-idirafter",
@@ -165,6 +167,59 @@ pub fn of_code(flags: &[String]) -> Vec<String> {
     kept(flags, |flag| flag.starts_with('-') && !is_beside(flag))
 }
 
+/// [`of_code`], and the libraries and further files.
+pub fn of_code_and_inputs(flags: &[String]) -> Vec<String> {
+    kept(flags, |flag| {
+        flag.starts_with('-') && !is_beside(flag) || names_library(flag) || is_input(flag)
+    })
+}
+
+/// The flags that name libraries, or where they are.
+pub fn of_libraries(flags: &[String]) -> Vec<String> {
+    kept(flags, names_library)
+}
+
+fn names_library(flag: &str) -> bool {
+    starts_with_any(flag, &["-l", "-L", "-Wl,-rpath"])
+}
+
+/// The sources, objects and libraries that are named by their paths, and the other flags.
+pub fn split_inputs(flags: &[String]) -> (Vec<String>, Vec<String>) {
+    (kept(flags, is_input), kept(flags, |flag| !is_input(flag)))
+}
+
+fn is_input(word: &str) -> bool {
+    let path = Path::new(word);
+    !word.starts_with(['-', '@'])
+        && (is_library(path) || files::has_extension(path, &["c", "s", "o"]))
+}
+
+pub fn is_library(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    files::has_extension(path, &["a", "so"]) || name.contains(".so.")
+}
+
+/// The files of the libraries that are named by a path, or lie in a folder that the flags name.
+pub fn library_files(flags: &[String]) -> Vec<PathBuf> {
+    let joined: Vec<String> = grouped(flags).map(<[String]>::concat).collect();
+    let after = |start| {
+        joined
+            .iter()
+            .filter_map(move |flag| flag.strip_prefix(start))
+    };
+    let names = |name: &str| match name.strip_prefix(':') {
+        Some(whole) => vec![whole.to_owned()],
+        None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
+    };
+    let within = |name: String| after("-L").map(move |folder| Path::new(folder).join(&name));
+    let sought = after("-l").flat_map(names).flat_map(within);
+    let named = joined
+        .iter()
+        .filter(|word| is_input(word))
+        .map(PathBuf::from);
+    named.chain(sought).filter(|path| path.is_file()).collect()
+}
+
 fn is_beside(flag: &str) -> bool {
     starts_with_any(flag, &BESIDE) || BESIDE_WHOLE.contains(&flag)
 }
@@ -216,6 +271,7 @@ pub fn anchored(flags: &[String], folder: &Path) -> Vec<String> {
             (Some(start), [flag]) => {
                 vec![format!("{start}{}", anchor(start, &flag[start.len()..]))]
             }
+            (None, [file]) if is_input(file) => vec![anchor("", file)],
             _ => group.to_vec(),
         }
     };

@@ -4,7 +4,9 @@ pub mod c;
 mod comment;
 mod compile_commands;
 pub mod flags;
+pub mod foreign;
 pub mod harness;
+pub mod link;
 mod spec;
 mod target;
 
@@ -13,9 +15,10 @@ pub use spec::{DataSpec, KernelSpec, Literal};
 pub use target::Target;
 
 use crate::Result;
-use crate::loops::ir::{Constant, Expr, Function, Kernel, Var, VarId};
+use crate::loops::ir::{Constant, Expr, Function, Kernel, Type, Var, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// A kernel in some language, read and analysed.
 pub trait Source: Send + Sync {
@@ -106,6 +109,12 @@ pub struct Inputs {
     pub idle_calls: Vec<String>,
     /// The globals that the file declares but does not define.
     pub undefined: FxHashSet<VarId>,
+    /// What those of `idle_calls` return that give neither an integer nor nothing.
+    pub idle_results: BTreeMap<String, Type>,
+    /// The first bytes of the globals that another file defines with an initialiser.
+    pub initial: FxHashMap<VarId, Arc<[u8]>>,
+    /// The other files and the libraries that it needs.
+    pub linked: Arc<link::Linked>,
 }
 
 /// What one parameter of the `init` function is given.

@@ -12,6 +12,9 @@ use std::path::{Path, PathBuf};
 pub struct KernelSpec {
     /// The C file.
     pub source: PathBuf,
+    /// Further C files, objects and libraries that hold what the kernel calls, or folders of C files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<PathBuf>,
     /// The function's name. Optional where only one function is a candidate.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
@@ -56,6 +59,12 @@ pub struct KernelSpec {
     /// More flags that the file is compiled with.
     #[serde(skip)]
     pub flags: Vec<String>,
+    /// The flags that name libraries to link it with.
+    #[serde(skip)]
+    pub libraries: Vec<String>,
+    /// A compilation database, whose other files may hold what the kernel calls.
+    #[serde(skip)]
+    pub database: Option<PathBuf>,
     /// What it is compiled for.
     #[serde(skip)]
     pub target: super::Target,

@@ -1,7 +1,7 @@
 //! From a variant to an executable for the simulated machine, with its input laid out in memory.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use crate::hardware::machine::Target;
 use crate::hardware::{Device, sim};
 use crate::isa::{self, Argument, Call, Executable, Job, Simulated, firmware};
 use crate::lang::harness::{Driver, Layout, Object, Workload};
+use crate::lang::link::{LinkInputs, Linked};
 use crate::loops::ir::{Constant, FloatType, Kernel, Storage, Type, Var};
 
 /// What the remembered executables may take together.
@@ -154,6 +155,11 @@ impl<'a> Cross<'a> {
             .and(script);
         let executable = EXECUTABLES.try_get(key.and(format!("{call:?}{tools:?}")), |_| {
             let (folder, configure) = (files::scratch()?, |tool| self.configure(tool));
+            let linked = &workload.source().inputs().linked;
+            let call = Call {
+                linked: self.link_inputs(linked, &compiler, &flags, folder.path())?,
+                ..call
+            };
             let built = compiler.build(
                 folder.path(),
                 &source,
@@ -162,7 +168,7 @@ impl<'a> Cross<'a> {
                 &flags,
                 &configure,
             );
-            built.map(Arc::new)
+            built.map(Arc::new).map_err(|error| linked.explain(error))
         })?;
         check_alignment(driver, &executable)?;
         let input = |object| {
@@ -173,6 +179,27 @@ impl<'a> Cross<'a> {
         };
         let inputs = placed(&driver.layout).map(input).collect::<Result<_>>()?;
         Ok(Built { executable, inputs })
+    }
+
+    /// A microcontroller's compiler has read the kernel, and so has made the other files' objects already.
+    fn link_inputs(
+        &self,
+        linked: &Linked,
+        compiler: &isa::Compiler,
+        flags: &[String],
+        folder: &Path,
+    ) -> Result<LinkInputs> {
+        if self.machine.chip().is_some() {
+            return linked.inputs(folder);
+        }
+        let name = format!(
+            "{:?}",
+            (compiler.path(), compiler.flags(), self.environment)
+        );
+        // A `static` array's section could be taken for that of the kernel's array with the same name.
+        let apart = ["-fno-data-sections".to_owned()];
+        let tool = || self.configure(compiler.compile(folder, &apart));
+        linked.inputs_by(&name, &tool, flags, folder)
     }
 
     pub fn simulate(&self, built: &Built, options: &sim::Options) -> Result<Simulated> {
@@ -250,7 +277,7 @@ fn is_global(object: &Object) -> bool {
 }
 
 /// A function's `static` variable has no name outside it, so it stays where the linker puts it.
-fn placed(layout: &Layout) -> impl Iterator<Item = &Object> {
+fn placed(layout: &Layout) -> impl Iterator<Item = &Object> + Clone {
     let all = layout.all();
     all.filter(|object| object.var.storage != Storage::LocalStatic)
 }
@@ -261,7 +288,10 @@ fn call(driver: &Driver, kernel: &Kernel, times: usize) -> Call {
     let undefined = &driver.workload.source().inputs().undefined;
     let declared_only =
         placed(layout).filter(|own| is_global(own) && undefined.contains(&own.var.id));
+    let linked = &driver.workload.source().inputs().linked;
+    let names = globals.clone().map(|own| own.var.name.to_string());
     Call {
+        defined_here: names.filter(|name| linked.own.contains(name)).collect(),
         declared_only: declared_only.map(|own| own.var.name.to_string()).collect(),
         function: kernel.name.to_string(),
         globals: globals

@@ -10,6 +10,7 @@ use crate::base::files;
 use crate::base::key::Key;
 use crate::base::toolchain::{self, Invocation, Tool};
 use crate::lang::harness::Driver;
+use crate::lang::link::Linked;
 
 pub const SOURCE_FILE: &str = "harness.c";
 pub const DATA_FILE: &str = "input.bin";
@@ -80,6 +81,21 @@ pub fn compiler(setup: &Setup) -> Result<Invocation> {
 /// Writes [`SOURCE_FILE`] and [`DATA_FILE`]. The source is the variant's file, then the functions
 /// `itercomp_load(path)` and `itercomp_call()`, then `rest`. Gives the flags that must follow its name.
 pub fn write_program(variant: &Variant, rest: &str, folder: &Path) -> Result<Vec<String>> {
+    let (setup, flags) = (variant.setup(), write_own_part(variant, rest, folder)?);
+    Ok([link_inputs(setup, setup.linked(), folder)?, flags].concat())
+}
+
+/// Compiles other files into `folder` as the kernel's is compiled, and gives what a linker needs of them.
+pub fn link_inputs(setup: &Setup, linked: &Linked, folder: &Path) -> Result<Vec<String>> {
+    let compiler = compiler(setup)?;
+    let name = format!("{compiler:?} {:?}", setup.environment);
+    let tool = || Tool::new(&compiler).envs(&setup.environment);
+    let flags = setup.compiler.flags_after(setup.preprocessor_flags());
+    Ok(linked.inputs_by(&name, &tool, &flags, folder)?.all())
+}
+
+/// [`write_program`], without the other files that the kernel needs.
+pub fn write_own_part(variant: &Variant, rest: &str, folder: &Path) -> Result<Vec<String>> {
     let driver = Driver::new(&variant.setup().workload, &variant.kernel)?;
     let program = driver.workload.source().program(&variant.kernel, &driver)?;
     files::write(

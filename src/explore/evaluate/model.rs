@@ -161,7 +161,9 @@ impl Evaluator for Model {
 
     fn remarks(&self, setup: &Setup) -> Vec<String> {
         let own = &setup.compiler;
-        if own.program.is_none() && crate::lang::flags::of_meaning(&own.flags) == own.flags {
+        if own.program.is_none()
+            && crate::lang::flags::of_meaning(&own.flags) == crate::lang::flags::of_code(&own.flags)
+        {
             return Vec::new();
         }
         vec![

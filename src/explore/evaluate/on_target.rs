@@ -31,6 +31,10 @@ impl Platform {
             Some(chip) => self.target(chip)?,
             None => self.host()?,
         };
+        spec.sources
+            .extend(self.compiler.inputs.iter().map(Into::into));
+        spec.libraries = flags::of_libraries(&self.compiler.flags);
+        spec.database.clone_from(&self.compiler.compile_commands);
         // As in every build, the user's flags have the last word.
         for name in flags::grouped(&self.compiler.flags).filter_map(flags::macro_of) {
             spec.defines.remove(name);
@@ -48,6 +52,8 @@ impl Platform {
         (
             &self.compiler.program,
             flags::of_meaning_and_target(&self.compiler.flags),
+            flags::of_libraries(&self.compiler.flags),
+            (&self.compiler.inputs, &self.compiler.compile_commands),
         )
     }
 
@@ -57,6 +63,7 @@ impl Platform {
             program,
             flags: given,
             compile_commands,
+            ..
         } = &self.compiler;
         let own = Target {
             compiler: program.clone(),

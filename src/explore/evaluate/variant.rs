@@ -4,6 +4,7 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::hardware::Device;
 use crate::lang::harness::Workload;
+use crate::lang::link::Linked;
 use crate::lang::{CompileCommand, KernelSpec, flags};
 use crate::loops::ir::Kernel;
 use serde::{Deserialize, Serialize};
@@ -27,26 +28,20 @@ pub struct Compiler {
     /// flags that come before `flags`.
     #[serde(default, skip_serializing)]
     pub compile_commands: Option<PathBuf>,
+    /// The sources, objects and libraries that stood among the flags.
+    #[serde(skip)]
+    pub inputs: Vec<String>,
 }
 
 impl Compiler {
     /// With what the compilation database says of the kernel's file. Its `defines` replace the database's.
     pub fn completed(mut self, spec: &KernelSpec) -> Result<Self> {
-        self.flags = flags::anchored(&self.flags, &spec.base);
+        (self.inputs, self.flags) = flags::split_inputs(&flags::anchored(&self.flags, &spec.base));
         let Some(database) = &self.compile_commands else {
             return Ok(self);
         };
         let found = CompileCommand::find(&spec.resolve(database), &spec.resolve(&spec.source))?;
-        let is_kept = |group: &&[String]| {
-            flags::macro_of(group).is_none_or(|name| !spec.defines.contains_key(name))
-        };
-        self.flags.splice(
-            ..0,
-            flags::grouped(&found.flags)
-                .filter(is_kept)
-                .flatten()
-                .cloned(),
-        );
+        self.flags.splice(..0, found.flags_for(spec));
         self.program.get_or_insert(found.compiler);
         Ok(self)
     }
@@ -76,6 +71,11 @@ impl Setup {
     /// The `-D` and `-I` flags that any compiler needs for a variant's C.
     pub fn preprocessor_flags(&self) -> Vec<String> {
         self.workload.source().spec().compiler_flags()
+    }
+
+    /// The other files and the libraries that the kernel needs.
+    pub(crate) fn linked(&self) -> &Linked {
+        &self.workload.source().inputs().linked
     }
 
     /// The experiment's `[compiler] flags`.

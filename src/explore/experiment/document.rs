@@ -35,6 +35,9 @@ impl Entry {
 impl Document {
     pub fn parse(path: &Path, text: String) -> Result<(Self, toml::Table)> {
         let located = |error: toml::de::Error| {
+            if let Some(why) = crate::lang::foreign::not_an_experiment(path, &text) {
+                return Error::input(why).at(path.display());
+            }
             located::error(
                 path,
                 &text,

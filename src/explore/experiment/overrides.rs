@@ -3,7 +3,7 @@
 use crate::base::error::{Error, Result};
 use toml::{Table, Value};
 
-/// Changes one key, and returns the way to it. The value is TOML, or else text.
+/// Changes one key, and returns the way to it. The value is TOML, or else text. `key+=value` adds to a list.
 pub fn apply(root: &mut Table, assignment: &str) -> Result<Vec<String>> {
     let wrong = |reason: String| Error::input(format!("--set {assignment}: {reason}"));
     let (key, text) = assignment
@@ -16,12 +16,18 @@ pub fn apply(root: &mut Table, assignment: &str) -> Result<Vec<String>> {
         }
         Err(_) => text.into(),
     };
-    let path = full_path(root, key.trim());
+    let path = full_path(root, key.trim_end_matches('+').trim());
     let mut whole = Value::Table(std::mem::take(root));
-    *path
+    let place = (path
         .iter()
-        .try_fold(&mut whole, |parent, name| child(parent, name))
-        .map_err(wrong)? = value;
+        .try_fold(&mut whole, |parent, name| child(parent, name)))
+    .map_err(wrong)?;
+    match (place, value) {
+        (Value::Array(items), Value::Array(more)) if key.ends_with('+') => items.extend(more),
+        (Value::Array(items), one) if key.ends_with('+') => items.push(one),
+        (place, one) if key.ends_with('+') && !one.is_array() => *place = vec![one].into(),
+        (place, value) => *place = value,
+    }
     *root = whole.try_into().expect("the root stays a table");
     Ok(path)
 }

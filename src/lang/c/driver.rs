@@ -60,8 +60,11 @@ pub fn bare_call(driver: &Driver, is_init: bool) -> String {
         // The kernel is to return to code beside it, not to the start-up code in another memory.
         None => call(driver, " __asm__ volatile(\"\");"),
     };
+    // The start-up code's stand-ins set only the registers of integers.
+    let results = driver.workload.source().inputs().idle_results.iter();
+    let idle: String = results.map(|(name, returns)| idle(name, returns)).collect();
     format!(
-        "\n#line 1 \"itercomp-driver.c\"\n{}#define itercomp_main main\n#define itercomp_arena ((char *){:#x}u)\n{call}",
+        "\n#line 1 \"itercomp-driver.c\"\n{}{idle}#define itercomp_main main\n#define itercomp_arena ((char *){:#x}u)\n{call}",
         undefine(driver),
         driver.layout.start
     )
@@ -88,7 +91,6 @@ pub fn flags(driver: &Driver, source: &[u8], has_openmp: bool) -> Vec<String> {
     flags.extend(
         [
             "-w",
-            "-fgnu89-inline",
             "-ffunction-sections",
             "-fdata-sections",
             drop_unused,
@@ -122,9 +124,17 @@ fn stand_ins(driver: &Driver) -> String {
         .ok();
     }
     for name in &inputs.idle_calls {
-        writeln!(text, "long itercomp_idle_{name}(void) {{ return 0; }}\n#pragma weak {name} = itercomp_idle_{name}").ok();
+        text += &idle(name, inputs.idle_results.get(name).unwrap_or(&Type::LONG));
     }
     text
+}
+
+/// A function that gives zero, unless the link finds a real one.
+fn idle(name: &str, returns: &Type) -> String {
+    format!(
+        "{returns} itercomp_idle_{name}(void) {{ static {returns} itercomp_zero; return itercomp_zero; }}\n\
+         #pragma weak {name} = itercomp_idle_{name}\n"
+    )
 }
 
 /// The globals in `untouched` are not loaded.

@@ -5,10 +5,12 @@ use super::parse::{self, Item, Parsed};
 use super::preprocess::{self, Expanded, Home};
 use super::surroundings::Symbols;
 use crate::base::error::suggestion;
+use crate::lang::link::Linked;
 use crate::lang::{KernelSpec, Literal};
 use crate::loops::ir::DataModel;
 use crate::{Error, Result};
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 /// A C file that the target's compiler accepts.
 #[derive(Debug)]
@@ -21,6 +23,36 @@ pub struct File {
     pub map: SourceMap,
     pub symbols: Symbols,
     pub model: DataModel,
+    pub others: Arc<Others>,
+}
+
+/// The other files that a kernel needs. Each is read when a function of it is asked for.
+#[derive(Debug, Default)]
+pub struct Others {
+    pub linked: Arc<Linked>,
+    spec: KernelSpec,
+    files: Vec<OnceLock<Option<File>>>,
+}
+
+impl Others {
+    pub fn new(spec: &KernelSpec, linked: Linked) -> Self {
+        Self {
+            files: linked.units.iter().map(|_| OnceLock::new()).collect(),
+            linked: Arc::new(linked),
+            spec: spec.clone(),
+        }
+    }
+
+    /// The C file that defines `name`, and its number, unless it cannot be read.
+    pub fn defining(&self, name: &str) -> Option<(usize, &File)> {
+        let number = self.linked.definer(name)?;
+        let unit = Some(&self.linked.units[number]).filter(|unit| unit.is_c())?;
+        let read = || {
+            let spec = unit.spec(&self.spec);
+            File::new(&spec, preprocess::read(&spec).ok()?).ok()
+        };
+        Some((number, self.files[number].get_or_init(read).as_ref()?))
+    }
 }
 
 impl File {
@@ -38,6 +70,7 @@ impl File {
             expanded,
             map,
             model: super::probe::data_model(spec)?,
+            others: Arc::default(),
         })
     }
 

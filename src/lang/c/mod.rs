@@ -8,6 +8,7 @@ pub mod lex;
 mod lower;
 mod macros;
 mod map;
+mod names;
 mod outline;
 mod parse;
 mod pins;
@@ -24,10 +25,12 @@ mod tests;
 pub use functions::{FileFunction, functions};
 
 use super::harness::{Driver, Program, Sight, Timed};
+use super::link::Linked;
 use super::{Inputs, KernelSpec, Source};
 use crate::base::key::Key;
 use crate::loops::ir::Kernel;
 use crate::{Error, Result};
+use std::sync::Arc;
 
 /// lang-c and its trees recurse once for each operator of a long expression.
 const STACK_BYTES: usize = 512 << 20;
@@ -40,6 +43,8 @@ pub struct CSource {
     outline: outline::Outline,
     expansion: String,
     fingerprint: String,
+    /// What follows the file in a program.
+    ending: String,
 }
 
 impl CSource {
@@ -53,11 +58,15 @@ impl CSource {
         let work = || {
             let mut file = file::File::new(spec, bytes)?;
             file.check_defines(spec)?;
+            let linked = link(&file, spec)?;
+            let (ending, linked_key) = (names::external_definitions(&file, &linked), linked.key);
+            file.others = Arc::new(file::Others::new(spec, linked));
             let analysis = lower::analyse(&file, spec)?;
-            let outline = outline::Outline::of(&file, &analysis.kernel.name, &[]);
+            let reached: Vec<_> = file.others.linked.own.iter().cloned().collect();
+            let outline = outline::Outline::of(&file, &analysis.kernel.name, &reached);
             file.parsed.items.clear();
             let words = file.expanded.words(0..file.expanded.tokens.len());
-            let expansion = Key::of_all(words).to_string();
+            let expansion = (linked_key.into_iter().fold(Key::of_all(words), Key::and)).to_string();
             let fingerprint = fingerprint(&expansion, &analysis.kernel);
             Ok(Self {
                 spec: KernelSpec {
@@ -69,6 +78,7 @@ impl CSource {
                 outline,
                 expansion,
                 fingerprint,
+                ending,
             })
         };
         std::thread::scope(|scope| {
@@ -109,16 +119,17 @@ impl Source for CSource {
     }
 
     fn render_embedded(&self, variant: &Kernel) -> Result<Vec<u8>> {
-        Ok(preprocess::named(&self.spec, &self.render(variant)?))
+        let text = preprocess::named(&self.spec, &self.render(variant)?);
+        Ok([&text, self.ending.as_bytes()].concat())
     }
 
     fn bare_program(&self, variant: &Kernel, driver: &Driver, is_init: bool) -> Result<Vec<u8>> {
         let call = driver::bare_call(driver, is_init);
-        Ok([self.render_embedded(variant)?, call.into_bytes()].concat())
+        Ok([self.reached_part(variant)?, call.into_bytes()].concat())
     }
 
     fn program(&self, variant: &Kernel, driver: &Driver) -> Result<Program> {
-        let text = self.render_embedded(variant)?;
+        let text = self.reached_part(variant)?;
         Ok(driver::program(driver, &text, self.has_openmp()))
     }
 
@@ -129,7 +140,7 @@ impl Source for CSource {
     }
 
     fn timed_program(&self, variant: &Kernel, driver: &Driver, sight: &Sight) -> Result<Timed> {
-        let text = (self.outline).without_spare(&self.file, &self.render_embedded(variant)?);
+        let text = self.reached_part(variant)?;
         Ok(driver::timed::program(
             driver,
             &text,
@@ -153,11 +164,15 @@ impl CSource {
         definitions.next().is_some()
     }
 
+    /// The file with `variant` in it, such that no code is made for the functions that are never reached.
+    fn reached_part(&self, variant: &Kernel) -> Result<Vec<u8>> {
+        Ok((self.outline).without_spare(&self.file, &self.render_embedded(variant)?))
+    }
+
     /// The whole file as the user builds it, with `code` first in `variant`.
     fn starting_with(&self, variant: &Kernel, driver: &Driver, code: &str) -> Result<Program> {
         let text = self.render_embedded(variant)?;
-        let mut flags = driver::flags(driver, &text, self.has_openmp());
-        flags.retain(|flag| flag != "-fgnu89-inline");
+        let flags = driver::flags(driver, &text, self.has_openmp());
         let text = self.outline.starting_with(&self.file, &text, code);
         let lacking = || Error::input("a macro makes the kernel's opening brace");
         Ok(Program {
@@ -165,6 +180,15 @@ impl CSource {
             flags,
         })
     }
+}
+
+/// What the kernel and the `init` function need of other files.
+fn link(file: &file::File, spec: &KernelSpec) -> Result<Linked> {
+    let kernel = file
+        .kernel(spec)?
+        .function_name(&file.expanded, &file.parsed.hidden);
+    let roots: Vec<&str> = kernel.into_iter().chain(spec.init.as_deref()).collect();
+    names::Names::of(file).link(spec, &roots)
 }
 
 fn fingerprint(expansion: &str, kernel: &Kernel) -> String {

@@ -26,7 +26,7 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// `wanted` are the words of the other files of the program.
+    /// `wanted` are the functions that the `init` function and other files lead to.
     pub fn of(file: &File, kernel: &str, wanted: &[String]) -> Self {
         let (text, items) = (&file.expanded, &file.parsed.items);
         let functions: FxHashMap<&str, &Item> = file.functions().collect();
@@ -131,8 +131,6 @@ fn needed<'a>(
     };
     let roots = file.parsed.items.iter().filter(is_root).flat_map(words);
     let named = wanted.iter().chain(&file.symbols.aliased).map(|it| &**it);
-    // The harness has its own `main`.
-    let named = named.filter(|name| *name != "main");
     let mut open: Vec<&str> = roots.chain(named).chain([kernel]).collect();
     let mut needed = FxHashSet::default();
     while let Some(word) = open.pop() {

@@ -68,6 +68,17 @@ pub struct Parsed {
 }
 
 impl Item {
+    /// One with no tokens.
+    pub fn empty() -> Self {
+        Self {
+            tokens: 0..0,
+            body: None,
+            home: Home::Source,
+            tree: Err(String::new()),
+            starts: Vec::new(),
+        }
+    }
+
     /// The tokens under a span of its tree.
     pub fn tokens_of(&self, span: Span) -> Range<usize> {
         let position = |offset| self.tokens.start + self.starts.partition_point(|&at| at < offset);

@@ -78,6 +78,9 @@ pub fn compile(spec: &KernelSpec, text: &[u8], flags: &[&str]) -> Result<Vec<u8>
     if output.status.success() {
         return Ok(output.stdout);
     }
+    if let Some(why) = crate::lang::foreign::about_cpp(&spec.source) {
+        return Err(Error::input(why).at(spec.source.display()));
+    }
     let said = output.stderr_text();
     let Some(first) = said.lines().find(|line| line.contains("error: ")) else {
         return Err(Error::input(format!(

@@ -28,11 +28,19 @@ impl Outcome {
     }
 }
 
-/// The first difference between what the original and a variant left behind, however they were run.
+/// Where two runs differ.
+pub struct Difference {
+    /// The array, the member or the variable.
+    pub name: String,
+    /// Its first element that differs, as "`A[2][3]` is 1.5, not 2.5".
+    pub message: String,
+}
+
+/// All that differs between what the original and a variant left behind, however they were run.
 pub fn outcomes(
     (original, expected): (&Driver, &Outcome),
     (driver, found): (&Driver, &Outcome),
-) -> Option<String> {
+) -> Vec<Difference> {
     let workload = original.workload;
     let (kernel, spec) = (workload.source().kernel(), workload.source().spec());
     let tolerance = if spec.reassociate {
@@ -40,27 +48,29 @@ pub fn outcomes(
     } else {
         Tolerance::Exact
     };
+    let is_laid_alike = original.layout == driver.layout;
     let in_memory = original
         .layout
         .objects
         .iter()
         .zip(&driver.layout.objects)
-        .find_map(|(old, new)| {
+        .filter(|(old, _)| {
+            // Padding moves what a pointer in memory leads to.
+            is_laid_alike || workload.memory.pointers(old.region).is_empty()
+        })
+        .flat_map(|(old, new)| {
             let name = &workload.memory.regions[old.region].name;
             let found = reshaped(found.of(new), &new.ty, &old.ty);
-            // Padding moves what a pointer in memory leads to.
-            let is_comparable =
-                original.layout == driver.layout || workload.memory.pointers(old.region).is_empty();
-            difference(name, &old.ty, expected.of(old), &found, tolerance).filter(|_| is_comparable)
+            differences(name, &old.ty, expected.of(old), &found, tolerance)
         });
     let returned = original
         .extras
         .iter()
         .zip(&driver.extras)
         .filter(|(old, _)| old.0.is_none())
-        .find_map(|(&(_, ty, old), &(.., new))| {
-            let size = ty.bytes()? as usize;
-            difference(
+        .flat_map(|(&(_, ty, old), &(.., new))| {
+            let size = ty.bytes().unwrap_or(0) as usize;
+            differences(
                 &format!("{}()", kernel.name),
                 ty,
                 &expected.image[old as usize..][..size],
@@ -68,9 +78,12 @@ pub fn outcomes(
                 tolerance,
             )
         });
-    let printed = (expected.printed.is_some() && expected.printed != found.printed)
-        .then(|| "it prints something else".to_owned());
-    in_memory.or(returned).or(printed)
+    let printed =
+        (expected.printed.is_some() && expected.printed != found.printed).then(|| Difference {
+            name: "stdout".to_owned(),
+            message: "it prints something else".to_owned(),
+        });
+    in_memory.chain(returned).chain(printed).collect()
 }
 
 /// How far floating-point values may differ.
@@ -81,20 +94,20 @@ enum Tolerance {
     Relative(Option<f64>),
 }
 
-/// The first difference between two objects of type `ty`, as "`A[2][3]` is 1.5, not 2.5".
-fn difference(
+/// The members in which two objects of type `ty` differ.
+fn differences(
     name: &str,
     ty: &Type,
     expected: &[u8],
     found: &[u8],
     tolerance: Tolerance,
-) -> Option<String> {
+) -> Vec<Difference> {
     if expected == found {
-        return None;
+        return Vec::new();
     }
     let cell = ty.dimensions().1;
-    let cell_bytes = cell.bytes()?.max(1);
-    leaves("", cell).iter().find_map(|leaf| {
+    let cell_bytes = cell.bytes().unwrap_or(1).max(1);
+    let of_leaf = |leaf: &Leaf| {
         let size = leaf.ty.bytes()? as usize;
         let count = expected.len() as u64 / cell_bytes * leaf.per_cell();
         let offsets = (0..count).map(|index| leaf.offset_of(index, cell_bytes) as usize);
@@ -115,14 +128,17 @@ fn difference(
             Constant::Int(value) => value.to_string(),
             Constant::Float(value) => format!("{value:?}"),
         };
-        Some(format!(
+        let message = format!(
             "`{name}{}{}` is {}, not {}",
             subscripts(ty, at as u64),
             leaf.name,
             show(found),
             show(expected)
-        ))
-    })
+        );
+        let name = format!("{name}{}", leaf.name);
+        Some(Difference { name, message })
+    };
+    leaves("", cell).iter().filter_map(of_leaf).collect()
 }
 
 /// A sum whose terms cancel is far smaller than its rounding errors suggest, so a difference is

@@ -1,6 +1,7 @@
 //! Building the program around a kernel, and running it once.
 
 use super::Driver;
+use super::clocks::steady_clocks;
 use super::compare::Outcome;
 use super::verification::Liberty;
 use crate::base::files;
@@ -143,15 +144,19 @@ fn on_host(
     );
     files::write(&source, [made.text, main.into_bytes()].concat())?;
     files::write(&input, driver.image()?)?;
+    let linked = &language.inputs().linked;
     build
         .tool(driver)?
         .arg(&source)
         .arg("-o")
         .arg(&program)
+        .args(steady_clocks(linked, folder.path())?)
+        .args(linked.inputs(folder.path())?.all())
         .args(made.flags)
         .args(&build.flags)
         .dir(folder.path())
-        .run_ok()?;
+        .run_ok()
+        .map_err(|error| linked.explain(error))?;
     let ran = Tool::new(&program)
         .args([&input, &output])
         .envs(&build.environment)

@@ -116,7 +116,7 @@ impl Layout {
         end_of(&self.constants)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Object> {
+    pub fn all(&self) -> impl Iterator<Item = &Object> + Clone {
         self.constants.iter().chain(&self.objects)
     }
 

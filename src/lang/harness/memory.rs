@@ -7,6 +7,7 @@ use super::data::{self, Fill, Leaf};
 use crate::loops::analysis::{Place, RangeAnalysis, Value};
 use crate::loops::ir::{Constant, Expr, ExprKind, IntType, Kernel, Storage, Type, Var, VarId};
 use crate::{Error, Result};
+use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -245,6 +246,17 @@ impl Memory {
         self.regions[number].aimed = aimed;
         self.regions[number].image = Some(image.into());
         Ok(())
+    }
+
+    /// Gives globals the bytes that other files start them with.
+    pub fn take_initial(&mut self, initial: &FxHashMap<VarId, Arc<[u8]>>) {
+        for region in self.regions.iter_mut().filter(|region| region.depth == 0) {
+            let bytes = initial.get(&region.var.id);
+            if let Some(bytes) = bytes.filter(|own| region.var.ty.bytes() == Some(own.len() as u64))
+            {
+                region.image = Some(bytes.clone());
+            }
+        }
     }
 
     /// The region that is the global `var`, or that the parameter `var` leads to.

@@ -1,5 +1,6 @@
 //! What a kernel runs on, the program around it, and comparing two runs.
 
+mod clocks;
 mod compare;
 mod contents;
 mod data;

@@ -29,6 +29,8 @@ pub enum Caveat {
     NotTried(String),
     /// It may leave its results where a simulated run does not look.
     Unseen,
+    /// These differ between two runs of the original itself.
+    Varies(Vec<String>),
 }
 
 /// A way in which a compiler may give two programs of one meaning different results.
@@ -95,6 +97,11 @@ impl fmt::Display for Caveat {
             }
             Self::Unseen => f.write_str(
                 "what it prints, and a function's `static` variables, were not compared",
+            ),
+            Self::Varies(names) => write!(
+                f,
+                "what differs between two runs of the original was not compared: `{}`",
+                names.join("`, `")
             ),
             Self::NotTried(why) => write!(
                 f,

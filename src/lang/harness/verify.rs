@@ -7,7 +7,8 @@ use super::memory::Memory;
 use super::verification::{Caveat, Liberty, Verification};
 use super::{Driver, Workload};
 use crate::base::key::Key;
-use crate::loops::ir::{self, Kernel, Storage, Var};
+use crate::base::list::distinct;
+use crate::loops::ir::{self, Kernel, Stmt, StmtKind, Storage, Var};
 use crate::{Error, ErrorKind, Result};
 use std::sync::Arc;
 use std::time::Duration;
@@ -63,6 +64,7 @@ pub fn verify(workload: &Workload, variant: &Kernel, own: &Build) -> Result<Veri
         original,
         variant,
         passed: Vec::new(),
+        varying: Vec::new(),
     };
     let mut caveat = None;
     if variant != kernel {
@@ -72,6 +74,9 @@ pub fn verify(workload: &Workload, variant: &Kernel, own: &Build) -> Result<Veri
         let may_hide = &*kernel.name == "main" || kernel.globals.iter().any(keeps_state);
         let unseen = (may_hide && workload.simulator.is_some()).then_some(Caveat::Unseen);
         caveat = trial.as_built_by_user(own)?.or(unseen);
+        caveat = (!trial.varying.is_empty())
+            .then_some(Caveat::Varies(trial.varying))
+            .or(caveat);
     }
     Ok(Verification {
         is_within_tolerance: kernel.reassociate,
@@ -87,6 +92,8 @@ struct Trial<'a> {
     variant: &'a Kernel,
     /// The compilers and flags with which the two agreed.
     passed: Vec<(String, Vec<String>)>,
+    /// What differs between two runs of the original itself.
+    varying: Vec<String>,
 }
 
 impl Trial<'_> {
@@ -96,13 +103,30 @@ impl Trial<'_> {
         let timeout = expected.outcome.elapsed * SLOWDOWN + SLACK;
         let found = execute(&self.driver, self.variant, false, build, timeout)
             .map_err(|error| error.at("the variant does not run"))?;
-        let difference =
-            compare::outcomes((&self.original, &expected.outcome), (&self.driver, &found));
+        let first = (&self.original, &expected.outcome);
+        let mut differences = compare::outcomes(first, (&self.driver, &found));
+        if !differences.is_empty() && self.may_vary() {
+            let name = &self.variant.name;
+            let again = execute_original(&self.original, name, false, build)?;
+            let varying = compare::outcomes(first, (&self.original, &again));
+            self.varying.extend(varying.into_iter().map(|own| own.name));
+            self.varying = distinct(std::mem::take(&mut self.varying));
+            differences.retain(|own| !self.varying.contains(&own.name));
+        }
+        let difference = differences.into_iter().next().map(|own| own.message);
         if difference.is_none() {
             self.passed
                 .push((expected.compiler.clone(), build.all_flags(&self.original)));
         }
         Ok(difference)
+    }
+
+    /// Whether code that the IR does not show may read a cycle counter, an address or a device.
+    fn may_vary(&self) -> bool {
+        let is_opaque = |stmt: &Stmt| matches!(stmt.kind(), StmtKind::Opaque { .. });
+        let workload = self.original.workload;
+        let mut body = workload.source().kernel().body.iter();
+        workload.simulator.is_none() && body.any(|stmt| stmt.any(&mut &is_opaque))
     }
 
     fn under(&mut self, build: &Build) -> Result<()> {

@@ -200,8 +200,13 @@ impl Evaluator for Command {
         let folder = scratch.path();
         files::write(&folder.join(VARIANT_FILE), variant.source()?)?;
         let flags = match &setup.machine {
-            Device::Superscalar(machine) => {
+            Device::Superscalar(machine) if self.uses("{cc}") => {
                 host::write_program(variant, &main_function(machine), folder)?
+            }
+            // The file has a compiler of its own, which must make the other files' code too.
+            Device::Superscalar(machine) => {
+                let flags = host::write_own_part(variant, &main_function(machine), folder)?;
+                [setup.linked().uncompiled().all(), flags].concat()
             }
             Device::Micro(_) => {
                 files::write(&folder.join(board::FIRMWARE_FILE), self.firmware(variant)?)?;
@@ -210,7 +215,8 @@ impl Evaluator for Command {
         };
         let mut placeholders = self.placeholders(setup, &flags)?;
         for command in &self.config.keys.build {
-            self.execute(&placeholders.fill(command)?, setup, folder)?;
+            let built = self.execute(&placeholders.fill(command)?, setup, folder);
+            built.map_err(|error| setup.linked().explain(error))?;
         }
         if self.uses("{cc}") && setup.machine.chip().is_none() {
             self.host.keep_assembly(variant, folder, &flags)?;

@@ -163,9 +163,11 @@ impl Builder {
             .tool(setup, folder.path())?
             .arg(SOURCE_FILE)
             .args(objects.iter().map(|it| it.path().join(OBJECT_FILE)))
+            .args(host::link_inputs(setup, setup.linked(), folder.path())?)
             .args(["-o", PROGRAM_FILE])
             .args(setup.compiler.flags_after(program.flags))
-            .run_ok()?;
+            .run_ok()
+            .map_err(|error| setup.linked().explain(error))?;
         Ok(Executable {
             folder,
             setup: Arc::clone(setup),

@@ -101,7 +101,7 @@ impl Lowering<'_> {
 
 fn unknown(name: &str) -> Error {
     Error::input(format!(
-        "the model cannot run `{name}`, whose body it does not see; define it in the file, or use \
-         `--evaluator native`"
+        "the model cannot run `{name}`, whose body it does not see; name its C file with \
+         `--source FILE` (`kernel.sources`), or if it is a library's, use `--evaluator native -- -lNAME`"
     ))
 }

@@ -283,6 +283,8 @@ impl Lowerer<'_> {
         let is_inlined = self.role != Role::Caller && is_own && declared.params.is_some();
         let callee = if is_inlined {
             self.defined(name)
+        } else if self.role != Role::Caller && !is_own {
+            self.linked_callee(name, &declared)
         } else {
             Callee::Unknown(name.into())
         };

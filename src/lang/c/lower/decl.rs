@@ -187,10 +187,17 @@ impl Lowerer<'_> {
         };
         // Its bit-fields are given their first values by assignments.
         object.qualifiers.is_const &= storage != Storage::Local || !has_bit_fields(&object.ty);
-        let mut var = match earlier {
+        let var = match earlier {
             Some(var) if at_file_scope => var.with(|var| var.ty = object.ty),
             Some(var) => var,
             None => self.new_variable(object, storage, specified, span),
+        };
+        let mut var = match self.seen_from_kernel(var) {
+            Ok(var) => var,
+            Err(known) => {
+                self.bind(name, known, token);
+                return Ok(Vec::new());
+            }
         };
         self.note_extents(&var, one, specified);
         self.bind(name, Symbol::Var(var.clone()), token);
@@ -391,6 +398,7 @@ impl Lowerer<'_> {
             is_per_thread: is_static && self.file.symbols.per_thread.contains(name),
             has_alias,
             address_taken: has_alias
+                || is_global && self.file.others.linked.mentions(name)
                 || self.known.address_taken.contains(&token)
                 || outside().any(|&at| self.follows_ampersand(at)),
             used_elsewhere: self.known.named_by_opaque.contains(&token)
@@ -398,6 +406,7 @@ impl Lowerer<'_> {
             set_elsewhere: self.known.set_by_opaque.contains(&token),
             resizable: object.ty.is_array()
                 && !has_alias
+                && !(is_global && self.file.others.linked.mentions(name))
                 && self.known.declarations.contains(&token)
                 && !self.known.fixed.contains(&token)
                 && !self.known.named_by_callee.contains(&token)

@@ -105,13 +105,7 @@ pub fn allocated_bytes(expr: &Expr) -> Option<(Expr, bool)> {
 impl Lowerer<'_> {
     pub(super) fn inputs(&mut self, spec: &KernelSpec, kernel: &Kernel) -> Result<Inputs> {
         let mut inputs = Inputs::default();
-        let undefined = kernel
-            .globals
-            .iter()
-            .map(|global| global.id)
-            .filter(|id| !self.tables.defined.contains(id));
-        inputs.undefined = undefined.collect();
-        inputs.idle_calls = self.idle_calls(kernel);
+        self.note_others(kernel, &mut inputs);
         self.scoped(|this| {
             kernel
                 .params
@@ -186,6 +180,29 @@ impl Lowerer<'_> {
             Ok((name.clone(), expr.ok_or_else(|| Error::input(message()))?))
         };
         entries.iter().map(lower).collect()
+    }
+
+    /// What the file leaves to others, and which of that they have.
+    fn note_others(&self, kernel: &Kernel, inputs: &mut Inputs) {
+        let linked = &self.file.others.linked;
+        for global in &kernel.globals {
+            if self.tables.defined.contains(&global.id) {
+            } else if !linked.provides(&global.name) {
+                inputs.undefined.insert(global.id);
+            } else if let Some(bytes) = linked.initial(&global.name) {
+                inputs.initial.insert(global.id, bytes.into());
+            }
+        }
+        inputs.idle_calls = self.idle_calls(kernel);
+        inputs.idle_calls.retain(|name| !linked.provides(name));
+        for name in &inputs.idle_calls {
+            if let Some((Symbol::Function(signature), _)) = self.tables.scopes[0].get(name)
+                && matches!(signature.returns, Type::Float(_) | Type::Struct(_))
+            {
+                (inputs.idle_results).insert(name.clone(), signature.returns.clone());
+            }
+        }
+        inputs.linked = linked.clone();
     }
 
     fn idle_calls(&self, kernel: &Kernel) -> Vec<String> {

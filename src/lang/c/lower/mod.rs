@@ -12,6 +12,7 @@ mod call;
 mod complex;
 mod composite;
 mod decl;
+mod elsewhere;
 mod expr;
 mod generic;
 mod init;
@@ -149,6 +150,7 @@ struct Tables {
     reliance: Reliance,
     /// The tokens whose macros the kernel's meaning depends on.
     relied_on: Vec<Range<usize>>,
+    elsewhere: elsewhere::Elsewhere,
 }
 
 struct Lowerer<'a> {
@@ -173,15 +175,20 @@ struct Lowerer<'a> {
     literals: objects::Literals,
 }
 
-/// Lowers the kernel of `file`.
-pub fn analyse(file: &File, spec: &KernelSpec) -> Result<Analysis> {
-    let item = file.kernel(spec)?;
+/// Where each word occurs outside the system headers.
+fn mentions(file: &File) -> FxHashMap<&str, Vec<usize>> {
     let mut mentions: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
     for (at, token) in file.expanded.tokens.iter().enumerate() {
         if token.kind == Kind::Word && token.home != super::preprocess::Home::System {
             mentions.entry(file.expanded.word(at)).or_default().push(at);
         }
     }
+    mentions
+}
+
+/// Lowers the kernel of `file`.
+pub fn analyse(file: &File, spec: &KernelSpec) -> Result<Analysis> {
+    let (item, mentions) = (file.kernel(spec)?, mentions(file));
     let (nothing, mut first, mut second) = (Seen::default(), Tables::default(), Tables::default());
     let draft = Lowerer::new(spec, file, item, &mentions, &nothing, &mut first)
         .lower_kernel(spec)
@@ -416,7 +423,7 @@ fn globals(body: &[Stmt]) -> Vec<Var> {
     while let Some(expr) = open.pop() {
         match expr.kind() {
             ExprKind::Var(var)
-                if var.is_static() && found.insert(key(var), var.clone()).is_none() =>
+                if var.is_static() && found.insert((key(var), var.id), var.clone()).is_none() =>
             {
                 let values = var.init.iter().flat_map(|init| init.values(&var.ty));
                 values.for_each(|(_, value)| value.walk(&mut |expr| open.push(expr)));

@@ -23,8 +23,9 @@ impl Lowerer<'_> {
             used.is_written && unbracketed(&lex::words(&used.expansion)) == unbracketed(&words)
         })?;
         let is_steady = |end| self.text.macros.is_steady(&used.name, tokens.start, end);
-        let is_visible =
-            is_steady(self.kernel.tokens.start) && is_steady(self.kernel.tokens.end - 1);
+        // A file without the kernel has none of its code printed.
+        let last = self.kernel.tokens.clone().next_back()?;
+        let is_visible = is_steady(self.kernel.tokens.start) && is_steady(last);
         (is_visible
             && words
                 .iter()

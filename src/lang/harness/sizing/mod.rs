@@ -32,7 +32,8 @@ struct Sizer<'a> {
 /// The kernel's memory, with every size and fill decided.
 pub fn sizes(source: &dyn Source) -> Result<Memory> {
     let (kernel, inputs) = (source.kernel(), source.inputs());
-    let memory = Memory::new(kernel, source.spec().seed.unwrap_or(0))?;
+    let mut memory = Memory::new(kernel, source.spec().seed.unwrap_or(0))?;
+    memory.take_initial(&inputs.initial);
     let regions = memory
         .regions
         .iter()

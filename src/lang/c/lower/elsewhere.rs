@@ -1,0 +1,134 @@
+//! Callees that another of the user's files defines.
+//!
+//! Each file has its own names and types, and so its own tables. What the files share is the count
+//! of variables, and the variables that are visible to all of them.
+
+use super::types::{Signature, lack};
+use super::{Lowerer, Role, Seen, Symbol, Tables, key, mentions};
+use crate::lang::c::file::{File, Others};
+use crate::lang::c::parse::Item;
+use crate::loops::ir::{Callee, Storage, Type, Var};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Arc;
+
+/// It travels with the lowering, from one file's tables to the next.
+#[derive(Default)]
+pub(super) struct Elsewhere {
+    /// None while the kernel's own file is lowered.
+    others: Option<Arc<Others>>,
+    /// The tables of the files that have been left, and the files that are being lowered.
+    left: FxHashMap<usize, Tables>,
+    entered: FxHashSet<usize>,
+    /// The variables with external linkage.
+    shared: FxHashMap<String, Symbol>,
+}
+
+impl Lowerer<'_> {
+    /// The function `name` of another file, if it can be lowered and is what this file `declared`.
+    pub(super) fn linked_callee(&mut self, name: &str, declared: &Signature) -> Callee {
+        let unknown = Callee::Unknown(name.into());
+        let known = self.tables.callees.get(name).cloned();
+        let callee = known
+            .or_else(|| self.enter(name))
+            .unwrap_or(unknown.clone());
+        self.tables.callees.insert(name.to_owned(), callee.clone());
+        let (Callee::Defined(function), Some(params)) = (&callee, &declared.params) else {
+            return unknown;
+        };
+        let is_alike = |a: &Type, b: &Type| a == b || a.is_pointer() && b.is_pointer();
+        let agrees = is_alike(&function.returns, &declared.returns)
+            && function.params.len() == params.len()
+            && (function.params.iter().zip(params)).all(|(own, ty)| is_alike(&own.ty, ty));
+        if agrees { callee } else { unknown }
+    }
+
+    fn enter(&mut self, name: &str) -> Option<Callee> {
+        let outer = self.tables.elsewhere.others.clone();
+        let others = outer.clone().unwrap_or_else(|| self.file.others.clone());
+        let (number, file) = others.defining(name)?;
+        if !self.tables.elsewhere.entered.insert(number) {
+            return None;
+        }
+        if outer.is_none() {
+            self.share_variables(|var| var.storage == Storage::Global);
+        }
+        let mut first = Tables::default();
+        first.elsewhere.others = Some(Arc::default());
+        lower_in(file, name, &Seen::default(), &mut first);
+
+        let mut own = (self.tables.elsewhere.left.remove(&number)).unwrap_or_default();
+        hand_over(self.tables, &mut own);
+        own.elsewhere.others = Some(others.clone());
+        let callee = lower_in(file, name, &first.seen, &mut own);
+        hand_over(&mut own, self.tables);
+
+        let elsewhere = &mut self.tables.elsewhere;
+        elsewhere.others = outer;
+        elsewhere.entered.remove(&number);
+        elsewhere.left.insert(number, own);
+        Some(callee)
+    }
+
+    /// What a variable with static storage is to the kernel, if another file declares it: one that
+    /// is known already, or else itself with no name that the kernel's file could use.
+    pub(super) fn seen_from_kernel(&self, var: Var) -> Result<Var, Symbol> {
+        if self.tables.elsewhere.others.is_none() || !var.is_static() {
+            return Ok(var);
+        }
+        let shared = self.tables.elsewhere.shared.get(&*var.name);
+        match shared.filter(|_| var.storage == Storage::Global) {
+            Some(Symbol::Var(known)) if known.ty != var.ty && lack(&var.ty).is_none() => {
+                let what = format!("`{}`, which has another type in another file,", var.name);
+                Err(Symbol::Unsupported(what))
+            }
+            Some(known) => Err(known.clone()),
+            None => Ok(var.with(|var| {
+                (var.storage, var.resizable) = (Storage::LocalStatic, false);
+                (var.address_taken, var.used_elsewhere) = (true, true);
+            })),
+        }
+    }
+
+    /// Notes the variables that the file has just declared, for the files that are entered later.
+    fn share_variables(&mut self, is_external: impl Fn(&Var) -> bool) {
+        for (name, (symbol, _)) in &self.tables.scopes[0] {
+            if matches!(symbol, Symbol::Var(var) if is_external(var)) {
+                let shared = self.tables.elsewhere.shared.entry(name.clone());
+                shared.or_insert_with(|| symbol.clone());
+            }
+        }
+    }
+}
+
+fn hand_over(from: &mut Tables, to: &mut Tables) {
+    to.var_count = from.var_count;
+    to.elsewhere = std::mem::take(&mut from.elsewhere);
+    to.defined = std::mem::take(&mut from.defined);
+}
+
+fn lower_in(file: &File, name: &str, known: &Seen, tables: &mut Tables) -> Callee {
+    let Some((_, item)) = file.functions().find(|(own, _)| *own == name) else {
+        return Callee::Unknown(name.into());
+    };
+    // No function of this file is the kernel, so an empty item takes its place.
+    let (mentions, nothing) = (mentions(file), Item::empty());
+    let mut lowerer = Lowerer::new(file, &nothing, &mentions, known, tables);
+    if lowerer.tables.scopes.is_empty() {
+        lowerer.tables.scopes.push(FxHashMap::default());
+        for other in &file.parsed.items {
+            lowerer
+                .within(&file.expanded, other, Role::Caller)
+                .declare_item();
+        }
+        lowerer.share_variables(|var| !is_static(file, var));
+    }
+    lowerer
+        .within(&file.expanded, item, Role::Callee)
+        .defined(name)
+}
+
+/// Whether the variable's declaration has the keyword `static`.
+fn is_static(file: &File, var: &Var) -> bool {
+    let tokens = file.item_at(key(var)).unwrap_or_default();
+    file.expanded.words(tokens).any(|word| word == "static")
+}
