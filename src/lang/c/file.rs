@@ -30,7 +30,8 @@ pub struct File {
 #[derive(Debug, Default)]
 pub struct Others {
     pub linked: Arc<Linked>,
-    spec: KernelSpec,
+    /// That of the kernel.
+    pub spec: KernelSpec,
     files: Vec<OnceLock<Option<File>>>,
 }
 

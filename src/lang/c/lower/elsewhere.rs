@@ -5,6 +5,7 @@
 
 use super::types::{Signature, lack};
 use super::{Lowerer, Role, Seen, Symbol, Tables, key, mentions};
+use crate::lang::KernelSpec;
 use crate::lang::c::file::{File, Others};
 use crate::lang::c::parse::Item;
 use crate::loops::ir::{Callee, Storage, Type, Var};
@@ -52,14 +53,15 @@ impl Lowerer<'_> {
         if outer.is_none() {
             self.share_variables(|var| var.storage == Storage::Global);
         }
+        let spec = others.linked.units[number].spec(&others.spec);
         let mut first = Tables::default();
         first.elsewhere.others = Some(Arc::default());
-        lower_in(file, name, &Seen::default(), &mut first);
+        lower_in(&spec, file, name, &Seen::default(), &mut first);
 
         let mut own = (self.tables.elsewhere.left.remove(&number)).unwrap_or_default();
         hand_over(self.tables, &mut own);
         own.elsewhere.others = Some(others.clone());
-        let callee = lower_in(file, name, &first.seen, &mut own);
+        let callee = lower_in(&spec, file, name, &first.seen, &mut own);
         hand_over(&mut own, self.tables);
 
         let elsewhere = &mut self.tables.elsewhere;
@@ -103,16 +105,24 @@ impl Lowerer<'_> {
 fn hand_over(from: &mut Tables, to: &mut Tables) {
     to.var_count = from.var_count;
     to.elsewhere = std::mem::take(&mut from.elsewhere);
+    to.unreadable = std::mem::take(&mut from.unreadable);
+    to.has_composite_numbers |= from.has_composite_numbers;
     to.defined = std::mem::take(&mut from.defined);
 }
 
-fn lower_in(file: &File, name: &str, known: &Seen, tables: &mut Tables) -> Callee {
+fn lower_in(
+    spec: &KernelSpec,
+    file: &File,
+    name: &str,
+    known: &Seen,
+    tables: &mut Tables,
+) -> Callee {
     let Some((_, item)) = file.functions().find(|(own, _)| *own == name) else {
         return Callee::Unknown(name.into());
     };
     // No function of this file is the kernel, so an empty item takes its place.
     let (mentions, nothing) = (mentions(file), Item::empty());
-    let mut lowerer = Lowerer::new(file, &nothing, &mentions, known, tables);
+    let mut lowerer = Lowerer::new(spec, file, &nothing, &mentions, known, tables);
     if lowerer.tables.scopes.is_empty() {
         lowerer.tables.scopes.push(FxHashMap::default());
         for other in &file.parsed.items {
