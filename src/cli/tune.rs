@@ -11,15 +11,12 @@ use crate::explore::experiment::{DEFAULT_MACHINE, Experiment};
 use crate::explore::search::Plan;
 use crate::explore::sweep::{Session, Variants};
 use crate::explore::tune::{Allowance, Destination, Menu, Tuning};
-use crate::loops::transform::{self, Transformer};
+use crate::loops::transform;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
-/// Verifying the winner, timing it again and drawing take the end of the time: this share, or at most so long.
-const ENDING_SHARE: f64 = 0.15;
-const LONGEST_ENDING: Duration = Duration::from_secs(30);
 
 /// Find a faster version of a source file, with no experiment to write
 #[derive(clap::Args)]
@@ -60,16 +57,14 @@ pub fn run(args: Args) -> Result<()> {
 
 impl Args {
     fn tune(&self) -> Result<()> {
-        let allowance = self.allowance();
+        let time = self
+            .time_limit
+            .or(self.budget.is_none().then_some(DEFAULT_TIME));
+        let allowance = Allowance::starting(time, self.budget.map(usize::from));
         let (experiment, menu, destination) = self.propose()?;
         let (variants, kind) = (Variants::new(&experiment), self.run.kind(&experiment)?);
         let evaluator =
             sweep::checked_evaluator(&experiment, &variants, &[menu.unchanged()], kind)?;
-        let is_slow = matches!(kind, Kind::Binary | Kind::Simplescalar)
-            || kind == Kind::Command && self.machine().is_some();
-        let screen = (is_slow && experiment.machine(&menu.unchanged())?.chip().is_none())
-            .then(|| options::evaluator(&experiment, Kind::Model))
-            .transpose()?;
         let plan = self.plan();
         let options = self.run.options(
             experiment.folder().to_owned(),
@@ -83,7 +78,7 @@ impl Args {
             plan: &plan,
             allowance,
         };
-        sweep::show(&session.publish(tuning.run(screen.as_deref(), &*evaluator)?, None)?)
+        sweep::show(&session.publish(tuning.run(&*evaluator)?, None)?)
     }
 
     /// Reads the kernel, and saves all that is worth trying on it as an experiment.
@@ -94,18 +89,12 @@ impl Args {
         }
         let draft = Draft::read(self.kernel.spec(&self.file), &self.run)?;
         let (machine, kind) = (self.machine(), self.kind());
-        let destination = match (kind, &machine) {
-            (Some(Kind::Native), _) | (Some(Kind::Command), None) => {
-                Destination::host(&draft.platform)?
-            }
-            _ => Destination::described(
-                &draft.platform,
-                machine.as_deref().unwrap_or(DEFAULT_MACHINE),
-            ),
-        };
-        let (values, profile) = (|var: &_| draft.workload.scalar(var), draft.profile.as_ref());
-        let transformer = Transformer::new(draft.workload.source().kernel());
-        let menu = Menu::new(transformer.propose(&values, profile, &destination.processor));
+        let destination = Destination::of(
+            &draft.platform,
+            kind.unwrap_or_default(),
+            machine.as_deref(),
+        )?;
+        let menu = Menu::propose(&draft.workload, draft.profile.as_ref(), &destination);
         if menu.parts.is_empty() {
             // The small plan says why a kernel has no loop to work on.
             draft.plan()?;
@@ -156,13 +145,7 @@ impl Args {
         let base = self
             .assigned("machine.base")
             .unwrap_or(DEFAULT_MACHINE.to_owned());
-        is_changed.then(|| {
-            std::path::Path::new(&base)
-                .file_name()
-                .unwrap_or_default()
-                .display()
-                .to_string()
-        })
+        is_changed.then_some(base)
     }
 
     /// Who names no machine means their own. None leaves it to the machine.
@@ -172,17 +155,6 @@ impl Args {
             .and_then(|word| toml::Value::from(word).try_into().ok());
         let own = self.machine().is_none().then_some(Kind::Native);
         self.run.evaluator.or(set).or(own)
-    }
-
-    fn allowance(&self) -> Allowance {
-        let whole = self
-            .time_limit
-            .or(self.budget.is_none().then_some(DEFAULT_TIME));
-        Allowance {
-            started: Instant::now(),
-            time: whole.map(|whole| whole - whole.mul_f64(ENDING_SHARE).min(LONGEST_ENDING)),
-            points: self.budget.map(usize::from),
-        }
     }
 
     fn plan(&self) -> Plan {

@@ -1,7 +1,7 @@
 //! What `tune` adds to a run's outputs: the steps in words, in the summary and in `best.c`.
 
 use crate::base::number;
-use crate::base::results::{Verdict, Winner, columns, label};
+use crate::base::results::{Verdict, Winner, columns};
 use crate::explore::sweep::Tuned;
 use crate::lang::Source;
 
@@ -42,30 +42,26 @@ impl Tuned {
         lines
     }
 
-    /// "is 2.5 times as fast and 40 lines longer"
+    /// "is 2.5 times as fast, with 40 more lines and 3.1 times the machine code"
     fn balance(&self, best: &Winner, source: &[u8]) -> String {
         let ratio = |column: &str| {
             let before = best.original.as_ref()?.measurement.get(column)?;
-            Some(before / best.row.measurement.get(column)?)
+            Some(best.row.measurement.get(column)? / before)
         };
+        let times = |ratio: f64| format!("{} times", number::rounded(ratio, 3));
         let speed = ratio("cycles").or_else(|| ratio("time_s"));
-        let speed = speed.map(|ratio| format!("{} times as fast and ", number::rounded(ratio, 3)));
+        let speed = speed.map_or("comes".to_owned(), |ratio| {
+            format!("is {} as fast,", times(1.0 / ratio))
+        });
         let count = |text: &[u8]| text.iter().filter(|byte| **byte == b'\n').count() as i64;
         let growth = count(source) - count(&self.original);
-        let bytes = best
-            .original
-            .as_ref()
-            .zip(best.row.measurement.get(columns::CODE));
-        let bytes = bytes.and_then(|(original, own)| {
-            let change = label::change(own, original.measurement.get(columns::CODE)?);
-            Some(format!(", with its machine code {change} the original's"))
-        });
+        let code =
+            ratio(columns::CODE).map(|ratio| format!(" and {} the machine code", times(ratio)));
         format!(
-            "is {}{} lines {}{}",
-            speed.unwrap_or_default(),
+            "{speed} with {} {} lines{}",
             number::grouped(growth.abs()),
-            if growth < 0 { "shorter" } else { "longer" },
-            bytes.unwrap_or_default()
+            if growth < 0 { "fewer" } else { "more" },
+            code.unwrap_or_default()
         )
     }
 }

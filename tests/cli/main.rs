@@ -26,5 +26,6 @@ mod replay;
 mod search;
 
 mod evaluators;
+mod tune;
 mod usage;
 mod verdict;

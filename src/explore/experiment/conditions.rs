@@ -1,7 +1,7 @@
 //! A step's `when` as a condition on the point, such as `when = "plan == 'fused' and jam > 1"`.
 
-use super::Experiment;
 use super::space::Constraint;
+use super::{Experiment, template};
 use crate::base::error::Result;
 use crate::base::located::Fault;
 use crate::base::value::Value;
@@ -48,10 +48,13 @@ impl Experiment {
         names.filter_map(move |(index, name)| is_named(index).then_some(name))
     }
 
-    /// Whether a point may leave this parameter out: conditions ask for it, and it starts at 0.
-    pub(crate) fn is_optional(&self, name: &str) -> bool {
+    /// Whether a point may leave this parameter at its first value: conditions ask for it, and that value is 0
+    /// or no step takes it.
+    pub(crate) fn is_optional(&self, name: &String) -> bool {
         let starts_at_zero = |index: usize| self.first_cells()[index] == Some(Value::Int(0));
+        let is_taken =
+            (self.sections.transform.iter()).any(|table| template::names_in(table).contains(name));
         self.names_in_conditions().any(|own| own == name)
-            && self.parameter(name).is_ok_and(starts_at_zero)
+            && (!is_taken || self.parameter(name).is_ok_and(starts_at_zero))
     }
 }

@@ -28,6 +28,11 @@ impl Experiment {
         !self.sections.machine.is_empty()
     }
 
+    /// The machine that its own starts from.
+    pub(crate) fn machine_name(&self) -> Option<&str> {
+        self.sections.machine.get("base")?.as_str()
+    }
+
     /// For each parameter, the unit of the machine's key that it is the value of.
     pub(crate) fn units(&self) -> Vec<Option<&'static str>> {
         let unit = |name| label::axis_unit(key_with(&self.sections.machine, &format!("${name}"))?);

@@ -75,6 +75,27 @@ fn a_point_fills_every_section() {
 }
 
 #[test]
+fn a_condition_switches_a_step_and_an_empty_cell_counts_as_zero() {
+    let text = "[kernel]\nsource = 'k.c'\n[space]\nway = ['a', 'b']\nby = [0, 4]\n\
+        [[transform]]\nkind = 'unroll'\nloop = 'i'\nfactor = '$by'\nwhen = \"way == 'b' and by > 0\"\n";
+    let (experiment, _) = read(text, &[]).unwrap();
+    let count = |way: &str, by: Option<i64>| {
+        let cells = [Some(Value::Text(way.into())), by.map(Value::Int)];
+        experiment.steps(&cells).unwrap().len()
+    };
+    assert_eq!(
+        [count("b", Some(4)), count("a", Some(4)), count("b", None)],
+        [1, 0, 0]
+    );
+    assert!(experiment.unused_parameters().is_empty());
+    let message = refusal(&text.replace("and by", "and bx"), &[]);
+    assert!(
+        message.contains("x.toml:10:24") && message.contains("`bx`"),
+        "{message}"
+    );
+}
+
+#[test]
 fn a_file_from_windows_reads_the_same() {
     let (experiment, cells) =
         read(&format!("\u{feff}{}", FULL.replace('\n', "\r\n")), &[]).unwrap();

@@ -2,14 +2,27 @@
 
 use std::time::{Duration, Instant};
 
+/// Verifying the winner, timing it again and drawing take the end of the time: this share, or at most so long.
+const ENDING_SHARE: f64 = 0.15;
+const LONGEST_ENDING: Duration = Duration::from_secs(30);
+
 #[derive(Clone, Copy)]
 pub struct Allowance {
-    pub started: Instant,
-    pub time: Option<Duration>,
-    pub points: Option<usize>,
+    started: Instant,
+    time: Option<Duration>,
+    points: Option<usize>,
 }
 
 impl Allowance {
+    /// That of a run which starts now, and may take `whole` in all.
+    pub fn starting(whole: Option<Duration>, points: Option<usize>) -> Self {
+        Self {
+            started: Instant::now(),
+            time: whole.map(|whole| whole - whole.mul_f64(ENDING_SHARE).min(LONGEST_ENDING)),
+            points,
+        }
+    }
+
     /// A share of the time, for any number of points.
     pub fn unbudgeted(self, share: f64) -> Self {
         Self {

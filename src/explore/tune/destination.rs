@@ -2,7 +2,8 @@
 
 use crate::base::error::Result;
 use crate::base::files;
-use crate::explore::evaluate::{self, Platform};
+use crate::explore::evaluate::{self, Kind, Platform};
+use crate::explore::experiment::DEFAULT_MACHINE;
 use crate::hardware::Device;
 use crate::hardware::machine::Machine;
 use crate::lang::Target;
@@ -20,11 +21,24 @@ pub struct Destination {
     /// "cortex-m4, built with -O2"
     pub name: String,
     pub processor: Processor,
+    /// Whether the model knows this machine.
+    pub has_model: bool,
 }
 
 impl Destination {
-    /// The described machine, which the user calls `name`.
-    pub fn described(platform: &Platform, name: &str) -> Self {
+    /// What an evaluator of this kind measures. `machine` is the name of the one that the user described, if any.
+    pub fn of(platform: &Platform, kind: Kind, machine: Option<&str>) -> Result<Self> {
+        let name = Path::new(machine.unwrap_or(DEFAULT_MACHINE)).file_name();
+        match (kind, machine) {
+            (Kind::Native, _) | (Kind::Command, None) => Self::host(platform),
+            _ => Ok(Self::described(
+                platform,
+                &name.unwrap_or_default().to_string_lossy(),
+            )),
+        }
+    }
+
+    fn described(platform: &Platform, name: &str) -> Self {
         let processor = match &platform.machine {
             Device::Superscalar(machine) => superscalar(machine),
             Device::Micro(_) => Processor {
@@ -35,11 +49,14 @@ impl Destination {
                 independence: None,
             },
         };
-        Self::new(name, platform, processor)
+        Self {
+            has_model: platform.machine.chip().is_none(),
+            ..Self::new(name, platform, processor)
+        }
     }
 
     /// This computer, as far as the compiler's flags let the code use it.
-    pub fn host(platform: &Platform) -> Result<Self> {
+    fn host(platform: &Platform) -> Result<Self> {
         let target = Target {
             compiler: platform.compiler.program.clone(),
             flags: platform.compiler.flags_after(Vec::new()),
@@ -89,6 +106,7 @@ impl Destination {
         Self {
             name: format!("{name}{with}{flags}"),
             processor,
+            has_model: false,
         }
     }
 }

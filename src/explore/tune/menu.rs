@@ -2,11 +2,15 @@
 //!
 //! Each part has a parameter that names its scheme, and one for each knob of any of its schemes.
 
+use super::destination::Destination;
 use crate::base::value::Value;
 use crate::explore::experiment::space::Point;
 use crate::explore::sweep::Cells;
+use crate::lang::harness::Workload;
+use crate::loops::analysis::Profile;
 use crate::loops::refusal::Refusal;
 use crate::loops::transform::propose::{Knob, Part, Proposal, Scheme, Start};
+use crate::loops::transform::{Step, Transformer};
 use std::collections::BTreeSet;
 use toml::Table;
 
@@ -37,7 +41,16 @@ struct Parameter {
 }
 
 impl Menu {
-    pub fn new(
+    pub fn propose(
+        workload: &Workload,
+        profile: Option<&Profile>,
+        destination: &Destination,
+    ) -> Self {
+        let transformer = Transformer::new(workload.source().kernel());
+        Self::new(transformer.propose(&|var| workload.scalar(var), profile, &destination.processor))
+    }
+
+    fn new(
         Proposal {
             mut parts,
             obstacle,
@@ -91,7 +104,7 @@ impl Menu {
 
     /// The `[[transform]]` tables.
     pub fn steps(&self) -> Vec<Table> {
-        let mut steps = Vec::new();
+        let (mut steps, mut any) = (Vec::new(), Vec::new());
         for plan in self.parameters.iter().filter(|own| own.values.is_empty()) {
             for scheme in &self.parts[plan.part].schemes {
                 let is_chosen = format!("{} == '{}'", plan.name, scheme.label);
@@ -108,8 +121,12 @@ impl Menu {
                     );
                     table
                 }));
+                any.push(is_chosen);
             }
         }
+        let mut last = last_step();
+        last.insert("when".to_owned(), any.join(" or ").into());
+        steps.extend((!any.is_empty()).then_some(last));
         steps
     }
 
@@ -129,9 +146,11 @@ impl Menu {
             .collect()
     }
 
-    /// A knob at 0 gets an empty cell, so that a row shows only what was done.
+    /// What is off gets an empty cell, so that a row shows only what was done.
     pub fn cells(&self, point: &[u64]) -> Cells {
+        let is_unchanged = point.iter().all(|digit| *digit == 0);
         let cell = |(own, &digit): (&Parameter, &u64)| match own.values.get(digit as usize) {
+            None if digit == 0 && !(is_unchanged && own.part == 0) => None,
             None => Some(Value::Text(
                 self.labels(own.part)[digit as usize].to_owned(),
             )),
@@ -175,6 +194,11 @@ impl Menu {
         let place = self.parameters.iter().position(|own| own.name == knob.name);
         place.expect("each knob was given a parameter")
     }
+}
+
+/// What follows the steps of all parts.
+pub fn last_step() -> Table {
+    Table::try_from(Step::Tidy {}).unwrap_or_default()
 }
 
 /// Adds a parameter under this name, or with a number after it if that is taken. Gives the name.

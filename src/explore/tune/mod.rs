@@ -13,7 +13,7 @@ mod plane;
 mod tuned;
 
 use crate::base::error::{ErrorKind, Result};
-use crate::explore::evaluate::Evaluator;
+use crate::explore::evaluate::{Basis, Evaluator, EvaluatorSpec};
 use crate::explore::experiment::space::Point;
 use crate::explore::search::{self, Outcome, Plan};
 use crate::explore::sweep::{Conclusion, Runner, Session};
@@ -21,6 +21,7 @@ pub use allowance::Allowance;
 use climb::Climb;
 pub use destination::Destination;
 pub use menu::Menu;
+use std::path::Path;
 
 /// The experiment that repeats the winner.
 pub const BEST_EXPERIMENT: &str = "best.toml";
@@ -37,16 +38,12 @@ pub struct Tuning<'a> {
 }
 
 impl Tuning<'_> {
-    /// With `screen`, each scheme's knobs start from the best that this faster evaluator finds.
-    pub fn run(
-        &self,
-        screen: Option<&dyn Evaluator>,
-        evaluator: &dyn Evaluator,
-    ) -> Result<Conclusion> {
+    pub fn run(&self, evaluator: &dyn Evaluator) -> Result<Conclusion> {
         self.session.folder.check(&[BEST_EXPERIMENT])?;
         let (runner, plan) = self.begin(evaluator, self.plan)?;
         let mut climb = self.climb(self.allowance);
-        let screening = match screen.map(|screen| self.screen(screen, &mut climb)) {
+        let is_screened = self.destination.has_model && evaluator.basis() != Basis::Kernel;
+        let screening = match is_screened.then(|| self.screen(&mut climb)) {
             Some(Err(error)) if error.kind() == ErrorKind::Interrupted => return Err(error),
             // The model may lack the objective, or be unable to run the kernel. Then it has no advice.
             screening => screening.and_then(Result::ok),
@@ -77,7 +74,9 @@ impl Tuning<'_> {
         )
     }
 
-    fn screen(&self, screen: &dyn Evaluator, climb: &mut Climb) -> Result<String> {
+    /// Searches on the model, and lets each scheme of `climb` start from the best that it found.
+    fn screen(&self, climb: &mut Climb) -> Result<String> {
+        let screen = &*EvaluatorSpec::default().create(Path::new(""))?;
         let allowance = self.allowance.unbudgeted(SCREEN_SHARE);
         let rough = Plan {
             budget: None,

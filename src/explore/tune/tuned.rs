@@ -1,6 +1,6 @@
 //! What a run of `tune` found, beyond its table and verdict.
 
-use super::menu::{Menu, Order};
+use super::menu::{Menu, Order, last_step};
 use super::{Tuning, plane};
 use crate::base::error::{Error, Result};
 use crate::base::results::Winner;
@@ -22,6 +22,7 @@ impl Tuning<'_> {
                 .experiment
                 .steps(cells)?
                 .iter()
+                .filter(|step| **step != Step::Tidy {})
                 .map(Step::in_words)
                 .collect(),
             original: session.variants.source(&unchanged)?,
@@ -59,6 +60,7 @@ fn repeating(experiment: &str, menu: &Menu, order: &Order, objective: String) ->
             steps.push(table);
         }
     }
+    steps.extend((!steps.is_empty()).then(last_step));
     let unwritable = |cause: &dyn std::fmt::Display| {
         Error::input(format!("cannot write the experiment: {cause}"))
     };

@@ -28,7 +28,24 @@ impl Step {
             Self::Interchange { loops } => {
                 format!("put the loops in the order {}", loops.join(", "))
             }
+            Self::RegisterBlock {
+                loops,
+                size,
+                across,
+            } => format!(
+                "hold blocks of {} of {} in registers across {across}",
+                sizes(size).replace(',', " by"),
+                loops.join(", ")
+            ),
+            Self::Pack { r#loop, .. } => {
+                format!("copy what every pass of {loop} reads into a packed buffer")
+            }
+            Self::TimeTile { r#loop, size } => format!(
+                "tile the sweeps within {loop} in time, by {}",
+                sizes(&OneOrEach::Each(size.clone()))
+            ),
             Self::Fuse { loops, .. } => format!("fuse {}", loops.join(", ")),
+            Self::Shift { r#loop, by } => format!("delay {loop} by {by}"),
             Self::Distribute { r#loop, .. } => format!("distribute {loop}"),
             Self::Skew {
                 r#loop,

@@ -2,6 +2,8 @@
 
 use super::Processor;
 use super::core::{Core, Level, Stride};
+use crate::base::list::distinct;
+use crate::loops::ir::Name;
 
 /// Loads, stores or operations that start in one cycle.
 const WIDTH: f64 = 2.0;
@@ -46,6 +48,11 @@ impl Core {
         busy.max(waiting) + ENTRY / inner.trips / copies(&|_| true)
     }
 
+    /// The cycles of one iteration's arithmetic alone, in vectors of so many.
+    pub fn least_cycles(&self, lanes: f64) -> f64 {
+        self.operations / 2.0 / WIDTH / lanes
+    }
+
     /// How many iterations of this loop a vector would hold.
     pub fn lanes(&self, processor: &Processor, level: &Level) -> f64 {
         match level.is_chain || level.strides.contains(&Stride::Far) {
@@ -64,6 +71,12 @@ impl Core {
             let moving = moving.filter(|(level, _)| level.strides[at] != Stride::Same);
             self.uses[at].bytes as f64 * moving.map(|(_, side)| side).product::<f64>()
         };
-        uses.iter().map(of_use).sum()
+        // Neighbouring elements of one array lie in the same box.
+        let of_array = |array: Name| {
+            let own = uses.iter().filter(|&&at| self.uses[at].array == array);
+            own.map(of_use).fold(0.0, f64::max)
+        };
+        let arrays = distinct(uses.iter().map(|&at| self.uses[at].array.clone()));
+        arrays.into_iter().map(of_array).sum()
     }
 }

@@ -1,4 +1,4 @@
-//! Schemes for several cores at once: neighbours that go through the same array are fused.
+//! Schemes for several cores at once: tiles in time, and fusion of neighbours that go through the same array.
 
 use super::core::{Core, Stride};
 use super::orders::interchange;
@@ -19,7 +19,15 @@ impl Proposer<'_> {
             let (name, scheme) = self.fused([&cores[pair[0]], &cores[pair[1]]])?;
             Some(part(name.into(), pair, vec![scheme]))
         });
-        fused.collect()
+        let nests = heavy.chunk_by(|&a, &b| cores[a].loops[0].name == cores[b].loops[0].name);
+        let in_time = nests.filter(|members| members.len() > 1).map(|members| {
+            let schemes = self.sweeps(&Vec::from_iter(members.iter().map(|&at| &cores[at])));
+            part(cores[members[0]].loops[0].name.clone(), members, schemes)
+        });
+        in_time
+            .filter(|part| !part.schemes.is_empty())
+            .chain(fused)
+            .collect()
     }
 
     fn fused(&self, [first, second]: [&Core; 2]) -> Option<(String, Scheme)> {
@@ -60,7 +68,7 @@ impl Proposer<'_> {
             loops: loops.clone(),
         });
         self.attempt(&steps).ok()?;
-        let mut scheme = Scheme::new(format!("fuse {}", loops.join(" ")), &steps);
+        let mut scheme = Scheme::new("fuse", &loops, &steps);
         if let Some(loops) = at(depth + 1) {
             let knob = Knob::switch("fuse", &loops[0], Start::Off);
             scheme.add(Step::Fuse { loops }, None, [knob]);

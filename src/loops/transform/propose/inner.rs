@@ -30,12 +30,12 @@ pub fn jam(name: &str, factor: u32) -> Step {
 }
 
 pub fn only_unrolled(name: &str) -> Scheme {
-    let mut scheme = Scheme::new("in order".to_owned(), &[]);
+    let mut scheme = Scheme::new("same-order", &[], &[]);
     add_unrolling(&mut scheme, name, UNKNOWN_TRIPS, Start::On);
     scheme
 }
 
-fn add_unrolling(scheme: &mut Scheme, name: &str, trips: f64, start: Start) {
+pub fn add_unrolling(scheme: &mut Scheme, name: &str, trips: f64, start: Start) {
     let values = factors(trips, FACTORS[FACTORS.len() - 1]);
     let wanted = if trips < 2.0 * FIRST_UNROLL {
         trips

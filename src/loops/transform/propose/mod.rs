@@ -5,12 +5,14 @@
 //! for it. Schemes come from how the core reuses data, from its dependences and from the machine. None is trusted:
 //! every variant is proved like any other, and measured.
 
+mod blocks;
 mod core;
 mod estimate;
 mod groups;
 mod inner;
 mod orders;
 mod scheme;
+mod sweeps;
 #[cfg(test)]
 mod tests;
 mod tiles;
@@ -93,7 +95,14 @@ impl Transformer {
         let mut parts = proposer.groups(&cores, &shares);
         for (at, &share) in shares.iter().enumerate().filter(|own| *own.1 > 0.0) {
             let (name, schemes) = match cores.get(at) {
-                Some(core) => (core.innermost().name.clone(), proposer.orders(core)),
+                Some(core) => {
+                    let schemes = [
+                        proposer.blocks(core),
+                        proposer.orders(core),
+                        proposer.sweeps(&[core]),
+                    ];
+                    (core.innermost().name.clone(), schemes.concat())
+                }
                 None => {
                     let name = &uncounted[at - cores.len()].0;
                     (name.clone(), vec![inner::only_unrolled(name)])

@@ -15,7 +15,7 @@ impl Proposer<'_> {
     pub(super) fn orders(&self, core: &Core) -> Vec<Scheme> {
         let ranked = self.ranked_orders(core, core.loops.len().saturating_sub(BAND_LIMIT));
         let others = ranked.iter().filter(|depths| !depths.is_sorted());
-        let mut schemes = vec![self.finished(Scheme::new("in order".to_owned(), &[]), core, &[])];
+        let mut schemes = vec![self.finished(Scheme::new("same-order", &[], &[]), core, &[])];
         schemes
             .extend((others.filter_map(|depths| self.reordered(core, depths))).take(MOST_ORDERS));
         schemes
@@ -43,12 +43,12 @@ impl Proposer<'_> {
     fn reordered(&self, core: &Core, depths: &[usize]) -> Option<Scheme> {
         let (ordered, interchange) = (core.in_order(depths), interchange(core, depths)?);
         let moved = first_moved(depths)?;
-        let label = format!("order {}", ordered.names(moved).join(" "));
+        let start = |first: &[Step]| Scheme::new("order", &ordered.names(moved), first);
         let steps = std::slice::from_ref(&interchange);
         match self.attempt(steps) {
-            Ok(()) => Some(self.finished(Scheme::new(label, steps), &ordered, steps)),
+            Ok(()) => Some(self.finished(start(steps), &ordered, steps)),
             Err(Failure::Refused(refusal)) if matches!(refusal.cause, Cause::SharedLocal(_)) => {
-                self.in_strips(label, core, &ordered, interchange)
+                self.in_strips(start(&[]), core, &ordered, interchange)
             }
             Err(_) => None,
         }
@@ -57,7 +57,7 @@ impl Proposer<'_> {
     /// Where a scalar passes a value across the moved loops, it can become an array as long as a strip.
     fn in_strips(
         &self,
-        label: String,
+        mut scheme: Scheme,
         core: &Core,
         ordered: &Core,
         interchange: Step,
@@ -72,7 +72,6 @@ impl Proposer<'_> {
         )?;
         let steps = [tiles::tile(&inner.name, strip.usual, None), interchange];
         self.attempt(&steps).ok()?;
-        let mut scheme = Scheme::new(label, &[]);
         scheme.add(steps[0].clone(), Some("size"), [Some(strip)]);
         scheme.add(steps[1].clone(), None, []);
         let depth = core.loops.iter().position(|own| own.name == inner.name)?;

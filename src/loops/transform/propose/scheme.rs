@@ -4,7 +4,7 @@ use crate::loops::transform::Step;
 
 #[derive(Clone)]
 pub struct Scheme {
-    /// A few words that tell it from the part's other schemes.
+    /// Such as `order-k-j`. It tells it from the part's other schemes.
     pub label: String,
     /// In the order in which they are switched on.
     pub knobs: Vec<Knob>,
@@ -79,9 +79,10 @@ impl Start {
 }
 
 impl Scheme {
-    pub(super) fn new(label: String, first: &[Step]) -> Self {
+    /// It is named after its kind and these loops, and starts with the steps `first`.
+    pub(super) fn new(kind: &str, loops: &[String], first: &[Step]) -> Self {
         let mut scheme = Self {
-            label,
+            label: [&[kind.to_owned()], loops].concat().join("-"),
             knobs: Vec::new(),
             steps: Vec::new(),
             estimate: 0.0,
@@ -102,6 +103,13 @@ impl Scheme {
         if let Some(knobs) = knobs.into_iter().collect::<Option<Vec<Knob>>>() {
             let knobs = knobs.into_iter().map(|knob| self.place_of(knob)).collect();
             self.steps.push(Template { step, key, knobs });
+        }
+    }
+
+    /// Gives knobs their place before those of earlier steps, since the heatmaps show the first two.
+    pub(super) fn list_first(&mut self, knobs: &[Option<Knob>]) {
+        for knob in knobs.iter().flatten() {
+            self.place_of(knob.clone());
         }
     }
 
