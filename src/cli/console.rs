@@ -30,6 +30,11 @@ pub fn note(text: impl Display) {
     message("note", "36", text);
 }
 
+/// Tells the user that something may not be what they meant.
+pub fn warning(text: impl Display) {
+    message("warning", "33", text);
+}
+
 /// Tells the user why the command stopped.
 pub fn error(text: impl Display) {
     message("error", "31", text);

@@ -155,6 +155,7 @@ impl Args {
         let points = experiment.points(self.points.as_deref())?;
         let (variants, sample) = (Variants::new(experiment), sample(&points));
         variants.check(&sample)?;
+        variants.warnings(&sample).iter().for_each(console::warning);
         let asked = self.run.kind(experiment)?;
         let (kind, slower) = match (self.refine, asked) {
             (None, _) => (asked, None),

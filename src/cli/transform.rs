@@ -32,7 +32,13 @@ pub fn run(args: Args) -> Result<()> {
         )));
     }
     let experiment = Experiment::load_with(&args.experiment, &args.changes.all())?;
-    console::write(Variants::new(&experiment).source(&point(&experiment, &args.at)?)?)
+    let (variants, cells) = (Variants::new(&experiment), point(&experiment, &args.at)?);
+    let source = variants.source(&cells)?;
+    variants
+        .warnings(&[cells])
+        .iter()
+        .for_each(console::warning);
+    console::write(source)
 }
 
 fn point(experiment: &Experiment, assignments: &[(String, String)]) -> Result<Cells> {

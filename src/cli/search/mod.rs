@@ -56,6 +56,10 @@ fn search_experiment(file: &Path, args: &Args) -> Result<()> {
     let experiment = Experiment::load_with(file, &args.run.changes.all())?;
     let (variants, sample) = (Variants::new(&experiment), experiment.sample()?);
     variants.check(&sample)?;
+    variants
+        .warnings(&sample)
+        .iter()
+        .for_each(super::console::warning);
     let checked = |kind| sweep::checked_evaluator(&experiment, &variants, &sample, kind);
     let evaluator = checked(match args.run.kind(&experiment)? {
         Kind::Model if args.screen.is_some() => Kind::Binary,

@@ -10,7 +10,7 @@ use crate::explore::experiment::space::Space;
 use crate::explore::store::Key;
 use crate::lang::harness::Workload;
 use crate::loops::ir::Kernel;
-use crate::loops::transform::{Step, Transformer};
+use crate::loops::transform::{Step, Transformer, Warning};
 use serde::Serialize;
 use std::sync::{Arc, OnceLock};
 
@@ -90,6 +90,17 @@ impl<'a> Variants<'a> {
     pub fn source(&self, cells: &[Option<Value>]) -> Result<Vec<u8>> {
         let (steps, base) = (self.experiment.steps(cells)?, self.base(cells)?);
         base.setup.workload.source().render(&base.apply(&steps)?)
+    }
+
+    /// What the user should know of the steps at these points, each thing once.
+    pub fn warnings(&self, points: &[Cells]) -> Vec<Warning> {
+        let at = |cells: &Cells| {
+            let steps = self.experiment.steps(cells).ok()?;
+            Some(self.base(cells).ok()?.transformer.warnings(&steps))
+        };
+        let mut told = std::collections::BTreeSet::new();
+        let all = points.iter().filter_map(at).flatten();
+        all.filter(|own| told.insert(own.to_string())).collect()
     }
 
     /// Refuses an experiment whose fault shows at every one of these points, such as an unknown loop.

@@ -10,6 +10,8 @@ use crate::loops::ir::{Expr, ExprKind, Init, Kernel, Stmt, StmtKind, Storage, Ty
 /// What a whole kernel says about its variables.
 pub struct Memory {
     no_alias: bool,
+    /// Whether it writes a pointer into memory, where it may be a copy of any other.
+    stores_pointers: bool,
     pub reassociate: bool,
     /// Where each value that a pointer variable is given comes from.
     sources: FxHashMap<VarId, Vec<Base>>,
@@ -32,6 +34,8 @@ enum Source {
     Object(Var),
     /// What a pointer led to when it came in.
     Pointer(Var),
+    /// What a member of an argument's `struct` led to, where the user has given `no_alias`.
+    Member(Var, Type),
     Unknown,
 }
 
@@ -39,6 +43,7 @@ impl Memory {
     pub fn new(kernel: &Kernel) -> Self {
         let mut memory = Self {
             no_alias: kernel.no_alias,
+            stores_pointers: false,
             reassociate: kernel.reassociate,
             sources: FxHashMap::default(),
             in_loops: FxHashSet::default(),
@@ -82,6 +87,15 @@ impl Memory {
     }
 
     fn note_assignment(&mut self, expr: &Expr) {
+        self.stores_pointers |= match expr.kind() {
+            ExprKind::Assign {
+                op: None, target, ..
+            } => target.as_var().is_none() && !target.ty().is_arithmetic(),
+            ExprKind::Call(_, arguments) => arguments
+                .iter()
+                .any(|own| own.ty().element().is_some_and(|to| !to.is_arithmetic())),
+            _ => false,
+        };
         if let ExprKind::Assign {
             op: None,
             target,
@@ -169,15 +183,41 @@ impl Memory {
                     && !is_apart(pointer)
                     && (object.is_static() || pointer.storage != Storage::Param)
             }
+            (Source::Member(x, own), Source::Member(y, other)) => x.id == y.id && own == other,
+            (Source::Member(..), Source::Pointer(var))
+            | (Source::Pointer(var), Source::Member(..)) => var.storage != Storage::Param,
+            (Source::Member(..), Source::Object(_)) | (Source::Object(_), Source::Member(..)) => {
+                false
+            }
             (Source::Object(object), Source::Unknown)
             | (Source::Unknown, Source::Object(object)) => is_reachable(object),
             _ => true,
         }
     }
 
+    /// The source of `s->data`, for an argument `s`.
+    fn member(&self, pointer: &Expr, depth: usize) -> Option<Source> {
+        let ExprKind::Field(record, _) = pointer.kind() else {
+            return None;
+        };
+        let ExprKind::Index(owner, index) = record.kind() else {
+            return None;
+        };
+        let is_covered = self.no_alias && !self.stores_pointers && index.const_int() == Some(0);
+        match self.source(&Base::Pointee(owner.as_var()?.expr()), depth + 1) {
+            Source::Pointer(var) if is_covered && var.storage == Storage::Param => {
+                Some(Source::Member(var, pointer.ty().clone()))
+            }
+            _ => None,
+        }
+    }
+
     fn source(&self, base: &Base, depth: usize) -> Source {
         let pointer = match base {
             Base::Object(var) => return Source::Object(var.clone()),
+            Base::Pointee(pointer) if let Some(member) = self.member(pointer, depth) => {
+                return member;
+            }
             Base::Pointee(pointer) => stepped_variable(pointer),
             Base::Within(inner) => return self.source(inner, depth),
             Base::World | Base::Processor => None,
@@ -201,8 +241,13 @@ impl Memory {
             ([_], true) if var.qualifiers.is_restrict && !self.in_loops.contains(&var.id) => {
                 Source::Pointer(var.clone())
             }
-            ([first, rest @ ..], true) if rest.iter().all(|other| other == first) => {
-                self.source(first, depth + 1)
+            ([first, rest @ ..], true) => {
+                let own = self.source(first, depth + 1);
+                let agrees = |other: &&Base| other == first || self.source(other, depth + 1) == own;
+                match own != Source::Unknown && rest.iter().all(agrees) {
+                    true => own,
+                    false => Source::Unknown,
+                }
             }
             _ => Source::Unknown,
         }

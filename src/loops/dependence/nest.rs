@@ -48,7 +48,7 @@ pub struct Loop {
 }
 
 /// A line before a loop.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Pragma {
     /// It is printed as it is. It is `vouched` for while the loop is as the user wrote it.
     Text { text: Name, vouched: bool },

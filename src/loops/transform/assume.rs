@@ -5,9 +5,11 @@
 use std::sync::Arc;
 
 use super::state::Nest;
+use crate::base::list::push_once;
 use crate::loops::dependence::{
-    Affine, Atom, Context, Interval, Memory, Node, Scope, Value, Writes, can_trap, can_wrap,
+    Affine, Atom, Context, Interval, Memory, Node, Reader, Scope, Value, Writes, can_trap, can_wrap,
 };
+use crate::loops::ir::{BinOp, Expr, ExprKind};
 
 /// Sizes up to which unsigned subscripts may be shown not to wrap, the most generous first.
 const SIZE_LIMITS: [i128; 5] = [1 << 56, 1 << 30, 1 << 20, 65_535, 1_024];
@@ -23,7 +25,7 @@ pub fn helpful(nests: &[Arc<Nest>], memory: &Memory) -> impl Iterator<Item = Vec
         .then_some(None)
         .into_iter()
         .chain(SIZE_LIMITS.map(Some).into_iter().filter(move |_| wrapping));
-    limits.map(move |limit| {
+    let with_limits = limits.map(move |limit| {
         let assume = |(nest, (_, wrapping)): (&Arc<Nest>, &(bool, bool))| {
             let mut nest = Nest::clone(nest);
             let moderate = limit.filter(|_| *wrapping).map(|limit| {
@@ -41,7 +43,59 @@ pub fn helpful(nests: &[Arc<Nest>], memory: &Memory) -> impl Iterator<Item = Vec
             Arc::new(nest)
         };
         nests.iter().zip(&doubts).map(assume).collect()
-    })
+    });
+    with_limits.chain(std::iter::once_with(|| with_exact_offsets(nests, memory)).flatten())
+}
+
+/// The nests given that the fixed parts of their subscripts, such as an unsigned `taps - 1`, do not wrap.
+fn with_exact_offsets(nests: &[Arc<Nest>], memory: &Memory) -> Option<Vec<Arc<Nest>>> {
+    let mut is_more = false;
+    let assume = |nest: &Arc<Nest>| {
+        let context = Context::new(memory, &nest.assumed);
+        let (scope, mut tests) = (Scope::new(&context, &nest.nodes), Vec::new());
+        let subscripts = scope
+            .sites
+            .iter()
+            .flat_map(|site| site.subscripts.iter().flatten());
+        for value in subscripts
+            .flat_map(|own| own.sums())
+            .flat_map(Affine::values)
+        {
+            if value.bindings.is_empty() {
+                unwrapped(&value.expr, &Reader::new(&context, &[]), &mut tests);
+            }
+        }
+        tests.retain(|test| is_testable(test, &nest.nodes, &scope.writes));
+        if tests.is_empty() {
+            return nest.clone();
+        }
+        is_more = true;
+        let mut nest = Nest::clone(nest);
+        nest.assumed.extend(tests);
+        nest.assumed.extend(rows_fit(&nest, memory));
+        Arc::new(nest)
+    };
+    let nests = nests.iter().map(assume).collect();
+    is_more.then_some(nests)
+}
+
+/// The value of `expr` if none of its conversions and sums wraps, which `tests` then say.
+fn unwrapped(expr: &Expr, reader: &Reader, tests: &mut Vec<Affine>) -> Affine {
+    let mut of = |operand| unwrapped(operand, reader, tests);
+    let sum = match expr.kind() {
+        _ if expr.const_value().is_some() => return reader.sum(expr),
+        ExprKind::Cast(inner) if inner.ty().is_int() => of(inner),
+        ExprKind::Binary(BinOp::Add, a, b) => of(a).plus(&of(b)),
+        ExprKind::Binary(BinOp::Sub, a, b) if a.ty().is_int() => of(a).minus(&of(b)),
+        _ => return reader.sum(expr),
+    };
+    let Interval { low, high } = Interval::allowed_by(expr.ty());
+    for test in [sum.offset(-low), Affine::from(high).minus(&sum)] {
+        if can_wrap(expr) && reader.range(&test).low < 0 {
+            push_once(tests, test);
+        }
+    }
+    sum
 }
 
 /// Whether a subscript is flat, and whether one may wrap.

@@ -8,6 +8,7 @@ mod callees;
 mod disguise;
 mod emit;
 mod fold;
+mod idle;
 mod legality;
 mod lift;
 mod names;
@@ -22,6 +23,7 @@ mod steps;
 #[cfg(test)]
 mod tests;
 mod trip_count;
+mod warning;
 mod weigh;
 mod words;
 
@@ -37,6 +39,7 @@ pub use plan::Plan;
 use state::State;
 
 pub use step::{Step, kinds};
+pub use warning::Warning;
 
 /// The most steps in one variant.
 const STEP_LIMIT: usize = 100;
@@ -92,6 +95,14 @@ impl Transformer {
         Ok(variant)
     }
 
+    /// What the user should know of the steps. There is nothing if they are refused.
+    pub fn warnings(&self, steps: &[Step]) -> Vec<Warning> {
+        let state = (steps.len() <= STEP_LIMIT).then(|| self.state_after(steps).ok());
+        state
+            .flatten()
+            .map_or_else(Vec::new, |state| state.warnings.clone())
+    }
+
     /// The kernel after the steps and then `tile`, whose size is not its own but a new last parameter.
     /// The tiling is proved for every size from 1, and the kernel must be called with such a one.
     pub fn tile_by_parameter(&self, steps: &[Step], tile: &Step, name: &str) -> Result<Kernel> {
@@ -112,6 +123,7 @@ impl Transformer {
                 (&self.memory, &before.jam_proofs),
                 tile_size,
             )?;
+            idle::note_if_idle(step, before, &mut next);
             Ok(next)
         })
     }

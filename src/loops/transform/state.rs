@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::size::{self, Growth};
+use super::warning::Warning;
 use crate::base::cache::Cache;
 use crate::loops::dependence::{Affine, Context, Loop, Memory, Node, Proof};
 use crate::loops::ir::{Expr, Kernel, Name, Origin, Stmt, Type, Var};
@@ -22,6 +23,8 @@ pub struct State {
     pub fixed: Arc<[Fixed]>,
     /// The 1 that hides constants from the compiler: see [`super::disguise`].
     pub one: Option<Var>,
+    /// Those of the steps so far.
+    pub warnings: Vec<Warning>,
 }
 
 /// An array that steps use like any other, and that is allocated once for its whole nest.
@@ -99,6 +102,7 @@ impl State {
             jam_proofs: JamProofs::default(),
             fixed: self.fixed.clone(),
             one: self.one.clone(),
+            warnings: self.warnings.clone(),
         }
     }
 

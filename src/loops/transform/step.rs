@@ -120,6 +120,14 @@ pub enum Step {
         #[serde(skip_serializing_if = "Option::is_none")]
         array: Option<String>,
     },
+    /// Keeps array elements in scalars from one iteration to the later ones that read them.
+    Carry {
+        /// The loop whose own statements use them.
+        r#loop: String,
+        /// Only this array's elements. By default, any array's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        array: Option<String>,
+    },
     /// Adds unused elements to an array's declaration.
     Pad {
         /// The array to pad.

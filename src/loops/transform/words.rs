@@ -56,6 +56,9 @@ impl Step {
             Self::ScalarReplace { r#loop, .. } => {
                 format!("keep the elements that {loop} uses again in scalars")
             }
+            Self::Carry { r#loop, .. } => {
+                format!("carry elements in scalars from one iteration of {loop} to the next")
+            }
             Self::Pragma { r#loop, text } => format!("put `#pragma {text}` before {loop}"),
             other => keys(other),
         }

@@ -65,7 +65,7 @@ impl Lowerer<'_> {
             None => StmtKind::While(While {
                 name: match stepped(&before, &general) {
                     Some(var) => self.loop_name(keyword, &var),
-                    None => tested(&general).and_then(|var| self.headless_name(keyword, &var)),
+                    None => self.headless_name(keyword, &general),
                 },
                 ..general
             }),
@@ -126,16 +126,35 @@ impl Lowerer<'_> {
         Ok((before, general, self.extent(body)))
     }
 
-    /// Such loops are numbered after the others of their variable, whose names do not depend on them.
-    fn headless_name(&mut self, keyword: usize, var: &Var) -> Option<Name> {
-        if self.role != Role::Kernel || !self.is_marked(keyword) {
+    /// Such loops are numbered after the others of their variable, whose names do not depend on them:
+    /// first the innermost ones that step with `+=` or its like, then the rest.
+    fn headless_name(&mut self, keyword: usize, general: &While) -> Option<Name> {
+        if self.role != Role::Kernel || !self.is_marked(keyword) || general.label.is_some() {
             return None;
         }
-        self.tables.seen.headless.insert(keyword, var.name.clone());
-        let all = self.known.loops.iter().chain(&self.known.headless);
+        let is_innermost = !(general.body.iter()).any(|stmt| stmt.any(&mut Stmt::is_loop));
+        let early = tested(general, false).filter(|_| is_innermost);
+        let is_early = early.is_some();
+        let (var, seen) = (
+            early.or_else(|| tested(general, true))?,
+            &mut self.tables.seen,
+        );
+        let sort = if is_early {
+            &mut seen.headless
+        } else {
+            &mut seen.walking
+        };
+        sort.insert(keyword, var.name.clone());
+        let late = self.known.walking.iter().filter(|_| !is_early);
+        let all = self
+            .known
+            .loops
+            .iter()
+            .chain(&self.known.headless)
+            .chain(late);
         let namesakes: Vec<_> = all.filter(|(_, name)| **name == var.name).collect();
         Some(numbered(
-            var,
+            &var,
             namesakes.iter().position(|(at, _)| **at == keyword),
             namesakes.len(),
         ))
@@ -168,27 +187,25 @@ fn numbered(var: &Var, position: Option<usize>, count: usize) -> Name {
     }
 }
 
-/// The variable that an innermost loop with no label tests and steps: the `n` of `do ... while (--n)`,
-/// the `p` of `while (p != end) *p++ = 0;`.
-fn tested(general: &While) -> Option<Var> {
-    if general.label.is_some()
-        || general
-            .body
-            .iter()
-            .any(|stmt| stmt.any(&mut |own| own.is_loop()))
-    {
-        return None;
-    }
+/// The variable that a loop tests and steps: the `n` of `do ... while (--n)`, the `p` of
+/// `while (p != end) *p++ = 0;`. With `spelled_out`, `p = p + 1` is a step too.
+fn tested(general: &While, spelled_out: bool) -> Option<Var> {
     let mut found = None;
     Stmt::from(StmtKind::While(general.clone())).walk_exprs(&mut |expr| {
         if let ExprKind::Assign {
-            op: Some(BinOp::Add | BinOp::Sub),
-            target,
-            ..
+            op, target, value, ..
         } = expr.kind()
             && let Some(var) = target.as_var().filter(|var| general.cond.mentions(var))
         {
-            found.get_or_insert(var.clone());
+            let is_sum = |own: &Expr| {
+                matches!(own.kind(), ExprKind::Binary(BinOp::Add | BinOp::Sub, ..))
+                    && own.mentions(var)
+            };
+            let is_step = match op {
+                Some(op) => matches!(op, BinOp::Add | BinOp::Sub),
+                None => spelled_out && !var.ty.is_float() && value.any(&mut |own| is_sum(own)),
+            };
+            found = found.take().or(is_step.then(|| var.clone()));
         }
     });
     found

@@ -97,6 +97,8 @@ struct Seen {
     loops: BTreeMap<usize, Name>,
     /// Likewise of the innermost loops that have no header to start their variable.
     headless: BTreeMap<usize, Name>,
+    /// Likewise of the other loops that test a variable and step it.
+    walking: BTreeMap<usize, Name>,
     /// The tokens of the region's loops.
     nests: Vec<Range<usize>>,
     /// The names that the kernel declares.

@@ -195,7 +195,7 @@ impl RangeAnalysis<'_> {
         first.unwrap_or_else(|| Value::any(ty).from(input))
     }
 
-    fn store(&mut self, target: &Expr, value: Value) {
+    pub(super) fn store(&mut self, target: &Expr, value: Value) {
         if let Some(var) = target.as_var().filter(|var| self.is_in_register(var)) {
             self.variables.insert(var.id, value);
             return;

@@ -178,6 +178,10 @@ impl<'a> RangeAnalysis<'a> {
     fn counted(&mut self, stmt: &Stmt, counted: &Counted) {
         let start = self.value(&counted.first);
         self.reach.in_loop_starts.extend(start.inputs.iter());
+        if counted.var.is_static() {
+            // A global counter is no size: the kernel writes it.
+            self.store(&counted.var.expr(), start.clone());
+        }
         self.forget(stmt);
         let (var, all) = (counted.var, Interval::allowed_by(&counted.var.ty));
         let op = if counted.down { BinOp::Sub } else { BinOp::Add };

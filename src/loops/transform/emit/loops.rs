@@ -224,8 +224,18 @@ impl Emitter<'_> {
         let stopped = span
             .later(&past.offset(-past.constant), &start)
             .offset(past.constant);
+        // Better still is `n / 4 * 4`: a compiler then knows where the remainder starts, which frees a register.
+        let covered = span.reach().offset(span.step.abs());
+        let is_whole =
+            span.step > 1 && span.first.terms.is_empty() && self.ranges.of(&covered).low >= 0;
+        let whole = is_whole.then(|| {
+            span.first
+                .clone()
+                .plus_times(span.step, &covered.floor(span.step))
+        });
+        let others = whole.iter().chain([&stopped]).map(|limit| (strict, limit));
         let mut costly = None;
-        for (op, limit) in forms.into_iter().chain([(strict, &stopped)]) {
+        for (op, limit) in forms.into_iter().chain(others) {
             match self.compared(var, values, op, limit) {
                 Some(test) if !self.is_costly(&test) => return Some(test),
                 test => costly = costly.or(test),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::walks::Known;
 use super::{flow_after_body, flows_after, may_set_rounding, nest};
 use crate::loops::dependence::{Code, Flow, Memory, Node};
 use crate::loops::ir::{Kernel, Name, Stmt, StmtKind};
@@ -20,11 +21,12 @@ pub fn kernel(original: &Kernel, memory: &Memory) -> State {
             heap: Vec::new(),
             jam_proofs: JamProofs::default(),
             fixed: Arc::default(),
+            warnings: Vec::new(),
         },
         fixed: Vec::new(),
         memory,
     };
-    finder.list(&original.body, &Flow::default(), 0);
+    finder.list(&original.body, Known::default(), &Flow::default(), 0);
     State {
         fixed: finder.fixed.into(),
         ..finder.state
@@ -39,14 +41,14 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     /// The outermost `covered` loops among the statements belong to the directive of a fixed loop.
-    fn list(&mut self, stmts: &[Stmt], after: &Flow, covered: usize) {
+    fn list(&mut self, stmts: &[Stmt], mut known: Known, after: &Flow, covered: usize) {
         let mut gap: Option<Vec<Stmt>> = None;
         for (stmt, after) in stmts.iter().zip(flows_after(stmts, after)) {
             let is_plain = matches!(stmt.kind(), StmtKind::Expr(_) | StmtKind::Decl(..));
             if is_plain && !may_set_rounding(stmt, &self.state.kernel) {
                 gap.iter_mut().for_each(|gap| gap.push(stmt.clone()));
             } else if !names::of_stmt(stmt).is_empty()
-                && self.take(stmt, gap.take(), &after, covered)
+                && self.take(stmt, gap.take(), (&known, &after), covered)
             {
                 gap = Some(Vec::new());
             } else {
@@ -59,17 +61,29 @@ impl Finder<'_> {
                     .fold(covered, usize::max)
                     .saturating_sub(stmt.is_loop().into());
                 let after = flow_after_body(stmt, &after);
-                stmt.bodies().for_each(|body| self.list(body, &after, left));
+                for body in stmt.bodies() {
+                    self.list(body, known.within(stmt, self.memory), &after, left);
+                }
             }
+            known.pass(stmt, self.memory);
         }
     }
 
     /// Notes a named loop, and tells whether it is a nest.
-    fn take(&mut self, stmt: &Stmt, gap: Option<Vec<Stmt>>, after: &Flow, covered: usize) -> bool {
+    fn take(
+        &mut self,
+        stmt: &Stmt,
+        gap: Option<Vec<Stmt>>,
+        around: (&Known, &Flow),
+        covered: usize,
+    ) -> bool {
         let State {
             kernel, one, nests, ..
         } = &mut self.state;
-        let made = nest(stmt, gap, after, kernel, self.memory, one.as_ref());
+        let made = nest(stmt, gap, around, kernel, self.memory, one.as_ref());
+        if is_only_around(stmt, &made) {
+            return false;
+        }
         let why = match covered {
             0 => why_fixed(&made),
             _ => Some("the directive of the loop around it covers it too".into()),
@@ -82,6 +96,19 @@ impl Finder<'_> {
         self.fixed.push(Fixed { stmt, why });
         false
     }
+}
+
+/// Whether it is a `while` or `do` around other loops that could not be counted, as one that runs
+/// until a result converges. The loops within are better off as nests, each with its own tests.
+fn is_only_around(stmt: &Stmt, nest: &Nest) -> bool {
+    let is_bare =
+        matches!(stmt.kind(), StmtKind::While(own) if own.label.is_none() && own.step.is_none());
+    is_bare
+        && stmt
+            .bodies()
+            .flatten()
+            .any(|own| own.any(&mut Stmt::is_loop))
+        && nest.nodes.iter().all(|node| node.as_loop().is_none())
 }
 
 /// A directive that could not be lifted names variables, which must keep their names and values. So

@@ -146,8 +146,16 @@ impl Lifter<'_> {
     }
 }
 
+/// Why a loop that is no `for` could not be made one.
+pub fn why_not_counted(stmt: &Stmt) -> String {
+    let mut body = stmt.bodies().flatten();
+    body.find_map(|inner| obstacle(inner, true)).unwrap_or_else(|| {
+        "it does not move one local integer or pointer by a constant step to a bound that stays the same and that it cannot miss".to_owned()
+    })
+}
+
 /// Why a statement keeps the loop around it from running all of its span.
-fn obstacle(stmt: &Stmt, is_own: bool) -> Option<String> {
+pub fn obstacle(stmt: &Stmt, is_own: bool) -> Option<String> {
     match stmt.kind() {
         StmtKind::Break if is_own => Some(format!("`break` at {} leaves it early", stmt.origin())),
         StmtKind::Return(_) => Some(format!("`return` at {} leaves it early", stmt.origin())),

@@ -7,6 +7,7 @@ mod find;
 mod header;
 mod private;
 mod tidy;
+mod walks;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -43,26 +44,33 @@ fn flow_after_body(stmt: &Stmt, after: &Flow) -> Flow {
 fn nest(
     stmt: &Stmt,
     gap: Option<Vec<Stmt>>,
-    after: &Flow,
+    (known, after): (&walks::Known, &Flow),
     kernel: &mut Kernel,
     memory: &Memory,
     one: Option<&Var>,
 ) -> Nest {
     let original = vec![stmt.clone()];
-    let stmt = &one.map_or_else(|| stmt.clone(), |one| disguised(stmt, kernel, one));
-    let writes = Writes::of_stmts(memory, &original);
+    let (mut stmts, assumed) = walks::straightened(stmt, (known, after), kernel, memory);
+    let writes = Writes::of_stmts(memory, &stmts[..1]);
+    if let Some(one) = one {
+        stmts[0] = disguised(&stmts[0], kernel, one);
+    }
+    let (stmt, flows) = (&stmts[0], flows_after(&stmts, after));
+    let after = &flows[0];
     let first_new = kernel.var_count;
     let mut lifter = Lifter {
         first_new,
         kernel,
-        context: Context::new(memory, &[]),
+        context: Context::new(memory, &assumed),
         counters: Vec::new(),
         writes,
-        assumed: Vec::new(),
+        assumed,
         depth: 0,
         changing: clauses::changing_names(stmt),
     };
-    let mut nodes = lifter.statement(stmt, after);
+    let mut nodes: Vec<Node> = (stmts.iter().zip(&flows))
+        .flat_map(|(stmt, after)| lifter.statement(stmt, after))
+        .collect();
     let mut borrowed = Vec::new();
     stmt.walk(&mut |inner| borrowed.extend(inner.as_for().map(|counted| &counted.var)));
     borrowed.retain(|var| {
@@ -133,9 +141,7 @@ impl Lifter<'_> {
                 Ok(nodes) => return nodes,
                 Err(why) => Some(why.into()),
             },
-            StmtKind::While(_) => {
-                Some("it is not a `for` loop that steps one integer toward a bound".into())
-            }
+            StmtKind::While(_) => Some(header::why_not_counted(stmt).into()),
             _ => None,
         };
         let shell = if stmt.bodies().next().is_some() {

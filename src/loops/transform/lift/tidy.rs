@@ -41,7 +41,7 @@ pub fn with_extrema(stmts: &[Stmt]) -> Vec<Stmt> {
     stmts.iter().map(change).collect()
 }
 
-fn flattened(stmts: &[Stmt]) -> Vec<Stmt> {
+pub fn flattened(stmts: &[Stmt]) -> Vec<Stmt> {
     let open = |stmt: &Stmt| match stmt.kind() {
         StmtKind::Block(body) => flattened(body),
         StmtKind::Expr(expr) => match expr.kind() {

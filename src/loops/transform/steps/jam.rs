@@ -15,14 +15,15 @@ use std::cell::LazyCell;
 use super::copies::{after, before};
 use super::{Given, unroll};
 use crate::loops::dependence::{Condition, Loop, Node, Proof, Scope, Site, Span, Writes};
-use crate::loops::ir::StmtKind;
+use crate::loops::ir::{Name, Origin, StmtKind};
 use crate::loops::refusal::{Action, Conflict, Distance, Failure, Result, WayOut};
 use crate::loops::transform::names::Catalogue;
 use crate::loops::transform::state::{State, Work};
+use crate::loops::transform::warning::{Shortfall, Warning};
 
 pub fn unroll_and_jam(state: &mut State, given: Given, typed: &str, factor: u32) -> Result<()> {
     let name = Catalogue::new(state).one(typed)?;
-    let mut number = 0;
+    let (mut number, mut warnings) = (0, Vec::new());
     let mut change = |work: &mut Work, counted: Loop| {
         number += 1;
         let (memory, factor) = (work.context.memory, i128::from(factor));
@@ -42,12 +43,33 @@ pub fn unroll_and_jam(state: &mut State, given: Given, typed: &str, factor: u32)
             .iter_mut()
             .for_each(|copy| proof.defuse_overflow(copy));
         let body = jam.merge(&counted.body, copies);
+        jam.warn(&counted.body, &mut warnings);
         drop(writes);
         Ok(unroll::main_and_rest(counted, factor, body))
     };
     state.rewrite(&name, given, |work, nodes| {
         work.each_loop(nodes, &name, &mut change)
-    })
+    })?;
+    state.warnings.extend(warnings);
+    Ok(())
+}
+
+/// The first named loop in a node that does not merge, and what keeps its copies apart.
+fn first_loop(node: &Node) -> Option<(&Origin, Name)> {
+    match node {
+        Node::Loop(inner) if inner.names.is_empty() => None,
+        Node::Loop(inner) => Some((&inner.origin, "its bounds differ from copy to copy".into())),
+        Node::Code(code) if code.stmt.is_loop() => {
+            Some((code.stmt.origin(), code.irregular.clone()?))
+        }
+        _ => {
+            let (origin, _) = node.bodies().iter().flatten().find_map(first_loop)?;
+            Some((
+                origin,
+                "it is under a test that differs from copy to copy".into(),
+            ))
+        }
+    }
 }
 
 struct Jam<'a, 'm> {
@@ -87,6 +109,19 @@ impl Jam<'_, '_> {
             .sums()
             .iter()
             .all(|sum| sum.values().iter().all(is_common))
+    }
+
+    /// Notes the loops among `nodes` whose copies stay apart.
+    fn warn(&self, nodes: &[Node], warnings: &mut Vec<Warning>) {
+        for node in nodes {
+            if self.merges(node) {
+                (node.bodies().iter()).for_each(|body| self.warn(body, warnings));
+            } else if let Some((origin, why)) = first_loop(node) {
+                let jammed = self.counted.name().into();
+                let (origin, shortfall) = (origin.clone(), Shortfall::LoopsApart { jammed, why });
+                warnings.push(Warning { origin, shortfall });
+            }
+        }
     }
 
     /// `within_block` limits the proof to iterations that this factor brings together.

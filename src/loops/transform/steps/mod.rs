@@ -1,6 +1,7 @@
 //! A file for each transformation, and three for what several of them share: `copies`, `expand` and `separate`.
 
 mod accumulators;
+mod carry;
 mod copies;
 mod copy;
 mod distribute;
@@ -118,6 +119,18 @@ pub fn apply(step: &Step, state: &mut State, given: Given, tile_size: Option<&Va
             array: Some(array),
         } => each_user(state, given, r#loop, array, |work, counted| {
             scalar_replace::replace(work, counted, Some(array))
+        }),
+        Step::Carry {
+            r#loop,
+            array: None,
+        } => each(state, given, r#loop, |work, counted| {
+            carry::carry(work, counted, None)
+        }),
+        Step::Carry {
+            r#loop,
+            array: Some(array),
+        } => each_user(state, given, r#loop, array, |work, counted| {
+            carry::carry(work, counted, Some(array))
         }),
         Step::Pad { array, by } => pad::pad(state, array, by),
         Step::Copy { array, r#loop } => each_user(state, given, r#loop, array, |work, counted| {

@@ -33,14 +33,14 @@ pub fn specialize(
 ) -> Result<()> {
     let mut bound: Vec<(Var, &Constant)> = values
         .iter()
-        .map(|(name, value)| Ok((find(&state.kernel, name)?, value)))
+        .map(|(name, value)| Ok((find(state, name)?, value)))
         .collect::<Result<_>>()?;
     // Scalars come first, as they fix the bounds of the loops over the arrays.
     bound.sort_by_key(|(var, _)| !var.ty.is_arithmetic());
     for nest in &mut state.nests {
         for (var, value) in bound
             .iter()
-            .filter(|(var, _)| nest.original.iter().any(|stmt| stmt.mentions(var)))
+            .filter(|(var, _)| uses(nest, var))
             .collect::<Vec<_>>()
         {
             let nest = Arc::make_mut(nest);
@@ -70,8 +70,26 @@ pub fn specialize(
     Ok(())
 }
 
-fn find(kernel: &Kernel, name: &str) -> Result<Var> {
-    let vars = || kernel.params.iter().chain(&kernel.globals);
+/// Whether a nest names `var`, or has it in place of a copy such as `left = n`.
+fn uses(nest: &Nest, var: &Var) -> bool {
+    nest.original.iter().any(|stmt| stmt.mentions(var))
+        || nest.nodes.iter().any(|node| node.mentions(var))
+}
+
+/// An argument, a global, or a number that is declared with its value outside the nests: `taps = f->taps`.
+fn find(state: &State, name: &str) -> Result<Var> {
+    let (kernel, mut locals) = (&state.kernel, Vec::new());
+    kernel.walk(&mut |stmt| {
+        let mut nests = state.nests.iter().flat_map(|nest| &nest.original);
+        if let StmtKind::Decl(var, Some(_)) = stmt.kind()
+            && var.ty.is_arithmetic()
+            && state.nests.iter().any(|nest| uses(nest, var))
+            && !nests.any(|nest| nest.any(&mut |inner| inner.is(stmt)))
+        {
+            locals.push(var);
+        }
+    });
+    let vars = || (kernel.params.iter().chain(&kernel.globals)).chain(locals.iter().copied());
     let unknown = || {
         Failure::input(format!(
             "{}: the kernel has no argument or global `{name}`; {}",
@@ -174,7 +192,11 @@ fn hide(kernel: &Kernel, nest: &mut Nest, var: &Var, one: &Var) -> Result<()> {
 
 fn bind_scalar(work: &mut Work, nest: &mut Nest, var: &Var, value: &Constant) -> Result<()> {
     let (literal, test) = literal_and_test(&var.expr(), value, nest)?;
-    let writes = Writes::of_stmts(work.context.memory, &nest.original);
+    // The source may count down in a variable that the nodes only read.
+    let writes = match nest.nodes.iter().any(|node| node.mentions(var)) {
+        true => Writes::of_nodes(work.context.memory, &nest.nodes),
+        false => Writes::of_stmts(work.context.memory, &nest.original),
+    };
     if var.address_taken || !writes.keeps(&var.expr()) {
         let write = writes.changing(&var.expr());
         let cause = write.map_or(Cause::ValueExposed, |write| {

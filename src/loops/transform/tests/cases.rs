@@ -129,6 +129,11 @@ fn blocks_panels_and_tiles_in_time_keep_the_result() {
     check(include_str!("../../../../tests/cases/blocks.toml"), &["cc"]);
 }
 
+#[test]
+fn pointer_walks_are_counted_and_elements_carried() {
+    check(include_str!("../../../../tests/cases/walks.toml"), &["cc"]);
+}
+
 const PROGRAMS: &str = include_str!("../../../../tests/cases/programs.toml");
 
 #[test]

@@ -9,6 +9,8 @@ mod plans;
 mod programs;
 mod random;
 mod shapes;
+mod walks;
+mod warnings;
 
 use super::{Step, Transformer};
 use crate::base::error::Result;

@@ -3,7 +3,7 @@
 //! `ITERCOMP_NESTS` sets the number of nests and `ITERCOMP_SEED` the first seed.
 
 use super::compare::{Family, compare_by, compare_on};
-use super::random::family;
+use super::random::{family, walking_family};
 use crate::base::files;
 use crate::lang::{KernelSpec, Target};
 
@@ -45,6 +45,16 @@ fn arm() -> Target {
 
 /// Random variants that are made for `target`, as many at a time as one program holds.
 fn batches(first_seed: u64, target: Target) -> impl Iterator<Item = Vec<Family>> {
+    batches_of(first_seed, target, |seed, spec| {
+        family(seed, None, &mut Default::default(), spec)
+    })
+}
+
+fn batches_of(
+    first_seed: u64,
+    target: Target,
+    make: fn(u64, KernelSpec) -> Family,
+) -> impl Iterator<Item = Vec<Family>> {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let first = setting("ITERCOMP_SEED", first_seed);
     let spec = KernelSpec {
@@ -54,7 +64,7 @@ fn batches(first_seed: u64, target: Target) -> impl Iterator<Item = Vec<Family>>
     (first..first + setting("ITERCOMP_NESTS", 12))
         .step_by(12)
         .map(move |start| {
-            let one = |seed| family(seed, None, &mut Default::default(), spec.clone());
+            let one = |seed| make(seed, spec.clone());
             (start..start + 12).map(one).collect()
         })
 }
@@ -105,4 +115,13 @@ fn random_variants_that_assert_nothing_are_right_on_the_other_target() {
         .sum();
     println!("{on_arm} variants are right on Arm, and {on_host} on the host");
     assert!(on_arm.min(on_host) >= 40, "only {on_arm} and {on_host} ran");
+}
+
+#[test]
+#[ignore = "needs gcc-arm-none-eabi, libnewlib-arm-none-eabi and qemu-user"]
+fn random_pointer_walks_equal_their_originals_with_32_bit_types() {
+    let make = |seed, spec| walking_family(seed, &mut Default::default(), spec);
+    let equal: usize = batches_of(6000, arm(), make).map(equal_on_arm).sum();
+    println!("{equal} variants equal their originals");
+    assert!(equal >= 50, "only {equal} ran");
 }

@@ -12,7 +12,7 @@ use rand_pcg::Pcg64;
 use super::compare::{Family, compare_by};
 use super::nests::{self, pick};
 use super::programs::{self, Kind};
-use super::{load, transformed};
+use super::{load, transformed, walks};
 use crate::base::error::ErrorKind;
 use crate::lang::c::CSource;
 use crate::lang::{KernelSpec, Source};
@@ -43,6 +43,7 @@ const KINDS: [&str; 20] = [
     "specialize",
     "pad",
 ];
+const FOR_WALKS: [&str; 5] = ["carry", "unroll-and-jam", "interchange", "tile", "unroll"];
 const VARIANTS_OF_A_NEST: usize = 10;
 const NESTS_IN_A_PROGRAM: u64 = 12;
 
@@ -138,6 +139,7 @@ fn random_step(random: &mut Pcg64, kind: &str, catalogue: &Catalogue) -> Step {
                 ]
             )
         ),
+        "carry" => format!("loop = '{own}'"),
         "pad" => "array = 'L'\nby = 1".to_owned(),
         _ => format!("loop = '{outer}'"),
     };
@@ -212,6 +214,23 @@ pub fn family(seed: u64, kind: Option<Kind>, tally: &mut Tally, spec: KernelSpec
         Some(Kind::PerThread) => &["parallel"],
         Some(Kind::Addresses) => &["pad", "interchange", "parallel"],
     };
+    variants_of(random, (original, calls), (favourites, seed), tally, spec)
+}
+
+/// Variants of a kernel whose pointers walk.
+pub fn walking_family(seed: u64, tally: &mut Tally, spec: KernelSpec) -> Family {
+    let mut random = Pcg64::seed_from_u64(seed);
+    let kernel = walks::kernel(&mut random);
+    variants_of(random, kernel, (&FOR_WALKS, seed), tally, spec)
+}
+
+fn variants_of(
+    mut random: Pcg64,
+    (original, calls): (String, Vec<String>),
+    (favourites, seed): (&[&'static str], u64),
+    tally: &mut Tally,
+    spec: KernelSpec,
+) -> Family {
     let source = load(&original, spec);
     let transformer = Transformer::new(source.kernel());
     // Steps that give the same text make one variant.
@@ -233,6 +252,12 @@ fn kind_of(seed: u64) -> Option<Kind> {
 }
 
 fn run(first_seed: u64, builds: &str) {
+    let make = |seed, tally: &mut Tally| family(seed, kind_of(seed), tally, KernelSpec::default());
+    run_on(first_seed, builds, &KINDS, make);
+}
+
+/// Each of `kinds` must apply at least once.
+fn run_on(first_seed: u64, builds: &str, kinds: &[&str], make: impl Fn(u64, &mut Tally) -> Family) {
     let setting = |name: &str, default: u64| {
         std::env::var(name).map_or(default, |value| value.parse().unwrap())
     };
@@ -246,7 +271,7 @@ fn run(first_seed: u64, builds: &str) {
     while compared < wanted {
         let build = turns.next().unwrap().trim();
         let families: Vec<Family> = (seed..seed + NESTS_IN_A_PROGRAM)
-            .map(|seed| family(seed, kind_of(seed), &mut tally, KernelSpec::default()))
+            .map(|seed| make(seed, &mut tally))
             .collect();
         compared += families
             .iter()
@@ -258,7 +283,7 @@ fn run(first_seed: u64, builds: &str) {
             "{compared} variants equal their originals, the last by `{build}`; the next seed is {seed}"
         );
     }
-    for kind in KINDS {
+    for &kind in kinds {
         let (applied, refused) = tally.get(kind).copied().unwrap_or_default();
         println!("{kind:>15}: applied {applied}, refused {refused}");
         assert!(applied > 0, "`{kind}` never applied");
@@ -274,4 +299,10 @@ fn random_variants_equal_their_originals() {
 #[ignore = "needs libgomp1, clang-16 and libomp-16-dev"]
 fn random_variants_equal_their_originals_on_threads() {
     run(1000, "cc -O2 -fopenmp, clang-16 -O2 -fopenmp");
+}
+
+#[test]
+fn random_variants_of_pointer_walks_equal_their_originals() {
+    let make = |seed, tally: &mut Tally| walking_family(seed, tally, KernelSpec::default());
+    run_on(5000, "cc, cc -O2", &FOR_WALKS, make);
 }
