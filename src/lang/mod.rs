@@ -95,6 +95,8 @@ pub trait Source: Send + Sync {
 /// The raw material of a workload.
 #[derive(Debug, Default)]
 pub struct Inputs {
+    /// The function that is passed for each parameter that points to one.
+    pub functions: BTreeMap<VarId, String>,
     /// The experiment's `args`, as expressions that may name the kernel's parameters.
     pub args: BTreeMap<String, Expr>,
     /// Its `extents`, likewise.

@@ -249,6 +249,9 @@ fn argument(driver: &Driver, var: &Var) -> String {
         .map(|address| format!("(itercomp_arena + {})", address - driver.layout.start));
     match (&var.ty, place) {
         _ if var.is_static() => var.name.to_string(),
+        _ if let Some(name) = driver.workload.source().inputs().functions.get(&var.id) => {
+            name.clone()
+        }
         (Type::Struct(record), Some(place)) => format!("*({} *){place}", record.name),
         (_, Some(place)) => format!("(void *){place}"),
         (ty, None) => driver

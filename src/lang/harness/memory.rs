@@ -5,7 +5,9 @@
 
 use super::data::{self, Fill, Leaf};
 use crate::loops::analysis::{Place, RangeAnalysis, Value};
-use crate::loops::ir::{Constant, Expr, ExprKind, IntType, Kernel, Storage, Type, Var, VarId};
+use crate::loops::ir::{
+    Constant, Expr, ExprKind, IntType, Kernel, Shape, Storage, Type, Var, VarId,
+};
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -137,6 +139,7 @@ impl Memory {
                     used_as(kernel, &|own| own.as_var() == Some(param))
                         .unwrap_or(Type::Int(IntType::UChar))
                 }
+                Type::Pointer(target, ..) if target.shape() == Some(Shape::Function) => continue,
                 Type::Pointer(target, ..) => Type::clone(target),
                 Type::Struct(record) if record.fields.is_empty() => {
                     return Err(Error::input(format!(

@@ -221,6 +221,8 @@ impl<'a> Scope<'a> {
         match self.context.memory.overlap(&a.access, &b.access) {
             Overlap::Never => return None,
             Overlap::SameBase if is_fixed() => {}
+            Overlap::Perhaps
+                if a.is_private() && a.access.base.reached() == b.access.base.reached() => {}
             _ => return Some(Condition::TRUE),
         }
         let own_copy = a

@@ -13,7 +13,7 @@ pub struct Record {
     pub shape: Shape,
 }
 
-/// What a record is in the source. The operators of the last three are calls.
+/// What a record is in the source. The operators of the numbers are calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Shape {
     #[default]
@@ -25,6 +25,8 @@ pub enum Shape {
     Wide,
     /// One nameless array of lanes.
     Vector,
+    /// What a pointer to a function leads to. It has no size, and its one member is the result.
+    Function,
 }
 
 /// A member of a record.
@@ -70,6 +72,7 @@ impl Record {
         };
         match self.fields.iter().rev().max_by_key(rank) {
             Some(field) if self.shape == Shape::Union => std::slice::from_ref(field),
+            _ if self.shape == Shape::Function => &[],
             _ => &self.fields,
         }
     }

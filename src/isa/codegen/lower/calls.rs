@@ -22,8 +22,8 @@ impl Lowering<'_> {
                 .map_err(|error| error.at(origin)),
             Callee::Defined(function) if function.definition == Definition::Intrinsic => {
                 Err(Error::input(format!(
-                    "the model cannot run `{}`, which only a real compiler knows; use `--evaluator native`, \
-                     or a `--machine` with that instruction set and `--evaluator binary`",
+                    "the model cannot run `{}`, which needs a real compiler; use `--evaluator native`, \
+                     or `--evaluator binary` with a `--machine` that the code is for",
                     function.name
                 ))
                 .at(origin))

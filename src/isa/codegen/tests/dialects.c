@@ -209,3 +209,80 @@ void expression_mathematics(void)
         d[i] = nexttoward(d[i], 1);
     }
 }
+
+static int first_over(int least)
+{
+    int found = -1;
+    for (int row = 0; row < 4; row++)
+        for (int at = 0; at < 5; at++)
+            if (y[5 * row + at] > least) {
+                found = 5 * row + at;
+                goto done;
+            }
+    found = 77;
+done:
+    return found;
+}
+
+void flow_goto(void)
+{
+    for (int i = 0; i < N; i++) {
+        if (x[i] > 70)
+            goto third;
+        switch (x[i] & 3) {
+        case 0: goto second;
+        case 1: goto next;
+        }
+        w[i] += first_over(x[i] + 40);
+        goto third;
+    second:
+        w[i] -= 5;
+        if (w[i] < 3)
+            goto out;
+    third:
+        v[i] = w[i] * 2;
+    next:;
+    }
+    x[0] = -1;
+out:
+    x[1] = -2;
+}
+
+void flow_switch(const int *p)
+{
+    for (int i = 0; i < N; i++) {
+        switch (*p++ % 9) {
+        case 0:
+            x[i] += 1;
+        case 1 ... 3:
+            if (y[i] & 1)
+                break;
+            x[i] *= 3;
+        default:
+            for (int k = 0; k < 9; k++)
+                if (++x[i] % 4 == 0)
+                    break;
+            if (y[i] & 2)
+                continue;
+            break;
+        case 7:
+            x[i] = 0;
+        }
+        y[i] -= x[i];
+    }
+}
+
+struct node { int value; struct node *next; };
+
+void flow_list(void)
+{
+    struct node nodes[N], *head = 0;
+    for (int i = 0; i < N; i++) {
+        struct node **link = &head;
+        while (*link && (*link)->value < x[i])
+            link = &(*link)->next;
+        nodes[i] = (struct node){x[i], *link};
+        *link = &nodes[i];
+        y[i] = head->next ? head->next->value : 0;
+    }
+}

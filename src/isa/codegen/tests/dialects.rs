@@ -46,11 +46,16 @@ fn literals_statement_expressions_and_library_calls() {
 }
 
 #[test]
+fn jumps_and_links() {
+    check_all("flow_");
+}
+
+#[test]
 fn the_model_says_why_it_cannot_run_a_call() {
     for (helper, said) in [
         (
             "__asm__(\"\" : \"+r\"(v));",
-            "k.c:1: the model cannot run `asm(\"\")`, which only a real compiler",
+            "k.c:1: the model cannot run `asm(\"\")`, which needs a real compiler",
         ),
         (
             "again: if (v > 9) { v /= 2; goto again; }",

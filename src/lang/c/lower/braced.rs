@@ -32,7 +32,9 @@ impl Lowerer<'_> {
             self.role
         };
         let outer = std::mem::replace(&mut self.role, role);
+        let labels = std::mem::take(&mut self.labels);
         let lowered = self.braced_items(items);
+        self.labels = labels;
         self.role = outer;
         let (body, value) = lowered?;
         if let Some(why) = first_obstacle(&body) {
@@ -87,7 +89,8 @@ impl Lowerer<'_> {
     pub(super) fn assertion(&mut self, node: &Node<Expression>) -> Lowered<Option<Expr>> {
         let at = self.tokens(node.span).start;
         let is_librarys = (self.text.macros.at("assert", at)).is_some_and(|it| it.is_system);
-        let is_needed = self.role == Role::Callee || self.is_in_region(at);
+        let is_needed =
+            self.role == Role::Callee || self.is_in_region(at) || self.known.kept.has(at);
         let Some((test, failure)) = asserted(&node.node).filter(|_| is_librarys && is_needed)
         else {
             return Ok(None);

@@ -5,15 +5,12 @@ use super::stand_in::first_obstacle;
 use super::types::{Declared, Signature, Specified};
 use super::{Lowered, Lowerer, Role, Symbol};
 use crate::lang::c::parse::declared_name;
-use crate::loops::ir::{
-    Callee, Definition, Expr, ExprKind, Function, MathFn, Stmt, Storage, Type, Var,
-};
+use crate::loops::ir::{Callee, Definition, Expr, ExprKind, Function, MathFn, Storage, Type, Var};
 use lang_c::ast::{
     CallExpression, Declarator, DeclaratorKind, DerivedDeclarator, Expression, ExternalDeclaration,
     FunctionDefinition,
 };
 use lang_c::span::{Node, Span};
-use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
 impl Lowerer<'_> {
@@ -134,10 +131,10 @@ impl Lowerer<'_> {
         }
         let name = match &callee.node {
             Expression::Identifier(name) => self.word(name.span),
-            _ => return self.refuse(call.span, "a call through a pointer"),
+            _ => return self.indirect_call(callee, call),
         };
         if !matches!(self.lookup(name), None | Some((Symbol::Function(_), _))) {
-            return self.refuse(call.span, "a call through a pointer");
+            return self.indirect_call(callee, call);
         }
         if let Some(made) = self.not_a_number(name, nodes) {
             return Ok(made);
@@ -272,6 +269,7 @@ impl Lowerer<'_> {
             let signature = Signature {
                 returns: math.result.clone(),
                 params: Some(vec![math.operand.clone(); math.arity]),
+                is_variadic: false,
             };
             if declared.as_ref().is_none_or(|declared| {
                 declared.returns == signature.returns && declared.params == signature.params
@@ -321,13 +319,6 @@ impl Lowerer<'_> {
             }
         }
     }
-
-    /// Whether the model has to pass over the statement, if it is outside the region. Intrinsics there are
-    /// kept once the model cannot run the kernel anyway.
-    pub(super) fn calls_unknown(&self, stmt: &Stmt) -> bool {
-        calls(stmt, |callee| matches!(callee, Callee::Unknown(_)))
-            || !self.known.needs_compiler && calls(stmt, is_intrinsic)
-    }
 }
 
 /// The parameter list next to the function's name.
@@ -354,27 +345,4 @@ pub fn passed(argument: Expr, ty: &Type) -> Expr {
         true => argument.cast(ty),
         false => argument,
     }
-}
-
-pub fn is_intrinsic(callee: &Callee) -> bool {
-    matches!(callee, Callee::Defined(function) if function.definition == Definition::Intrinsic)
-}
-
-/// Whether the statement's own expressions call such a function, directly or not.
-pub fn calls(stmt: &Stmt, is_such: fn(&Callee) -> bool) -> bool {
-    let (mut open, mut entered) = (Vec::new(), FxHashSet::default());
-    stmt.own_exprs(&mut |expr| expr.walk(&mut |node| open.push(node)));
-    while let Some(node) = open.pop() {
-        match node.kind() {
-            ExprKind::Call(callee, _) if is_such(callee) => return true,
-            ExprKind::Call(Callee::Defined(function), _)
-                if entered.insert(Arc::as_ptr(function)) =>
-            {
-                (function.body.iter())
-                    .for_each(|stmt| stmt.walk_exprs(&mut |node| open.push(node)));
-            }
-            _ => {}
-        }
-    }
-    false
 }

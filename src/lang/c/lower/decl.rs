@@ -1,7 +1,7 @@
 //! Declarations: of the file, of parameters, and of a function's own variables.
 
 use super::bit_fields::has_bit_fields;
-use super::statics::in_scalars;
+use super::statics::{has_call, in_scalars};
 use super::types::{Declared, Qualified, Specified, lack, lacking};
 use super::{Lowered, Lowerer, Role, Symbol, key};
 use crate::lang::c::parse::declared_name;
@@ -177,6 +177,17 @@ impl Lowerer<'_> {
             }
             _ => None,
         };
+        if let (Declared::Unsized(element), None, None) =
+            (&declared, &one.node.initializer, &earlier)
+            && element.qualifiers.is_const
+        {
+            let ty = self
+                .file
+                .model
+                .pointer(element.ty.clone(), element.qualifiers);
+            self.bind(name, Symbol::Table(ty), token);
+            return Ok(Vec::new());
+        }
         let mut object = match (declared, &one.node.initializer, &earlier) {
             (Declared::Unsized(element), Some(init), _) => self.sized_by(element, init),
             (Declared::Unsized(_), None, Some(var)) => Qualified {
@@ -212,6 +223,7 @@ impl Lowerer<'_> {
                 .unevaluated(|this| this.initial(&var.ty, init))
                 .ok()
                 .and_then(|init| in_scalars(&var.ty, init))
+                .filter(|init| var.qualifiers.is_const || !has_call(init, &var.ty))
             {
                 Some(init) => var = var.with(|var| var.init = Some(init)),
                 None => {
@@ -266,7 +278,10 @@ impl Lowerer<'_> {
             Ok(init)
                 if self.role != Role::Kernel
                     || self.is_in_region(key(var))
-                    || !self.calls_unknown(&declare(Some(init.clone()))) =>
+                    || !self
+                        .known
+                        .kept
+                        .leaves_out(&declare(Some(init.clone())), key(var)) =>
             {
                 Ok(vec![declare(Some(init))])
             }

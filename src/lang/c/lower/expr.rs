@@ -1,6 +1,7 @@
 //! Expressions.
 
 use super::builtin::unhinted;
+use super::indirect::is_function_pointer;
 use super::types::lack;
 use super::{Lowered, Lowerer, Role, Symbol, key, literal};
 use crate::lang::c::standard::is_bit_precise;
@@ -116,6 +117,7 @@ impl Lowerer<'_> {
     fn identifier(&mut self, span: Span) -> Lowered<Expr> {
         let name = self.word(span);
         match self.lookup(name).map(|(symbol, _)| symbol.clone()) {
+            Some(Symbol::Table(ty)) => self.address_by_name(name, &ty, span),
             Some(Symbol::Var(var)) => {
                 if self.role == Role::Callee {
                     self.tables.seen.named_by_callee.insert(key(&var));
@@ -124,8 +126,12 @@ impl Lowerer<'_> {
             }
             Some(Symbol::Enumerator(value)) => Ok(self.fixed(self.tokens(span), value)),
             Some(Symbol::Unsupported(what)) => self.refuse(span, what),
-            Some(Symbol::Function(_)) => {
-                self.refuse(span, format!("a pointer to the function `{name}`"))
+            Some(Symbol::Function(signature)) => {
+                let ty = self
+                    .file
+                    .model
+                    .pointer(signature.as_type(), Qualifiers::default());
+                self.address_by_name(name, &ty, span)
             }
             None if let Some(value) = self.keyword_constant(span) => Ok(value),
             _ => self.refuse(
@@ -205,12 +211,17 @@ impl Lowerer<'_> {
             .and_then(|own| own.fields[last].bits)
         {
             Some(_) => self.bit_field(record, last, member.span),
-            None => Ok(record.field(last)),
+            None => {
+                // The record that a member points to may be its own, which was not complete then.
+                let field = record.field(last);
+                Ok(Expr::new(field.kind().clone(), self.completed(field.ty())))
+            }
         }
     }
 
     pub(super) fn dereference(&self, pointer: Expr, span: Span) -> Expr {
         match pointer.kind() {
+            _ if is_function_pointer(pointer.ty()) => pointer,
             ExprKind::Binary(BinOp::Add, base, index) => base.clone().index(index.clone()),
             ExprKind::AddressOf(object) => object.clone(),
             _ => pointer.index(

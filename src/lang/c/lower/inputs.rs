@@ -106,6 +106,8 @@ impl Lowerer<'_> {
     pub(super) fn inputs(&mut self, spec: &KernelSpec, kernel: &Kernel) -> Result<Inputs> {
         let mut inputs = Inputs::default();
         self.note_others(kernel, &mut inputs);
+        let function = |param: &Var| Some((param.id, self.function_for(param)?));
+        inputs.functions = kernel.params.iter().filter_map(function).collect();
         self.scoped(|this| {
             kernel
                 .params

@@ -48,6 +48,7 @@ impl Lowerer<'_> {
                 Symbol::Function(Signature {
                     returns,
                     params: Some(params),
+                    is_variadic: false,
                 }),
                 token,
             )) if self.file.expanded.tokens[token].home == Home::System

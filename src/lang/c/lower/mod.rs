@@ -15,10 +15,13 @@ mod decl;
 mod elsewhere;
 mod expr;
 mod generic;
+mod indirect;
 mod init;
 mod inline;
 mod inputs;
 mod intrinsic;
+mod jumps;
+mod kept;
 mod layout;
 mod library;
 mod literal;
@@ -47,6 +50,7 @@ use crate::loops::ir::{
     Callee, Expr, ExprKind, Kernel, Name, Origin, Place, Stmt, Surroundings, Type, Var, VarId,
 };
 use crate::{Error, Result};
+use kept::Kept;
 use lang_c::span::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
@@ -105,8 +109,7 @@ struct Seen {
     local_names: FxHashSet<String>,
     /// What the compiler says that its built-in functions give, by the text of a call.
     built_in_types: FxHashMap<String, Option<Type>>,
-    /// Whether the model cannot run the kernel, even if it passes over all that it may.
-    needs_compiler: bool,
+    kept: Kept,
 }
 
 #[derive(Clone)]
@@ -116,6 +119,8 @@ enum Symbol {
     Type(Qualified),
     Enumerator(Expr),
     Function(types::Signature),
+    /// A constant array whose size the file does not tell, as the type of its address.
+    Table(Type),
     /// Why it cannot be used.
     Unsupported(String),
 }
@@ -175,6 +180,8 @@ struct Lowerer<'a> {
     /// The tokens of the whole expression that is being lowered.
     whole: Option<Range<usize>>,
     literals: objects::Literals,
+    /// The labels ahead that a `goto` may lead to.
+    labels: Vec<jumps::Landing>,
 }
 
 /// Where each word occurs outside the system headers.
@@ -188,16 +195,45 @@ fn mentions(file: &File) -> FxHashMap<&str, Vec<usize>> {
     mentions
 }
 
+/// Lowers the kernel twice, and again while that shows more to be worth keeping. Gives what the last
+/// pass knew, and what it made.
+fn passes(
+    file: &File,
+    spec: &KernelSpec,
+    item: &Item,
+    mentions: &FxHashMap<&str, Vec<usize>>,
+) -> Result<(Seen, Tables, Kernel)> {
+    let mut kept = Kept::default();
+    loop {
+        let pass = |known: &Seen| {
+            let mut tables = Tables::default();
+            let kernel =
+                Lowerer::new(spec, file, item, mentions, known, &mut tables).lower_kernel(spec);
+            tables.seen.kept = kept.clone();
+            kernel.map(|kernel| (tables, kernel)).map_err(Error::input)
+        };
+        let (first, _) = pass(&Seen {
+            kept: kept.clone(),
+            ..Seen::default()
+        })?;
+        let (second, kernel) = pass(&first.seen)?;
+        if !kept.grow(&kernel) {
+            return Ok((first.seen, second, kernel));
+        }
+    }
+}
+
 /// Lowers the kernel of `file`.
 pub fn analyse(file: &File, spec: &KernelSpec) -> Result<Analysis> {
     let (item, mentions) = (file.kernel(spec)?, mentions(file));
-    let (nothing, mut first, mut second) = (Seen::default(), Tables::default(), Tables::default());
-    let draft = Lowerer::new(spec, file, item, &mentions, &nothing, &mut first)
-        .lower_kernel(spec)
-        .map_err(Error::input)?;
-    draft.walk(&mut |stmt| first.seen.needs_compiler |= call::calls(stmt, call::is_intrinsic));
-    let mut lowerer = Lowerer::new(spec, file, item, &mentions, &first.seen, &mut second);
-    let kernel = lowerer.lower_kernel(spec).map_err(Error::input)?;
+    let (known, mut tables, kernel) = passes(file, spec, item, &mentions)?;
+    if let Some(why) = kernel
+        .unsupported()
+        .filter(|_| tables.seen.loops.is_empty())
+    {
+        return Err(Error::input(why));
+    }
+    let mut lowerer = Lowerer::new(spec, file, item, &mentions, &known, &mut tables);
     lowerer.pin_macros(&kernel);
     let (outline, pins) = (
         std::mem::take(&mut lowerer.tables.outline),
@@ -239,6 +275,7 @@ impl<'a> Lowerer<'a> {
             loop_depth: 0,
             depth: 0,
             whole: None,
+            labels: Vec::new(),
             literals: objects::Literals::default(),
         }
     }
@@ -309,10 +346,7 @@ impl<'a> Lowerer<'a> {
                 .chain(file.expanded.macros.names().cloned())
                 .collect(),
         };
-        match kernel.unsupported() {
-            Some(why) if self.tables.seen.loops.is_empty() => Err(why.to_owned()),
-            _ => Ok(kernel),
-        }
+        Ok(kernel)
     }
 
     fn tokens(&self, span: Span) -> Range<usize> {

@@ -54,6 +54,7 @@ impl Lowerer<'_> {
         // Outside the region, a string is nearly always a message, whose statement the model passes over.
         let is_data = !self.is_printed()
             || self.is_in_region(tokens.start)
+            || self.known.kept.has(tokens.start)
             || self.text.word(tokens.start - 1) == "=";
         let parts: Option<Vec<_>> = self
             .text

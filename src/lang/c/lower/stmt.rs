@@ -33,10 +33,7 @@ impl Lowerer<'_> {
     }
 
     fn items(&mut self, items: &[Node<BlockItem>], braces: Range<usize>) -> Vec<Stmt> {
-        let mut made: Vec<_> = items
-            .iter()
-            .flat_map(|item| self.block_item(item))
-            .collect();
+        let mut made = self.items_with_jumps(items);
         made.extend(self.stray_pragmas(self.pragmas_before(braces.end - 1)));
         made
     }
@@ -159,7 +156,7 @@ impl Lowerer<'_> {
     }
 
     /// Pragmas that do not belong to a loop. All but `scop` hold their place with a marker.
-    fn stray_pragmas(&mut self, tokens: Range<usize>) -> Vec<Stmt> {
+    pub(super) fn stray_pragmas(&mut self, tokens: Range<usize>) -> Vec<Stmt> {
         let mut made = Vec::new();
         for at in tokens {
             match self.text.pragma(at).unwrap_or_default() {
@@ -326,7 +323,7 @@ impl Lowerer<'_> {
                     Vec::new(),
                 )
             }
-            Statement::Goto(_) => return self.refuse(node.span, "`goto`"),
+            Statement::Goto(label) => (self.jump(label.span)?, Vec::new()),
             Statement::Asm(assembly) => (
                 StmtKind::Expr(self.assembly(&assembly.node, node.span)?),
                 Vec::new(),
@@ -336,7 +333,7 @@ impl Lowerer<'_> {
         if self.role == Role::Kernel
             && !self.is_in_region(tokens.start)
             && matches!(stmt.kind(), StmtKind::Expr(_) | StmtKind::Return(_))
-            && self.calls_unknown(&stmt)
+            && self.known.kept.leaves_out(&stmt, tokens.start)
         {
             return self.refuse(
                 node.span,

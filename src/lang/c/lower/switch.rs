@@ -1,59 +1,92 @@
 //! `switch`.
 
+use super::jumps::{in_order, number};
 use super::loops::leaves;
+use super::stand_in::first_obstacle;
 use super::{Lowered, Lowerer};
-use crate::loops::ir::{BinOp, Expr, Stmt, StmtKind};
+use crate::loops::ir::{BinOp, Expr, Stmt, StmtKind, Var, VarData};
 use lang_c::ast::{BlockItem, Label, Statement, SwitchStatement};
 use lang_c::span::Node;
 
-/// The cases of a `switch` that share statements: their values (none for `default`), and those.
-type Section = (Vec<Option<Expr>>, Vec<Stmt>);
+/// Each is an `if` within the one before.
+const MAX_CASES: usize = 100;
+
+/// The least and the greatest value of a case; none for `default`.
+type Case = Option<[Expr; 2]>;
+/// The cases of a `switch` that share statements, and those.
+type Section = (Vec<Case>, Vec<Stmt>);
 
 impl Lowerer<'_> {
-    /// A `switch` in which no case runs into the next, as a chain of `if`s.
+    /// A chain of `if`s. It runs the sections if each ends in a jump and has no other `break`, and else
+    /// it chooses the one to enter.
     pub(super) fn switch(&mut self, switch: &Node<SwitchStatement>) -> Lowered<StmtKind> {
-        const MAX_CASES: usize = 100;
-        let value = self.expr(&switch.node.expression)?;
+        let mut value = self.expr(&switch.node.expression)?;
         if value.ty().is_composite_number() {
             return self.refuse(switch.span, format!("a `switch` on an `{}`", value.ty()));
         }
         let sections = self.scoped(|this| this.sections(&switch.node.statement))?;
-        let (mut tested, mut default) = (Vec::new(), Vec::new());
-        for (number, (values, mut body)) in sections.iter().cloned().enumerate() {
-            let ends = body
-                .pop_if(|last| *last.kind() == StmtKind::Break)
-                .is_some()
-                || body.last().is_some_and(|last| {
-                    matches!(last.kind(), StmtKind::Continue | StmtKind::Return(_))
-                });
-            let is_plain = (ends || number + 1 == sections.len())
-                && !body.iter().any(|stmt| leaves(stmt, &StmtKind::Break));
-            if !is_plain || value.has_side_effects() || number.max(values.len()) > MAX_CASES {
-                return self.refuse(
-                    switch.span,
-                    "a `switch` other than plain cases that each end in `break`",
-                );
-            }
-            let ty = value.ty().promoted();
-            let tests = values
-                .into_iter()
-                .map(|case| Some(Expr::binary(BinOp::Eq, value.clone(), case?.cast(&ty))))
-                .collect::<Option<Vec<_>>>();
-            match tests.and_then(|tests| {
-                tests
-                    .into_iter()
-                    .reduce(|a, b| Expr::binary(BinOp::Or, a, b))
-            }) {
-                Some(test) => tested.push((test, body)),
-                None => default = body,
-            }
+        let (cases, bodies): (Vec<_>, Vec<_>) = sections.into_iter().unzip();
+        if cases
+            .iter()
+            .any(|own| own.len().max(cases.len()) > MAX_CASES)
+        {
+            return self.refuse(
+                switch.span,
+                format!("a `switch` of more than {MAX_CASES} cases"),
+            );
+        }
+        if let Some(why) = first_obstacle(&bodies.concat()) {
+            return Err(why);
+        }
+        let mut made = Vec::new();
+        if value.has_side_effects() {
+            let var = Var::from(VarData::local(
+                self.new_id(),
+                "chosen".into(),
+                value.ty().clone(),
+            ));
+            made.push(Stmt::declare(&var, Some(value)));
+            value = var.expr();
         }
         let origin = self.origin(self.tokens(switch.span));
-        Ok(StmtKind::Block(
-            tested.into_iter().rfold(default, |rest, (test, body)| {
-                vec![Stmt::new(StmtKind::If(test, body, rest), origin.clone())]
-            }),
-        ))
+        let placed = |kind| Stmt::new(kind, origin.clone());
+        let chain = |bodies: Vec<Vec<Stmt>>| {
+            let (tested, default): (Vec<_>, Vec<_>) =
+                (cases.iter().map(|own| test(&value, own)).zip(bodies))
+                    .partition(|own| own.0.is_some());
+            let default = default.into_iter().flat_map(|(_, body)| body).collect();
+            let tested = tested
+                .into_iter()
+                .filter_map(|(test, body)| Some((test?, body)));
+            tested.rfold(default, |rest: Vec<Stmt>, (test, body)| {
+                vec![placed(StmtKind::If(test, body, rest))]
+            })
+        };
+        let plain = bodies
+            .iter()
+            .enumerate()
+            .map(|(at, body)| without_last_break(body, at + 1 == bodies.len()));
+        if let Some(plain) = plain.collect() {
+            made.extend(chain(plain));
+        } else {
+            let (entry, end) = (self.entry_variable(), bodies.len());
+            let enter = |section| Stmt::assign(entry.expr(), number(section));
+            made.push(Stmt::declare(&entry, Some(number(end))));
+            made.extend(chain(
+                (0..end).map(|section| vec![enter(section)]).collect(),
+            ));
+            let sections: Vec<_> = bodies
+                .iter()
+                .map(|body| breaks_replaced(body, &enter(end)))
+                .collect();
+            made.extend(in_order(&sections, &entry, end));
+        }
+        let own = |stmt: &Stmt| {
+            stmt.origin()
+                .place()
+                .map_or_else(|| placed(stmt.kind().clone()), |_| stmt.clone())
+        };
+        Ok(StmtKind::Block(made.iter().map(own).collect()))
     }
 
     fn sections(&mut self, body: &Node<Statement>) -> Lowered<Vec<Section>> {
@@ -72,7 +105,10 @@ impl Lowerer<'_> {
             let (mut statement, mut values) = (first, Vec::new());
             while let Statement::Labeled(labeled) = &statement.node {
                 values.push(match &labeled.node.label.node {
-                    Label::Case(value) => Some(self.expr(value)?),
+                    Label::Case(value) => Some(self.expr(value).map(|own| [own.clone(), own])?),
+                    Label::CaseRange(range) => {
+                        Some([self.expr(&range.node.low)?, self.expr(&range.node.high)?])
+                    }
                     Label::Default => None,
                     _ => return self.refuse(labeled.span, "this label in a `switch`"),
                 });
@@ -97,4 +133,47 @@ impl Lowerer<'_> {
         }
         Ok(sections)
     }
+}
+
+/// Whether `value` is one of the cases. There is no test if `default` is among them.
+fn test(value: &Expr, cases: &[Case]) -> Option<Expr> {
+    let compared = |op, limit: &Expr| {
+        Expr::binary(
+            op,
+            value.clone(),
+            limit.clone().cast(&value.ty().promoted()),
+        )
+    };
+    let one = |case: &Case| match case.as_ref()? {
+        [least, most] if least == most => Some(compared(BinOp::Eq, least)),
+        [least, most] => Some(Expr::binary(
+            BinOp::And,
+            compared(BinOp::Ge, least),
+            compared(BinOp::Le, most),
+        )),
+    };
+    let tests = cases.iter().map(one).collect::<Option<Vec<_>>>()?;
+    tests
+        .into_iter()
+        .reduce(|a, b| Expr::binary(BinOp::Or, a, b))
+}
+
+/// A section that runs into no other, and has no `break` but at its end.
+fn without_last_break(body: &[Stmt], is_last: bool) -> Option<Vec<Stmt>> {
+    let mut body = body.to_vec();
+    let ends = body
+        .pop_if(|last| *last.kind() == StmtKind::Break)
+        .is_some()
+        || (body.last())
+            .is_some_and(|last| matches!(last.kind(), StmtKind::Continue | StmtKind::Return(_)));
+    ((ends || is_last) && !body.iter().any(|stmt| leaves(stmt, &StmtKind::Break))).then_some(body)
+}
+
+fn breaks_replaced(body: &[Stmt], jump: &Stmt) -> Vec<Stmt> {
+    let one = |stmt: &Stmt| match stmt.kind() {
+        StmtKind::Break => stmt.with_kind(jump.kind().clone()),
+        _ if stmt.is_loop() => stmt.clone(),
+        _ => stmt.map_bodies(&mut |inner| breaks_replaced(inner, jump)),
+    };
+    body.iter().map(one).collect()
 }

@@ -4,9 +4,11 @@
 //! only where an expression has that type.
 
 use super::{Lowered, Lowerer, Symbol};
-use crate::loops::ir::{Expr, FloatType, IntType, Qualifiers, Record, Spelling, Type};
+use crate::loops::ir::{
+    Expr, Field, FloatType, IntType, Origin, Qualifiers, Record, Shape, Spelling, Type,
+};
 use lang_c::ast::{
-    ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator,
+    ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Ellipsis,
     FunctionDeclarator, PointerQualifier, SpecifierQualifier, StorageClassSpecifier, TypeName,
     TypeOf, TypeQualifier, TypeSpecifier,
 };
@@ -24,6 +26,7 @@ pub struct Signature {
     pub returns: Type,
     /// None without a prototype.
     pub params: Option<Vec<Type>>,
+    pub is_variadic: bool,
 }
 
 /// What a declarator declares.
@@ -81,13 +84,54 @@ impl Qualified {
     }
 }
 
+impl Signature {
+    /// The type of such a function, which only pointers have a use for.
+    pub fn as_type(&self) -> Type {
+        let is_nameless = |ty: &Type| lack(ty).is_some_and(|what| !is_tag(what));
+        let mut params: Vec<_> = self.params.iter().flatten().map(Type::to_string).collect();
+        if (self.params.iter().flatten().chain([&self.returns])).any(is_nameless) {
+            return lacking("function pointer with an unsupported type");
+        }
+        params.extend(self.is_variadic.then(|| "...".to_owned()));
+        params.extend((params.is_empty() && self.params.is_some()).then(|| "void".to_owned()));
+        let result = Field {
+            name: "".into(),
+            ty: self.returns.clone(),
+            qualifiers: Qualifiers::default(),
+            offset: 0,
+            bits: None,
+            origin: Origin::default(),
+        };
+        Type::Struct(Arc::new(Record {
+            name: format!(
+                "__typeof__(__typeof__({}) ({}))",
+                self.returns,
+                params.join(", ")
+            )
+            .into(),
+            fields: vec![result],
+            bytes: 0,
+            align: 1,
+            shape: Shape::Function,
+        }))
+    }
+}
+
+/// Whether it is `struct name` or `union name`.
+fn is_tag(text: &str) -> bool {
+    matches!(
+        text.split(' ').collect::<Vec<_>>()[..],
+        ["struct" | "union", _]
+    )
+}
+
 impl Declared {
     /// As the target of a pointer or the element of an array.
     pub fn object(self) -> Qualified {
         match self {
             Self::Object(object) => object,
             Self::Unsized(_) => lacking("array of unknown size").into(),
-            Self::Function(_) => lacking("function pointer").into(),
+            Self::Function(signature) => signature.as_type().into(),
         }
     }
 }
@@ -247,18 +291,15 @@ impl Lowerer<'_> {
         }
     }
 
-    /// `ty`, with the body of a `struct` that was defined after the typedef that names it.
-    fn completed(&self, ty: &Type) -> Type {
+    /// `ty`, with the body of a `struct` that was defined after the typedef or the member that names it.
+    pub(super) fn completed(&self, ty: &Type) -> Type {
         match ty {
             Type::Pointer(target, qualifiers, _) => {
                 self.file.model.pointer(self.completed(target), *qualifiers)
             }
+            Type::Array(element, extent) => self.completed(element).array(extent.clone()),
             Type::Struct(record) if record.fields.is_empty() => match self.lookup(&record.name) {
-                Some((Symbol::Type(found), _))
-                    if record.name.starts_with("struct ") || record.name.starts_with("union ") =>
-                {
-                    found.ty.clone()
-                }
+                Some((Symbol::Type(found), _)) if is_tag(&record.name) => found.ty.clone(),
                 _ => ty.clone(),
             },
             _ => ty.clone(),
@@ -343,10 +384,12 @@ impl Lowerer<'_> {
             DerivedDeclarator::Function(function) => Declared::Function(Signature {
                 returns: inner.ty,
                 params: Some(self.prototype(&function.node)),
+                is_variadic: function.node.ellipsis == Ellipsis::Some,
             }),
             DerivedDeclarator::KRFunction(_) => Declared::Function(Signature {
                 returns: inner.ty,
                 params: None,
+                is_variadic: false,
             }),
         }
     }

@@ -149,6 +149,21 @@ fn data_is_sized_through_punned_and_unknown_values() {
     );
 }
 
+#[test]
+fn calls_through_pointers_stay_in_order() {
+    let text = "typedef int Map(int); int a[8]; static int n; static int add(int v) { return v + ++n; }\n\
+        static Map *const table[2] = {add, &add};\n\
+        void f(int map(int)) { for (int j = 0; j < 8; j++) {\n\
+            int (*own)(int) = j & 1 ? map : add; a[j] = (*own)(a[j]) + table[j & 1](j); } }";
+    assert!(applied(text, UNROLL).unwrap().contains(")(a["));
+}
+
+#[test]
+fn a_call_that_the_loops_need_is_kept() {
+    let text = "int atoi(const char *); int a[8];\nvoid f(void) { int n = atoi(\"7\"); for (int j = 0; j < n % 8; j++) a[j] = j; }";
+    applied(text, UNROLL).unwrap();
+}
+
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn x86_intrinsics_are_calls() {

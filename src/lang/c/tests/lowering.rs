@@ -122,9 +122,8 @@ fn what_cannot_be_lowered_matters_only_inside_the_region() {
     let outside = "printf(\"caf\u{e9}\"); assert(x[0] < 9); v.i = 1; __asm__(\"\"); __int128 w = 1; switch (x[0]) { case 1: x[1]++; __attribute__((fallthrough)); default: x[2]++; }";
     assert_eq!(around("", outside), None);
     for (inside, named) in [
-        ("goto a; a:", "`goto`"),
+        ("a: if (x[i]--) goto a;", "`goto`"),
         ("_Atomic int a = i;", "_Atomic"),
-        ("void (*g)(void) = other; g();", "function pointer"),
     ] {
         let why = around(inside, "").unwrap();
         assert!(why.starts_with("k.c:7: ") && why.contains(named), "{why}");
@@ -132,14 +131,12 @@ fn what_cannot_be_lowered_matters_only_inside_the_region() {
 }
 
 #[test]
-fn a_size_that_an_opaque_statement_sets_is_not_passed_over() {
+fn a_call_that_sets_a_size_is_not_passed_over() {
     let source = load("#include <stdio.h>\nint x[9];\nvoid f(void) { int n = 0;\n(void)scanf(\"%d\", &n);\nfor (int i = 0; i < n; i++) x[i]++; }").unwrap();
     assert!(
-        source
-            .kernel()
-            .unsupported()
-            .unwrap()
-            .starts_with("k.c:4: ")
+        source.kernel().body[1]
+            .to_string()
+            .contains("scanf(\"%d\", &n)")
     );
 }
 

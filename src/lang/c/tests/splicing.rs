@@ -174,7 +174,7 @@ fn what_cannot_be_written_again_is_refused_with_its_line() {
     let cases = [
         (
             "for (int i = 0; i < 8; i++) {\nstatic int n; x[i] = n++; }",
-            "k.c:5: rewriting the definition",
+            "k.c:5: rewriting a `typedef`, a prototype or a `static`",
         ),
         (
             "for (int i = 0; i < 8; i++) {\n#pragma omp atomic\ng++; }",

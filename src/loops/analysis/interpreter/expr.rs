@@ -215,11 +215,14 @@ impl Interpreter<'_> {
     }
 }
 
-/// Whether the array is a variable, or a part of one.
+/// Whether the array is a variable or a part of one, or a table that the linker supplies.
 fn is_declared(object: &Expr) -> bool {
-    match object.kind() {
-        _ if object.ty().is_pointer() => false,
-        ExprKind::Index(base, _) | ExprKind::Field(base, _) => is_declared(base),
-        kind => matches!(kind, ExprKind::Var(_)),
+    match (object.kind(), object.ty().is_pointer()) {
+        (ExprKind::Call(Callee::Defined(own), arguments), true) => {
+            own.form.is_some() && arguments.is_empty()
+        }
+        (ExprKind::Binary(BinOp::Add, base, _) | ExprKind::Cast(base), true)
+        | (ExprKind::Index(base, _) | ExprKind::Field(base, _), false) => is_declared(base),
+        (kind, is_pointer) => !is_pointer && matches!(kind, ExprKind::Var(_)),
     }
 }
