@@ -10,6 +10,7 @@ mod cluster;
 mod compilers;
 mod gate;
 mod imports;
+mod intrinsics;
 mod linking;
 mod microcontrollers;
 mod model;

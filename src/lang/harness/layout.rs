@@ -1,7 +1,7 @@
 //! Addresses for the regions.
 
 use super::data::checked_size;
-use super::memory::Memory;
+use super::memory::{Memory, Region};
 use crate::Result;
 use crate::lang::Target;
 use crate::loops::ir::{Expr, Kernel, Storage, Type, Var};
@@ -52,9 +52,14 @@ impl Layout {
             constants: Vec::new(),
         };
         // There, the linker places what has no name outside its function.
-        order.retain(|(_, own)| {
-            !(is_bare && own.depth == 0 && own.var.storage == Storage::LocalStatic)
-        });
+        let is_nameless = |own: &Region| own.depth == 0 && own.var.storage == Storage::LocalStatic;
+        // A string that a global points to needs an address that is known here, so it gets a copy.
+        let holders = memory.regions.iter().filter(|own| !is_nameless(own));
+        let aimed: Vec<_> = holders
+            .flat_map(|own| &own.aimed)
+            .map(|(_, target, _)| *target)
+            .collect();
+        order.retain(|(number, own)| !is_bare || !is_nameless(own) || aimed.contains(number));
         for (number, region) in order {
             let var = variant
                 .globals
@@ -70,7 +75,7 @@ impl Layout {
                 0 => var.ty.clone(),
                 _ => fixed(&region.element, memory).array(Expr::int(count.unwrap_or(-1))),
             };
-            let is_constant = region.depth == 0 && var.qualifiers.is_const;
+            let is_constant = region.depth == 0 && var.qualifiers.is_const && !is_nameless(region);
             let (list, start) = match target.constants_start.filter(|_| is_constant) {
                 Some(start) => (&mut layout.constants, start),
                 None => (&mut layout.objects, start),

@@ -37,6 +37,7 @@ mod stmt;
 mod switch;
 mod target_types;
 mod types;
+mod variables;
 mod wide;
 
 use super::file::File;

@@ -164,6 +164,33 @@ fn a_call_that_the_loops_need_is_kept() {
     applied(text, UNROLL).unwrap();
 }
 
+#[test]
+fn steps_within_calls_are_followed_when_loops_are_reordered() {
+    let head = r#"static int next(int **p) { int v; __builtin_memcpy(&v, *p, 4); *p += 1; return v; }
+        struct t { int m : 5; } s[64];
+        #define MIN(a, b) ({ int a_ = (a), b_ = (b); a_ < b_ ? a_ : b_; })"#;
+    let jam = "kind = 'unroll-and-jam'\nloop = 'i'\nfactor = 2";
+    for value in [
+        "next(&p)",
+        "next(&p) - 2 * MIN(*q++, j)",
+        "MIN(*p++, *p++)",
+        "MIN(next(&p), *p)",
+        "(r++)->m",
+        "(j ? next(&p) : 0)",
+    ] {
+        let text = format!(
+            "{head}\nvoid f(int *restrict a, int *restrict b) {{ for (int i = 0; i < 8; i++) {{\n\
+             int *p = b + i, *q = b, sum = 0; struct t *r = s; for (int j = 0; j < 8; j++) sum += {value}; a[i] = sum; }} }}"
+        );
+        applied(&text, UNROLL).unwrap();
+        // `applied` compares the results of all that is not refused.
+        assert!(
+            applied(&text, jam).is_ok() || value.starts_with("MIN"),
+            "{value}"
+        );
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn x86_intrinsics_are_calls() {
