@@ -15,6 +15,7 @@ fn is_neutral(step: &Step) -> bool {
         Step::Unroll { factor, .. } => *factor == Factor::Copies(1),
         Step::UnrollAndJam { factor, .. } => *factor == 1,
         Step::Skew { factor, .. } => *factor == 0,
+        Step::Tidy {} => true,
         Step::Peel { first, last, .. } => (*first, *last) == (0, 0),
         Step::Pad { by, .. } => match by {
             OneOrEach::One(by) => *by == 0,

@@ -311,15 +311,20 @@ impl<'a> Catalogue<'a> {
         }
     }
 
-    /// The names, outermost loop first.
+    /// The names, outermost loop first. Copies of the loops may lie in another order, so a place that has all of them decides.
     pub fn by_depth(&self, names: &[Name]) -> Vec<Name> {
+        let depth = |at: usize, name: &Name| self.lineage(at).position(|named| named.has(name));
+        let has_all = |at: &usize| names.iter().all(|name| depth(*at, name).is_some());
         let mut sorted = names.to_vec();
-        sorted.sort_by_key(|name| {
-            names
-                .iter()
-                .filter(|outer| self.encloses(outer, name))
-                .count()
-        });
+        match (0..self.loops.len()).find(has_all) {
+            Some(at) => sorted.sort_by_key(|name| std::cmp::Reverse(depth(at, name))),
+            None => sorted.sort_by_key(|name| {
+                names
+                    .iter()
+                    .filter(|outer| self.encloses(outer, name))
+                    .count()
+            }),
+        }
         sorted
     }
 }

@@ -89,7 +89,15 @@ impl<'a> Weigher<'a, '_> {
         let stated = self.number(&span.trips()).map(|trips| trips.max(1) as f64);
         let (trips, passes) = match self.profile.map(|own| own.runs(&counted.origin)) {
             Some(seen) if seen.passes == 0.0 => return,
-            Some(seen) => (seen.passes / seen.entries, seen.passes),
+            Some(seen) => {
+                let trips = seen.passes / seen.entries;
+                // A sample has the first and last passes of the loops around, where a triangle is thinnest.
+                let is_sample = self.profile.is_some_and(|own| !own.is_exact);
+                match stated.filter(|stated| is_sample && runs * stated > 2.0 * seen.passes) {
+                    Some(stated) => (stated, runs * stated),
+                    None => (trips, seen.passes),
+                }
+            }
             None => {
                 let trips = stated.unwrap_or(UNKNOWN_TRIPS);
                 (trips, runs * trips)

@@ -11,8 +11,6 @@ const SIDES: [u32; 9] = [1, 2, 3, 4, 5, 6, 8, 12, 16];
 const VECTORS: f64 = 3.0;
 /// The share of the registers that the results take at first. The operands need the rest.
 const FOR_RESULTS: f64 = 0.75;
-/// Skews that may make the rows of a block independent.
-const SKEWS: std::ops::RangeInclusive<u32> = 1..=4;
 
 /// The loops of a block, as depths in the core.
 #[derive(Clone, Copy)]
@@ -29,10 +27,7 @@ impl Proposer<'_> {
         let orders = Shape::of(core)
             .into_iter()
             .flat_map(|own| [(own, [own.wide, own.tall]), (own, [own.tall, own.wide])]);
-        let mut schemes =
-            Vec::from_iter(orders.filter_map(|(shape, outer)| self.block(core, shape, outer)));
-        schemes.extend(self.rows(core));
-        schemes
+        Vec::from_iter(orders.filter_map(|(shape, outer)| self.block(core, shape, outer)))
     }
 
     /// `outer` has the two blocked loops in the order wanted.
@@ -43,39 +38,13 @@ impl Proposer<'_> {
         let earlier = Vec::from_iter(interchange(core, &depths));
         let step = block(&[&tall.name, &wide.name], &across.name);
         self.allows(&earlier, step.clone()).then_some(())?;
-        let lanes = (self.processor.vector_bytes / core.bytes()).max(1) as u32;
-        let results = f64::from(self.processor.registers) * FOR_RESULTS;
-        let vectors = if lanes > 1 {
-            VECTORS
-        } else {
-            (results / 2.0).sqrt()
-        };
-        let height = results / vectors / if lanes > 1 { 1.0 } else { 2.0 };
-        let sides = [
-            Knob::new(
-                "block",
-                &tall.name,
-                sides(1, tall.trips),
-                height,
-                Start::Required,
-            ),
-            Knob::new(
-                "block",
-                &wide.name,
-                sides(lanes, wide.trips),
-                vectors * f64::from(lanes),
-                Start::Required,
-            ),
-        ];
+        let (lanes, sides) = (self.lanes(core), self.sides(core, shape));
+        let width = sides[1].as_ref()?.usual;
+        sides[0].as_ref()?;
         let ordered = core.in_order(&depths);
         let mut scheme = Scheme::new("block", &ordered.names(top)[..2], &earlier);
         scheme.list_first(&sides);
-        self.add_panel_tiles(
-            &mut scheme,
-            &ordered,
-            outer[0] == shape.wide,
-            vectors * f64::from(lanes),
-        );
+        self.add_panel_tiles(&mut scheme, &ordered, outer[0] == shape.wide, width.into());
         scheme.add(step, Some("size"), sides);
         let pack = Step::Pack {
             r#loop: tall.name(),
@@ -93,9 +62,55 @@ impl Proposer<'_> {
             across.trips,
             Start::on_if(lanes == 1),
         );
-        scheme.estimate =
-            core.least_cycles(lanes.into()) * if outer[0] == shape.wide { 1.0 } else { 1.1 };
+        scheme.estimate = core.least_cycles(lanes.into());
         Some(scheme)
+    }
+
+    /// One block of rows for all of these cores, which lie side by side in the same loop over rows.
+    pub(super) fn shared_block(&self, cores: &[&Core]) -> Option<Scheme> {
+        let rows = &cores[0].loops[Shape::of(cores[0])?.tall].name;
+        let (mut scheme, mut steps) = (Scheme::new("block", &[rows.to_string()], &[]), Vec::new());
+        for core in cores {
+            let shape = Shape::of(core).filter(|own| core.loops[own.tall].name == *rows)?;
+            // The first step leaves the other cores in a short loop over the block's rows.
+            let tall = format!("{rows}{}", if steps.is_empty() { "" } else { ".block" });
+            steps.push(block(
+                &[&tall, &core.loops[shape.wide].name],
+                &core.loops[shape.across].name,
+            ));
+            self.attempt(&steps).ok()?;
+            let sides = self.sides(core, shape);
+            sides.iter().all(Option::is_some).then_some(())?;
+            scheme.add(steps.last()?.clone(), Some("size"), sides);
+        }
+        Some(scheme)
+    }
+
+    pub(super) fn lanes(&self, core: &Core) -> u32 {
+        (self.processor.vector_bytes / core.bytes()).max(1) as u32
+    }
+
+    /// The knobs for its height and its width.
+    fn sides(&self, core: &Core, shape: Shape) -> [Option<Knob>; 2] {
+        let (lanes, results) = (
+            self.lanes(core),
+            f64::from(self.processor.registers) * FOR_RESULTS,
+        );
+        // Without vectors, a square loads the least. Integers and addresses then compete for the registers.
+        let (height, vectors) = match lanes {
+            1 => ((results / 2.0).sqrt(), (results / 2.0).sqrt()),
+            _ => (results / VECTORS, VECTORS),
+        };
+        [(shape.tall, 1, height), (shape.wide, lanes, vectors)].map(|(at, lanes, count)| {
+            let level = &core.loops[at];
+            Knob::new(
+                "block",
+                &level.name,
+                sides(lanes, level.trips),
+                count * f64::from(lanes),
+                Start::Required,
+            )
+        })
     }
 
     /// Tiles that keep in a cache what the blocks read again: one panel of this width, if `is_by_panels`.
@@ -129,70 +144,6 @@ impl Proposer<'_> {
             );
         }
     }
-
-    /// Where each iteration waits for the one before, several rows run side by side. If a row waits for the one
-    /// above too, it runs some iterations behind that: a wavefront.
-    pub(super) fn rows(&self, core: &Core) -> Option<Scheme> {
-        let mut scheme = Scheme::new(
-            "rows",
-            &core.names(core.loops.len().checked_sub(2)?)[..1],
-            &[],
-        );
-        self.add_rows(&mut scheme, core, &[]).then_some(scheme)
-    }
-
-    /// False if that is no use or not legal after `earlier`.
-    pub(super) fn add_rows(&self, scheme: &mut Scheme, core: &Core, earlier: &[Step]) -> bool {
-        let [.., outer, inner] = &core.loops[..] else {
-            return false;
-        };
-        let step = block(&[&outer.name], &inner.name);
-        let skew = |factor: u32| Step::Skew {
-            r#loop: inner.name(),
-            by: outer.name(),
-            factor: factor as i32,
-        };
-        let is_legal =
-            |factor: &u32| self.allows(&[earlier, &[skew(*factor)]].concat(), step.clone());
-        let rows = self.processor.latency.max(2.0) * 1.5;
-        let knob = Knob::new(
-            "block",
-            &outer.name,
-            inner::factors(outer.trips, SIDES[SIDES.len() - 1]),
-            rows,
-            Start::Required,
-        );
-        if !inner.is_chain || knob.is_none() {
-            return false;
-        }
-        scheme.list_first(std::slice::from_ref(&knob));
-        if !self.allows(earlier, step.clone()) {
-            let Some(least) = SKEWS.into_iter().find(is_legal) else {
-                return false;
-            };
-            // At the least skew, a row still waits for the row above in the same iteration.
-            let knob = Knob::new(
-                "skew",
-                &inner.name,
-                Vec::from_iter(least..=2 * least + 2),
-                f64::from(least + 1),
-                Start::Required,
-            );
-            scheme.add(skew(1), Some("factor"), [knob]);
-        }
-        scheme.add(step, Some("size"), [knob]);
-        inner::add_unrolling(
-            scheme,
-            &inner.name,
-            inner.trips,
-            Start::on_if(self.processor.vector_bytes == 0),
-        );
-        scheme.estimate = core
-            .least_cycles(1.0)
-            .max(core.cycles(self.processor, &[]) / rows)
-            * 1.5;
-        true
-    }
 }
 
 impl Shape {
@@ -220,7 +171,7 @@ impl Shape {
     }
 }
 
-fn block(loops: &[&str], across: &str) -> Step {
+pub fn block(loops: &[&str], across: &str) -> Step {
     Step::RegisterBlock {
         loops: loops.iter().map(|name| (*name).to_owned()).collect(),
         size: OneOrEach::One(2),
@@ -229,7 +180,7 @@ fn block(loops: &[&str], across: &str) -> Step {
 }
 
 /// Whole numbers of vectors that fit the loop, and at most 8 of them.
-fn sides(lanes: u32, trips: f64) -> Vec<u32> {
+pub fn sides(lanes: u32, trips: f64) -> Vec<u32> {
     let sides = SIDES
         .into_iter()
         .filter(|side| lanes == 1 || *side <= 8)

@@ -13,6 +13,8 @@ pub struct Core {
     pub operations: f64,
     /// How many times its statements run.
     pub passes: f64,
+    /// An outer counter: the place of an element that the innermost loop keeps reading, in a row that it writes.
+    pub pivot: Option<String>,
 }
 
 /// One loop of a core.
@@ -71,6 +73,7 @@ impl Core {
             uses: sites.iter().filter_map(|site| Use::of(site)).collect(),
             operations: innermost.body.iter().map(operations).sum(),
             passes: path.passes,
+            pivot: pivot(&sites, path),
         }
     }
 
@@ -132,6 +135,32 @@ fn stride(site: &Site, counted: &Loop) -> Stride {
             }
         }
     }
+}
+
+fn pivot(sites: &[&Site], path: &Path) -> Option<String> {
+    let ((innermost, _), outer) = path.loops.split_last()?;
+    let place = |site: &Site| {
+        let (column, row) = site.subscripts.as_ref()?.split_last()?;
+        let mut coordinates = column.coordinates();
+        Some((
+            coordinates.pop()?,
+            (site.access.base.clone(), row.to_vec(), coordinates),
+        ))
+    };
+    let written = sites
+        .iter()
+        .filter(|site| site.access.writes)
+        .filter_map(|site| place(site));
+    let (_, row) = written
+        .into_iter()
+        .find(|(column, _)| *column == innermost.span.value())?;
+    let mut read = sites
+        .iter()
+        .filter_map(|site| place(site))
+        .filter(|own| own.1 == row);
+    let (counted, _) =
+        read.find_map(|(column, _)| outer.iter().find(|own| own.0.span.value() == column))?;
+    Some(counted.var.name.to_string())
 }
 
 fn is_chain(scope: &Scope, path: &Path, counted: &Loop, is_own: &impl Fn(&Site) -> bool) -> bool {

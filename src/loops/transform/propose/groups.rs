@@ -1,4 +1,4 @@
-//! Schemes for several cores at once: tiles in time, and fusion of neighbours that go through the same array.
+//! Schemes for several cores at once: tiles in time, shared blocks, and fusion of neighbours that go through the same array.
 
 use super::core::{Core, Stride};
 use super::orders::interchange;
@@ -20,11 +20,13 @@ impl Proposer<'_> {
             Some(part(name.into(), pair, vec![scheme]))
         });
         let nests = heavy.chunk_by(|&a, &b| cores[a].loops[0].name == cores[b].loops[0].name);
-        let in_time = nests.filter(|members| members.len() > 1).map(|members| {
-            let schemes = self.sweeps(&Vec::from_iter(members.iter().map(|&at| &cores[at])));
+        let nested = nests.filter(|members| members.len() > 1).map(|members| {
+            let within = Vec::from_iter(members.iter().map(|&at| &cores[at]));
+            let mut schemes = self.sweeps(&within);
+            schemes.extend(self.shared_block(&within));
             part(cores[members[0]].loops[0].name.clone(), members, schemes)
         });
-        in_time
+        nested
             .filter(|part| !part.schemes.is_empty())
             .chain(fused)
             .collect()

@@ -1,9 +1,9 @@
 //! What a scheme ends with: jamming, scalars in place of elements, and unrolling.
 
-use super::core::{Core, Stride};
+use super::core::{Core, Stride, Use};
 use super::{Knob, Proposer, Scheme, Start};
 use crate::loops::transform::Step;
-use crate::loops::transform::step::Factor;
+use crate::loops::transform::step::{Factor, Position};
 use crate::loops::transform::weigh::UNKNOWN_TRIPS;
 
 const FACTORS: [u32; 9] = [2, 3, 4, 5, 6, 8, 12, 16, 32];
@@ -29,6 +29,16 @@ pub fn jam(name: &str, factor: u32) -> Step {
     Step::UnrollAndJam { r#loop, factor }
 }
 
+fn unroll(name: &str) -> Step {
+    let (r#loop, factor) = (name.to_owned(), Factor::Copies(1));
+    Step::Unroll { r#loop, factor }
+}
+
+fn carry(name: &str) -> Step {
+    let (r#loop, array) = (name.to_owned(), None);
+    Step::Carry { r#loop, array }
+}
+
 pub fn only_unrolled(name: &str) -> Scheme {
     let mut scheme = Scheme::new("same-order", &[], &[]);
     add_unrolling(&mut scheme, name, UNKNOWN_TRIPS, Start::On);
@@ -42,23 +52,22 @@ pub fn add_unrolling(scheme: &mut Scheme, name: &str, trips: f64, start: Start) 
     } else {
         FIRST_UNROLL
     };
-    let step = Step::Unroll {
-        r#loop: name.to_owned(),
-        factor: Factor::Copies(1),
-    };
     scheme.add(
-        step,
+        unroll(name),
         Some("factor"),
         [Knob::new("unroll", name, values, wanted, start)],
     );
 }
 
 impl Proposer<'_> {
-    /// The jams to start with, among the loops from depth `top` inward: each that saves cycles, the best first.
-    pub(super) fn jams(&self, core: &Core, top: usize) -> Vec<(usize, u32)> {
+    /// The jams to start with, among the loops at these depths: each that saves cycles, the best first.
+    pub(super) fn jams(&self, core: &Core, depths: &[usize]) -> Vec<(usize, u32)> {
         let mut jams: Vec<(usize, u32)> = Vec::new();
         for factor in FIRST_JAMS {
-            let free = jammable(core, top).filter(|at| jams.iter().all(|own| own.0 != *at));
+            let free = depths
+                .iter()
+                .copied()
+                .filter(|at| jams.iter().all(|own| own.0 != *at));
             let with =
                 |at: usize| core.cycles(self.processor, &[&jams[..], &[(at, factor)]].concat());
             let best = free.min_by(|&a, &b| with(a).total_cmp(&with(b)));
@@ -70,13 +79,11 @@ impl Proposer<'_> {
 
     /// `core` has its loops in the order that `earlier` gives them. Those above depth `top` are left alone.
     pub(super) fn add_inner(&self, scheme: &mut Scheme, core: &Core, earlier: &[Step], top: usize) {
-        let mut jams = self.jams(core, top);
-        for at in jammable(core, top) {
+        let mut depths = jammable(core, top);
+        depths.retain(|&at| self.allows(earlier, jam(&core.loops[at].name, 2)));
+        let jams = self.jams(core, &depths);
+        for at in depths {
             let level = &core.loops[at];
-            if !self.allows(earlier, jam(&level.name, 2)) {
-                jams.retain(|own| own.0 != at);
-                continue;
-            }
             let chosen = jams.iter().find(|own| own.0 == at).map(|own| own.1);
             let (values, start) = (
                 factors(level.trips, LARGEST_JAM),
@@ -95,6 +102,54 @@ impl Proposer<'_> {
         self.add_innermost(scheme, core, !jams.is_empty());
     }
 
+    /// Where the two innermost loops slide along the same array, as in a filter, the jammed copies need the
+    /// same elements one iteration apart. Unrolled as far as it is jammed, the loop passes them on without a move.
+    pub(super) fn window(&self, core: &Core) -> Option<Scheme> {
+        let [.., outer, inner] = &core.loops[..] else {
+            return None;
+        };
+        let mut strides = outer.strides.iter().zip(&inner.strides);
+        let slides = strides.any(|both| both == (&Stride::Next, &Stride::Next));
+        (slides && self.allows(&[], jam(&outer.name, 2))).then_some(())?;
+        let values = factors(outer.trips, LARGEST_JAM);
+        let width = Knob::new(
+            "jam",
+            &outer.name,
+            values,
+            FIRST_JAMS[0].into(),
+            Start::Required,
+        );
+        let mut scheme = Scheme::new("window", &[outer.name()], &[]);
+        scheme.add(jam(&outer.name, 1), Some("factor"), [width.clone()]);
+        scheme.add(carry(&inner.name), None, []);
+        scheme.add(unroll(&inner.name), Some("factor"), [width]);
+        add_unrolling(&mut scheme, &inner.name, inner.trips / 2.0, Start::Off);
+        scheme.estimate = core.least_cycles(1.0);
+        Some(scheme)
+    }
+
+    /// Where the innermost loop reads one element of the row that it writes, the iterations before that element
+    /// are independent, and so are those after it.
+    pub(super) fn pivoted(&self, core: &Core) -> Option<Scheme> {
+        let (name, at) = (core.innermost().name(), Position::Sum(core.pivot.clone()?));
+        let steps = [
+            Step::Split {
+                r#loop: name.clone(),
+                at,
+            },
+            Step::Peel {
+                r#loop: format!("{name}.2"),
+                first: 1,
+                last: 0,
+            },
+        ];
+        self.attempt(&steps).ok()?;
+        let (mut scheme, mut parted) = (Scheme::new("split", &[name], &steps), core.clone());
+        parted.loops.last_mut()?.is_chain = false;
+        self.add_inner(&mut scheme, &parted, &steps, 0);
+        Some(scheme)
+    }
+
     fn add_innermost(&self, scheme: &mut Scheme, core: &Core, is_jammed: bool) {
         let inner = core.innermost();
         let (name, is_vector) = (&*inner.name, core.lanes(self.processor, inner) > 1.0);
@@ -104,6 +159,15 @@ impl Proposer<'_> {
         };
         let start = Start::on_if(is_jammed || inner.strides.contains(&Stride::Same));
         scheme.add(scalars, None, [Knob::switch("scalars", name, start)]);
+        let is_shared =
+            |(at, own): (usize, &Use)| core.uses[..at].iter().any(|other| other.array == own.array);
+        if core.uses.iter().enumerate().any(is_shared) {
+            scheme.add(
+                carry(name),
+                None,
+                [Knob::switch("carry", name, Start::on_if(!is_vector))],
+            );
+        }
         if let Some(text) = self.processor.independence.filter(|_| is_vector) {
             let (r#loop, text) = (name.to_owned(), text.to_owned());
             scheme.add(
@@ -118,7 +182,8 @@ impl Proposer<'_> {
     }
 }
 
-fn jammable(core: &Core, top: usize) -> std::ops::Range<usize> {
+/// The depths of the loops to consider, from `top` inward.
+pub fn jammable(core: &Core, top: usize) -> Vec<usize> {
     let innermost = core.loops.len() - 1;
-    innermost.saturating_sub(JAMMED).max(top)..innermost
+    (innermost.saturating_sub(JAMMED).max(top)..innermost).collect()
 }

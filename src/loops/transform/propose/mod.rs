@@ -11,6 +11,7 @@ mod estimate;
 mod groups;
 mod inner;
 mod orders;
+mod rows;
 mod scheme;
 mod sweeps;
 #[cfg(test)]
@@ -96,12 +97,16 @@ impl Transformer {
         for (at, &share) in shares.iter().enumerate().filter(|own| *own.1 > 0.0) {
             let (name, schemes) = match cores.get(at) {
                 Some(core) => {
-                    let schemes = [
-                        proposer.blocks(core),
-                        proposer.orders(core),
-                        proposer.sweeps(&[core]),
-                    ];
-                    (core.innermost().name.clone(), schemes.concat())
+                    let is_alone = cores
+                        .iter()
+                        .zip(&shares)
+                        .filter(|(own, share)| {
+                            **share > 0.0 && own.loops[0].name == core.loops[0].name
+                        })
+                        .count()
+                        == 1;
+                    let schemes = proposer.schemes(core, is_alone);
+                    (core.innermost().name.clone(), schemes)
                 }
                 None => {
                     let name = &uncounted[at - cores.len()].0;
@@ -165,6 +170,23 @@ impl Part {
 }
 
 impl Proposer<'_> {
+    /// `is_alone` if its nest has no other core. Those of one nest are tiled in time together.
+    fn schemes(&self, core: &Core, is_alone: bool) -> Vec<Scheme> {
+        let special = [self.rows(core), self.window(core), self.pivoted(core)];
+        let in_time = if is_alone {
+            self.sweeps(&[core])
+        } else {
+            Vec::new()
+        };
+        [
+            self.blocks(core),
+            special.into_iter().flatten().collect(),
+            self.orders(core),
+            in_time,
+        ]
+        .concat()
+    }
+
     /// Tries steps, and remembers the first refusal that only the user can lift.
     fn attempt(&self, steps: &[Step]) -> Result<(), Failure> {
         let outcome = self.transformer.attempt(steps).map(drop);

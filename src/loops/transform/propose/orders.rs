@@ -1,7 +1,7 @@
 //! A scheme for each good order of a core's loops: reorder, tile, jam, and then work on the innermost.
 
 use super::core::Core;
-use super::{Knob, Proposer, Scheme, Start, tiles};
+use super::{Knob, Proposer, Scheme, Start, inner, tiles};
 use crate::loops::refusal::{Cause, Failure};
 use crate::loops::transform::Step;
 
@@ -34,7 +34,10 @@ impl Proposer<'_> {
         }
         let estimate = |depths: &[usize]| {
             let ordered = core.in_order(depths);
-            ordered.cycles(self.processor, &self.jams(&ordered, 0))
+            ordered.cycles(
+                self.processor,
+                &self.jams(&ordered, &inner::jammable(&ordered, 0)),
+            )
         };
         orders.sort_by(|a, b| estimate(a).total_cmp(&estimate(b)));
         orders
@@ -92,6 +95,10 @@ fn first_moved(depths: &[usize]) -> Option<usize> {
 
 /// The step that gives this order, unless the loops have it.
 pub fn interchange(core: &Core, depths: &[usize]) -> Option<Step> {
-    let loops = core.in_order(depths).names(first_moved(depths)?);
+    let (first, last) = (
+        first_moved(depths)?,
+        (0..depths.len()).rfind(|&at| depths[at] != at)?,
+    );
+    let loops = core.in_order(&depths[..=last]).names(first);
     Some(Step::Interchange { loops })
 }

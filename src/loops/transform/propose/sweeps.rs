@@ -81,7 +81,7 @@ impl Proposer<'_> {
         let mut scheme = Scheme::new("time", &grid.names(0)[..=dimensions], &[]);
         scheme.add(step.clone(), Some("size"), knobs);
         for core in cores {
-            if !self.add_rows(&mut scheme, core, earlier) {
+            if self.add_rows(&mut scheme, core, earlier).is_none() {
                 self.add_inner(&mut scheme, core, earlier, 1);
             }
         }

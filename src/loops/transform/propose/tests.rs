@@ -2,7 +2,7 @@ use super::{Part, Processor, Scheme};
 use crate::lang::c::CSource;
 use crate::lang::{KernelSpec, Source};
 use crate::loops::refusal::WayOut;
-use crate::loops::transform::Transformer;
+use crate::loops::transform::{Step, Transformer};
 
 fn host() -> Processor {
     Processor {
@@ -57,6 +57,22 @@ fn a_product_gets_a_block_of_whole_vectors_first_and_the_loop_that_clears_it_get
             .unwrap()
     };
     assert!(place("order-k-j") < place("same-order"));
+}
+
+#[test]
+fn a_block_is_made_though_the_loops_that_clear_it_kept_their_order() {
+    let tables = [
+        toml::toml! { kind = "interchange" loops = ["j", "i", "k"] },
+        toml::toml! { kind = "register-block" loops = ["i", "j"] size = 2 across = "k" },
+    ];
+    let steps = tables.map(|table| Step::from_table(&table).unwrap());
+    let source = source(PRODUCT);
+    let text = source.render(&Transformer::new(source.kernel()).apply(&steps).unwrap());
+    assert!(
+        String::from_utf8(text.unwrap())
+            .unwrap()
+            .contains("B[k][j + 1]")
+    );
 }
 
 #[test]
