@@ -56,6 +56,14 @@ pub fn words(text: &str) -> Vec<&str> {
         .collect()
 }
 
+/// The comments in a part of the text that has no tokens.
+pub fn comments(text: &[u8], part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let from = |at: usize| Some(at..blank(text, at)?);
+    std::iter::successors(from(part.start), move |last| from(last.end))
+        .take_while(move |own| own.end <= part.end)
+        .filter(|own| text[own.start] == b'/')
+}
+
 /// A directive's name, and the rest of its text.
 pub fn split_directive(line: &[u8]) -> (&[u8], &[u8]) {
     let mut at = 1;

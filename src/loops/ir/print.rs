@@ -5,6 +5,7 @@ use super::{
     Callee, Dialect, Expr, Field, For, Form, Function, Init, Kernel, Name, Origin, Qualifiers,
     Record, Reserved, Shape, Spelling, Stmt, StmtKind, Type, Var, VarId, While,
 };
+use std::collections::BTreeMap;
 use std::fmt;
 
 /// Writes C, giving each declared variable a name that captures no other.
@@ -20,6 +21,8 @@ pub struct Printer {
     /// One level of indentation.
     pub indent: String,
     pub dialect: Dialect,
+    /// Lines to go above the first copy of a statement, by the offset of its place.
+    pub comments: BTreeMap<Option<usize>, Vec<String>>,
 }
 
 impl Default for Printer {
@@ -38,6 +41,7 @@ impl Printer {
             spelled: true,
             indent: "    ".to_owned(),
             dialect: Dialect::default(),
+            comments: BTreeMap::new(),
         }
     }
 
@@ -156,6 +160,14 @@ impl Printer {
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Vec<String> {
+        let offset = stmt.origin().place().map(|place| place.offset);
+        match self.comments.remove(&offset) {
+            Some(above) => [above, self.uncommented(stmt)].concat(),
+            None => self.uncommented(stmt),
+        }
+    }
+
+    fn uncommented(&mut self, stmt: &Stmt) -> Vec<String> {
         vec![match stmt.kind() {
             StmtKind::Block(body) => return self.nested("", body),
             StmtKind::If(test, then, otherwise) => return self.branch(test, then, otherwise),

@@ -1,5 +1,6 @@
 //! Applying edits of tokens to the bytes of the user's file.
 
+use super::comments;
 use crate::lang::c::file::File;
 use crate::lang::c::lex::{self, is_newline};
 use crate::{Error, Result};
@@ -227,7 +228,7 @@ impl<'a> Text<'a> {
         let renumbering = self.renumbering(edit, range);
         let lines: Vec<&String> = edit.lines.iter().chain(&renumbering).collect();
         for (number, line) in lines.iter().enumerate() {
-            output.extend(line.bytes());
+            output.extend(comments::restored(self.file, line));
             if number + 1 < lines.len() || edit.side == Side::Before || line.starts_with('#') {
                 break_line(output);
             }

@@ -3,6 +3,7 @@
 //! The variant is compared with the original statement by statement. What is the same keeps its
 //! text; a loop or an `if` with the same header is entered; only the rest is printed.
 
+mod comments;
 mod directives;
 mod edit;
 mod segment;

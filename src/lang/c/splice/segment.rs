@@ -2,7 +2,7 @@
 
 use super::directives::{self, Skeleton};
 use super::edit::{Edit, Side};
-use super::{Change, Splicer, tokens};
+use super::{Change, Splicer, comments, tokens};
 use crate::lang::c::{lex, pins};
 use crate::loops::ir::{ExprKind, Printer, Stmt, StmtKind, Storage, Type, Var, VarId};
 use crate::{Error, Result};
@@ -62,6 +62,8 @@ impl Splicer<'_> {
         } else {
             place.start..place.start
         };
+        printer.comments = comments::marks(self.file, &replaced, added);
+        let orphans = printer.comments.remove(&None).unwrap_or_default();
         let unread = never_read(&self.variant.body);
         let code = self.code(
             &mut printer,
@@ -77,7 +79,13 @@ impl Splicer<'_> {
         let skeleton = Skeleton::of(self.file, &replaced)?;
         let (reliance, original) = (&self.analysis.reliance, &self.analysis.kernel);
         let target = reliance.assertions(original, &replaced, added, &code);
-        let mut lines = [self.pins_and_directives(&replaced, &skeleton), target, code].concat();
+        let mut lines = [
+            self.pins_and_directives(&replaced, &skeleton),
+            target,
+            orphans,
+            code,
+        ]
+        .concat();
         if is_governed || kept.is_empty() && !fresh.is_empty() {
             lines = printer.braced("", lines);
         }

@@ -328,3 +328,24 @@ fn a_countdown_in_the_condition_is_a_counted_loop() {
         loops.len()
     );
 }
+
+#[test]
+fn comments_stay_with_their_statements() {
+    let body = "for (int i = 0; i < 9; i++) { // each\n/* first,\n   and long */\nx[i] = 1; // one \\\nx[i] = 7;\n\
+        #if 0\n// gone\nx[i] = 8;\n#endif\nif (i) g++;\nelse // zero\nif (g) g--;\ng += /* twice */ 2;\n// last\n}";
+    let text = check("", body);
+    let lines: Vec<&str> = text.lines().map(str::trim).collect();
+    for expected in [
+        "// each|for (int i = 0; i < 9; i++) {",
+        "/* first,|and long */|// one \\|x[i] = 7;|x[i] = 1;",
+        "/* twice */|// last|g += 2;",
+        "// zero",
+    ] {
+        assert_eq!(lines.join("|").matches(expected).count(), 1, "{text}");
+    }
+    assert!(!text.contains("gone"), "{text}");
+    let latin =
+        rewritten(b"int x[9];\nvoid f(void) { for (int i = 0; i < 9; i++) /* caf\xE9 */ x[i]++; }")
+            .unwrap();
+    assert!(latin.windows(10).any(|part| part == b"/* caf\xE9 */"));
+}
