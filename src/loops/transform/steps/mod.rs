@@ -6,6 +6,7 @@ mod copies;
 mod copy;
 mod distribute;
 mod expand;
+mod full_tiles;
 mod fuse;
 mod interchange;
 mod jam;

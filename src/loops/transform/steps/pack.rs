@@ -211,7 +211,10 @@ impl Route {
         let (model, name) = (&elements[0].access.expr, &elements[0].access.root()?.name);
         let mut ty = match elements.len() {
             1 => model.ty().clone(),
-            count => model.ty().clone().array(Expr::int(count as i64)),
+            count => model
+                .ty()
+                .clone()
+                .array(Expr::int(row_length(count) as i64)),
         };
         let (mut inner, mut extents) = (context.clone(), Vec::new());
         inner.spans.extend(self.spans().cloned());
@@ -234,6 +237,15 @@ impl Route {
             var.clone(),
             (!is_small).then_some(HeapBuffer { var, extents }),
         ))
+    }
+}
+
+/// GCC 12 vectorises a loop along rows whose length is a power of two, and then adds up the lanes one
+/// by one. With any other length it makes vectors within each row, which is four times as fast.
+fn row_length(elements: usize) -> usize {
+    match elements > 2 && elements.is_power_of_two() {
+        true => elements + elements / 2,
+        false => elements,
     }
 }
 

@@ -8,12 +8,36 @@
 //! ```
 
 use super::expand::declaration;
-use crate::loops::dependence::{Affine, Base, Code, Condition, Context, Loop, Node, Scope, Site};
+use super::full_tiles;
+use crate::loops::dependence::{
+    Affine, Base, Code, Condition, Context, Guard, Loop, Node, Scope, Site,
+};
 use crate::loops::ir::{Expr, ExprKind, Kernel, Stmt, Var};
 use crate::loops::refusal::{Action, Conflict, Result};
 use crate::loops::transform::state::Work;
 
+/// Gives full tiles a loop of their own if more elements can then stay in scalars throughout.
 pub fn replace(work: &mut Work, counted: Loop, array: Option<&str>) -> Result<Vec<Node>> {
+    let Some((tests, full)) = full_tiles::version(&work.context, &counted) else {
+        return replace_in(work, counted, array);
+    };
+    let partial = Node::guarded(full_tiles::otherwise(&tests), vec![counted.clone().into()]);
+    let guard = Node::Guard(Guard {
+        tests,
+        body: Vec::new(),
+    });
+    let full = work.inside(&guard, 0, |work| replace_in(work, full, array));
+    let whole = replace_in(work, counted, array);
+    let held = |nodes: &Vec<Node>| nodes.iter().filter_map(Node::declared).count();
+    match full {
+        Ok(full) if held(&full) > whole.as_ref().map_or(0, held) => {
+            Ok([vec![guard.around(0, full)], partial].concat())
+        }
+        _ => whole,
+    }
+}
+
+fn replace_in(work: &mut Work, counted: Loop, array: Option<&str>) -> Result<Vec<Node>> {
     let attempt = counted.attempt(Action::ScalarReplace);
     let mut nodes = vec![Node::Loop(counted)];
     let mut replacer = Replacer {
@@ -119,9 +143,7 @@ impl Replacer<'_> {
         let (mut loads, mut stores, mut changes) = (Vec::new(), Vec::new(), Vec::new());
         while let Some(first) = candidates.first().copied() {
             let group: Vec<&Site> = candidates
-                .extract_if(.., |site| {
-                    site.access.base == first.access.base && site.subscripts == first.subscripts
-                })
+                .extract_if(.., |site| site.is_at(first))
                 .collect();
             let writes = group.iter().any(|site| site.access.writes);
             let sure = group

@@ -126,7 +126,10 @@ fn other_forms_of_those_faults_are_avoided() {
 
 #[test]
 fn blocks_panels_and_tiles_in_time_keep_the_result() {
-    check(include_str!("../../../../tests/cases/blocks.toml"), &["cc"]);
+    check(
+        include_str!("../../../../tests/cases/blocks.toml"),
+        &["cc", "cc -D__builtin_malloc(bytes)=0"],
+    );
 }
 
 #[test]

@@ -54,7 +54,13 @@ const MOST_NODES: usize = 48;
 type Tally = BTreeMap<&'static str, (usize, usize)>;
 
 fn random_step(random: &mut Pcg64, kind: &str, catalogue: &Catalogue) -> Step {
-    let at = random.random_range(0..catalogue.loops.len());
+    let mut at = random.random_range(0..catalogue.loops.len());
+    // These need loops within loops.
+    while matches!(kind, "register-block" | "time-tile" | "pack")
+        && (catalogue.loops.get(at + 1)).is_some_and(|next| next.parent == Some(at))
+    {
+        at += 1;
+    }
     let mut line: Vec<&str> = catalogue
         .lineage(at)
         .map(|named| &**pick(random, &named.names.iter().collect::<Vec<_>>()))
@@ -208,6 +214,13 @@ pub fn family(seed: u64, kind: Option<Kind>, tally: &mut Tally, spec: KernelSpec
         None => nests::kernel(&mut random),
     };
     let favourites: &[&str] = match kind {
+        None if seed % 4 == 2 => &[
+            "register-block",
+            "time-tile",
+            "pack",
+            "tidy",
+            "scalar-replace",
+        ],
         None => &KINDS[..10],
         Some(Kind::Mathematics | Kind::Rounding) => &["specialize", "peel", "unroll"],
         Some(Kind::Clauses) => &["unroll", "tile", "split", "peel", "distribute"],
