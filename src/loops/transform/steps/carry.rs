@@ -217,19 +217,18 @@ impl<'s, 'a> Window<'s, 'a> {
             return vec![zero];
         };
         let (wait, element) = ((lead - own) as i128, site.access.expr.clone());
-        let mut load = at(
-            site,
-            match wait {
-                0 => Stmt::declare(var, Some(element)),
-                _ => Stmt::assign(var.expr(), element),
-            },
-        );
-        load.substitute(span.counter, &span.first.offset(wait * span.step));
-        if wait == 0 {
-            return vec![load];
-        }
         let gets_there = span.reach().offset(-wait * span.step.abs());
-        [vec![zero], Node::guarded(vec![gets_there], vec![load])].concat()
+        let is_sure = wait == 0 || gets_there.as_constant().is_some_and(|spare| spare >= 0);
+        let load = match is_sure {
+            true => Stmt::declare(var, Some(element)),
+            false => Stmt::assign(var.expr(), element),
+        };
+        let mut load = at(site, load);
+        load.substitute(span.counter, &span.first.offset(wait * span.step));
+        match is_sure {
+            true => vec![load],
+            false => [vec![zero], Node::guarded(vec![gets_there], vec![load])].concat(),
+        }
     }
 }
 
