@@ -348,3 +348,29 @@ fn a_triangular_recurrence_runs_on_the_model_at_every_point() {
             .contains("12 points on model: 12 ok\n")
     );
 }
+
+#[test]
+fn a_step_that_changes_nothing_is_told_once() {
+    let folder = Folder::new();
+    folder.write(
+        "k.c",
+        "double x[64];\nvoid k(void) {\n for (int i = 0; i < 64; i++)\n  x[i] = i;\n}\n",
+    );
+    let steps =
+        "[{ kind = 'scalar-replace', loop = 'i' }, { kind = 'unroll', loop = 'i', factor = '$u' }]";
+    folder.write(
+        "k.toml",
+        format!("kernel.source = 'k.c'\nspace.u = [1, 2]\ntransform = {steps}"),
+    );
+    for command in [
+        &["sweep", "k.toml"][..],
+        &["transform", "k.toml", "--at", "u=1"],
+    ] {
+        let said = folder.ok(command).stderr;
+        assert_eq!(said.matches("warning: ").count(), 1, "{said}");
+        assert!(
+            said.contains("k.c:3: the step") && said.contains("changes nothing"),
+            "{said}"
+        );
+    }
+}

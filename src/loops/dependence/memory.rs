@@ -29,7 +29,6 @@ pub enum Overlap {
 }
 
 /// The object that an access is known to lie in.
-#[derive(PartialEq)]
 enum Source {
     Object(Var),
     /// What a pointer led to when it came in.
@@ -151,7 +150,7 @@ impl Memory {
             (x, y) => {
                 let is_typeless = |own: &Access| own.base.is_indirect() || own.expr.is_overlaid();
                 (is_typeless(a) || is_typeless(b) || may_share_type(a.expr.ty(), b.expr.ty()))
-                    && self.may_meet(&self.source(x, 0), &self.source(y, 0))
+                    && self.may_share_source(x, y)
             }
         };
         if may {
@@ -159,6 +158,11 @@ impl Memory {
         } else {
             Overlap::Never
         }
+    }
+
+    fn may_share_source(&self, a: &Base, b: &Base) -> bool {
+        let (own, other) = (self.sources_of(a), self.sources_of(b));
+        (own.iter()).any(|a| other.iter().any(|b| self.may_meet(a, b)))
     }
 
     fn may_meet(&self, a: &Source, b: &Source) -> bool {
@@ -196,62 +200,63 @@ impl Memory {
     }
 
     /// The source of `s->data`, for an argument `s`.
-    fn member(&self, pointer: &Expr, depth: usize) -> Option<Source> {
+    fn member(&self, pointer: &Expr) -> Option<Source> {
         let ExprKind::Field(record, _) = pointer.kind() else {
             return None;
         };
         let ExprKind::Index(owner, index) = record.kind() else {
             return None;
         };
+        let is_as_given = |var: &&Var| {
+            var.storage == Storage::Param && is_in_sight(var) && !self.sources.contains_key(&var.id)
+        };
         let is_covered = self.no_alias && !self.stores_pointers && index.const_int() == Some(0);
-        match self.source(&Base::Pointee(owner.as_var()?.expr()), depth + 1) {
-            Source::Pointer(var) if is_covered && var.storage == Storage::Param => {
-                Some(Source::Member(var, pointer.ty().clone()))
-            }
-            _ => None,
-        }
+        let var = owner.as_var().filter(is_as_given).filter(|_| is_covered)?;
+        Some(Source::Member(var.clone(), pointer.ty().clone()))
     }
 
-    fn source(&self, base: &Base, depth: usize) -> Source {
+    /// All that a base may lie in. A pointer has several if it is set from several, as where two are swapped.
+    fn sources_of(&self, base: &Base) -> Vec<Source> {
+        let mut found = Vec::new();
+        self.trace(base, &mut Vec::new(), &mut found);
+        found
+    }
+
+    fn trace(&self, base: &Base, seen: &mut Vec<VarId>, found: &mut Vec<Source>) {
         let pointer = match base {
-            Base::Object(var) => return Source::Object(var.clone()),
-            Base::Pointee(pointer) if let Some(member) = self.member(pointer, depth) => {
-                return member;
+            Base::Object(var) => return found.push(Source::Object(var.clone())),
+            Base::Pointee(pointer) if let Some(member) = self.member(pointer) => {
+                return found.push(member);
             }
             Base::Pointee(pointer) => stepped_variable(pointer),
-            Base::Within(inner) => return self.source(inner, depth),
+            Base::Within(inner) => return self.trace(inner, seen, found),
             Base::World | Base::Processor => None,
         };
-        let is_in_sight =
-            |var: &Var| !var.address_taken && !var.set_elsewhere && !var.qualifiers.is_volatile;
-        let Some(var) = pointer.filter(|var| depth < 8 && (var.is_static() || is_in_sight(var)))
-        else {
-            return Source::Unknown;
+        let Some(var) = pointer.filter(|var| var.is_static() || is_in_sight(var)) else {
+            return found.push(Source::Unknown);
         };
         let is_own = |base: &&Base| matches!(base, Base::Pointee(pointer) if stepped_variable(pointer) == Some(var));
-        let given: Vec<&Base> = self
-            .sources
-            .get(&var.id)
-            .into_iter()
-            .flatten()
-            .filter(|base| !is_own(base))
-            .collect();
-        match (&given[..], var.storage == Storage::Local) {
-            ([], false) => Source::Pointer(var.clone()),
-            ([_], true) if var.qualifiers.is_restrict && !self.in_loops.contains(&var.id) => {
-                Source::Pointer(var.clone())
+        let all = self.sources.get(&var.id).into_iter().flatten();
+        let given: Vec<&Base> = all.filter(|base| !is_own(base)).collect();
+        let is_restricted = var.qualifiers.is_restrict && !self.in_loops.contains(&var.id);
+        match (given.len(), var.storage) {
+            (0, Storage::Local) => found.push(Source::Unknown),
+            (0, _) => found.push(Source::Pointer(var.clone())),
+            (1, Storage::Local) if is_restricted => found.push(Source::Pointer(var.clone())),
+            _ if var.is_static() => found.push(Source::Unknown),
+            _ if seen.contains(&var.id) => {}
+            (_, storage) => {
+                seen.push(var.id);
+                found.extend((storage == Storage::Param).then(|| Source::Pointer(var.clone())));
+                given.iter().for_each(|own| self.trace(own, seen, found));
             }
-            ([first, rest @ ..], true) => {
-                let own = self.source(first, depth + 1);
-                let agrees = |other: &&Base| other == first || self.source(other, depth + 1) == own;
-                match own != Source::Unknown && rest.iter().all(agrees) {
-                    true => own,
-                    false => Source::Unknown,
-                }
-            }
-            _ => Source::Unknown,
         }
     }
+}
+
+/// Whether every assignment to a local variable is in the kernel's statements.
+fn is_in_sight(var: &Var) -> bool {
+    !var.address_taken && !var.set_elsewhere && !var.qualifiers.is_volatile
 }
 
 /// The `p` of `p` and of `p++`.

@@ -115,7 +115,8 @@ impl Emitter<'_> {
             pragmas = trip_count::restated(pragmas, self.ranges.of(&counted.span.trips()));
         }
         let (mark, named, in_parallel) = (self.ranges.mark(), self.named.len(), self.in_parallel);
-        let cond = self.test(&span, var, values, is_parallel(counted))?;
+        let end = self.whole_end(counted);
+        let cond = self.test(&span, var, values, (is_parallel(counted), end.as_ref()))?;
         self.ranges.enter(&span);
         let stride = counted.advance().times(span.sign());
         self.ranges.assume(&stride.offset(-1));
@@ -186,12 +187,23 @@ impl Emitter<'_> {
         }
     }
 
+    /// The `n / 4 * 4` at which a loop ends. As a limit it tells a compiler where the remainder starts,
+    /// which saves a register.
+    fn whole_end(&self, counted: &Loop) -> Option<Affine> {
+        let span = &counted.span;
+        let covered = span.reach().offset(span.step);
+        let is_plain = span.step > 1 && span.first.terms.is_empty() && counted.tile_size.is_none();
+        (is_plain && self.ranges.of(&covered).low >= 0)
+            .then(|| (span.first.clone()).plus_times(span.step, &covered.floor(span.step)))
+    }
+
+    /// `end` is the limit to take where the plain ones would need wider arithmetic.
     fn test(
         &mut self,
         span: &Span,
         var: &Var,
         values: Interval,
-        is_threaded: bool,
+        (is_threaded, end): (bool, Option<&Affine>),
     ) -> Option<Expr> {
         let (strict, inclusive) = if span.step > 0 {
             (BinOp::Lt, BinOp::Le)
@@ -224,18 +236,12 @@ impl Emitter<'_> {
         let stopped = span
             .later(&past.offset(-past.constant), &start)
             .offset(past.constant);
-        // Better still is `n / 4 * 4`: a compiler then knows where the remainder starts, which frees a register.
-        let covered = span.reach().offset(span.step.abs());
-        let is_whole =
-            span.step > 1 && span.first.terms.is_empty() && self.ranges.of(&covered).low >= 0;
-        let whole = is_whole.then(|| {
-            span.first
-                .clone()
-                .plus_times(span.step, &covered.floor(span.step))
-        });
-        let others = whole.iter().chain([&stopped]).map(|limit| (strict, limit));
         let mut costly = None;
-        for (op, limit) in forms.into_iter().chain(others) {
+        for (at, (op, limit)) in forms.into_iter().chain([(strict, &stopped)]).enumerate() {
+            if let Some(end) = end.filter(|_| at == forms.len()) {
+                let end = self.fitting(end, var.ty.as_int()?)?;
+                return Some(Expr::binary(strict, var.expr(), end));
+            }
             match self.compared(var, values, op, limit) {
                 Some(test) if !self.is_costly(&test) => return Some(test),
                 test => costly = costly.or(test),

@@ -113,7 +113,8 @@ impl<'a> Follower<'a> {
         let so_far = |step: &Sum| Sum::from(iteration.clone()).times(step);
         let start = |closing: &Closing, other: fn(&Var) -> Option<Held>| {
             let mut state = closing.state(so_far, other);
-            if header.var.ty == control.ty && header.var.name == control.name {
+            // A counter that keeps its values keeps its name.
+            if header.var.name == control.name {
                 state.insert(control.id, Some(Held::whole(header.var.expr())));
             }
             state

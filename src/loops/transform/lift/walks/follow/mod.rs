@@ -297,14 +297,9 @@ impl<'a> Follower<'a> {
         if !is_movable(&value) {
             return Err(var.id);
         }
-        if loads(&value) {
-            let unchanged = |own: &Var| self.rank(own).filter(|rank| *rank == 0);
-            let held = self.place.known.without_loads(&value, &unchanged);
-            value = if self.writes.keeps(&value) {
-                held
-            } else {
-                value
-            };
+        if loads(&value) && self.writes.keeps(&value) {
+            let held = (self.place.known).without_loads(&value, &|own| self.rank(own));
+            value = self.at_start(&held);
         }
         let held = self.values.value(&value);
         // The proofs know where a variable's pointer came from, but not where a loaded one did.
