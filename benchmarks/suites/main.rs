@@ -109,25 +109,19 @@ fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Does what a user would: takes the data from the suite's program if that calls the function, and
-/// else gives the values that the message asks for.
+/// Does what a user would. If the function needs data, it comes from the suite's program where that
+/// calls it, and else from the values that the message asks for.
 fn measure(options: &Options, unit: &Unit, function: &str, label: &str) -> Result<Outcome> {
     let mut log = String::new();
     let mut attempt = |more: &[String]| sweep(options, unit, function, more, &mut log);
-    let captured = match unit.has_program && function != "main" {
-        true => Some(attempt(&["--capture".to_owned()])?),
-        false => None,
-    };
-    let outcome = match captured {
-        Some(outcome) if !outcome.lacks_data() => outcome,
-        _ => {
-            let first = attempt(&[])?;
-            match first.advised(SIZE) {
-                advice if advice.is_empty() => first,
-                advice => attempt(&advice)?,
-            }
-        }
-    };
+    let mut outcome = attempt(&[])?;
+    let advice = outcome.advised(SIZE);
+    if unit.has_program && outcome.may_need_data() {
+        outcome = attempt(&["--capture".to_owned()])?;
+    }
+    if !advice.is_empty() && (!unit.has_program || outcome.lacks_data()) {
+        outcome = attempt(&advice)?;
+    }
     let path = options.out.join("failures").join(label.replace('/', "-"));
     match outcome.is_verified() {
         true => drop(std::fs::remove_file(path)),

@@ -53,6 +53,18 @@ impl Outcome {
         self.0 == VERIFIED
     }
 
+    /// Whether other data than the harness's own could help.
+    pub fn may_need_data(&self) -> bool {
+        let signs = [
+            IDLE,
+            "--capture",
+            "does not run",
+            "too long",
+            "it does not fit",
+        ];
+        !self.0.starts_with(WRONG) && signs.iter().any(|sign| self.0.contains(sign))
+    }
+
     /// Whether the suite's program gave no data on which a loop runs.
     pub fn lacks_data(&self) -> bool {
         self.0 == IDLE || self.0.contains("never calls")

@@ -219,17 +219,25 @@ fn dsp(root: &Path, cmsis: &Path) -> Result<Vec<Unit>> {
     for name in DSP_FOLDERS {
         units.extend(like.in_folder(root, &root.join("Source").join(name))?);
     }
+    // These are only included by others.
+    units.retain(|unit| !unit.name.contains("/_"));
     Ok(units)
 }
 
 fn nn(root: &Path) -> Result<Vec<Unit>> {
     let like = Unit {
-        flags: vec![include(&root.join("Include"))],
+        flags: vec![
+            include(&root.join("Include")),
+            "-DARM_NN_ENABLE_F32=1".to_owned(),
+        ],
         sources: vec![root.join("Source")],
         is_firmware: true,
         ..Unit::default()
     };
-    like.in_folder(root, &root.join("Source"))
+    let mut units = like.in_folder(root, &root.join("Source"))?;
+    // A Cortex-M4 has no arithmetic on half-precision numbers.
+    units.retain(|unit| !unit.name.contains("f16"));
+    Ok(units)
 }
 
 fn embench(root: &Path, work: &Path) -> Result<Vec<Unit>> {

@@ -149,6 +149,10 @@ fn moved_to(folder: &Path, mut spec: KernelSpec) -> Result<KernelSpec> {
             way_to_file(file)?
         };
     }
+    if let Some(capture) = &mut spec.capture {
+        capture.folder = Some(way(capture.folder.as_deref().unwrap_or(Path::new(".")))?);
+        capture.stdin = capture.stdin.as_deref().map(way_to_file).transpose()?;
+    }
     let source = way_to_file(&spec.source)?;
     let include: Vec<PathBuf> = spec
         .include

@@ -3,7 +3,7 @@
 use crate::base::bundled::MACHINES;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::results::Objective;
-use crate::base::toolchain::{interrupt, shell_word};
+use crate::base::toolchain::{interrupt, shell_word, shell_words};
 use crate::base::value::Value;
 use crate::explore::evaluate::{Evaluator, EvaluatorSpec, Kind};
 use crate::explore::experiment::Experiment;
@@ -27,6 +27,9 @@ pub struct KernelArgs {
     /// Give a scalar argument its value
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
     args: Vec<(String, String)>,
+    /// Give the number of elements behind a pointer
+    #[arg(long = "extent", value_name = "NAME=COUNT", value_parser = assignment)]
+    extents: Vec<(String, String)>,
     /// The kernel's function, if the file has several
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
@@ -44,15 +47,16 @@ impl KernelArgs {
             Some((name, value)) => (name.to_owned(), literal(value)),
             None => (text.clone(), Literal::Bool(true)),
         };
+        let table = |pairs: &[(String, String)]| {
+            let entry = |(name, value): &(String, String)| (name.clone(), literal(value));
+            pairs.iter().map(entry).collect()
+        };
         KernelSpec {
             function: self.function.clone(),
             defines: self.define.iter().map(define).collect(),
             include: self.include.clone(),
-            args: self
-                .args
-                .iter()
-                .map(|(name, value)| (name.clone(), literal(value)))
-                .collect(),
+            args: table(&self.args),
+            extents: table(&self.extents),
             no_alias: self.no_alias,
             reassociate: self.reassociate,
             ..KernelSpec::of(source)
@@ -95,12 +99,28 @@ pub struct Changes {
     /// A further C file, object or library that holds what the kernel calls, or a folder of C files (repeatable)
     #[arg(long = "source", value_name = "FILE")]
     sources: Vec<PathBuf>,
+    /// Take the kernel's arguments and data from a run of your program, with these arguments: --capture='100 in.txt'
+    #[arg(long, value_name = "ARGS", num_args = 0..=1, default_missing_value = "", value_parser = command_words)]
+    capture: Option<Words>,
+    /// Capture this call of the kernel, counted from 1 [default: the first]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..))]
+    capture_call: Option<i64>,
+    /// Capture with this file as the program's standard input
+    #[arg(long, value_name = "FILE")]
+    capture_stdin: Option<PathBuf>,
     /// Take the source's compiler, flags, macros and folders from this compile_commands.json
     #[arg(long, value_name = "PATH")]
     compile_commands: Option<PathBuf>,
     /// The compiler's flags and libraries, in place of the experiment's
     #[arg(last = true, value_name = "FLAGS")]
     flags: Vec<String>,
+}
+
+#[derive(Clone)]
+struct Words(Vec<String>);
+
+fn command_words(text: &str) -> Result<Words, &'static str> {
+    shell_words(text).map(Words).ok_or("a quote is not closed")
 }
 
 impl Changes {
@@ -120,6 +140,13 @@ impl Changes {
         let database = (self.compile_commands.iter())
             .map(|path| assigned("compiler.compile_commands", absolute(path)));
         let sources = (self.sources.iter()).map(|path| assigned("kernel.sources+", absolute(path)));
+        let run = self.capture.iter().flat_map(|Words(words)| {
+            let folder = assigned("kernel.capture.folder", absolute(&".".into()));
+            [assigned("kernel.capture.args", words.clone()), folder]
+        });
+        let call = (self.capture_call).map(|call| assigned("kernel.capture.call", call));
+        let input = (self.capture_stdin.iter())
+            .map(|path| assigned("kernel.capture.stdin", absolute(path)));
         let flags = (!self.flags.is_empty()).then(|| {
             assigned(
                 "compiler.flags",
@@ -129,6 +156,9 @@ impl Changes {
         base.chain(database)
             .chain(self.set.iter().cloned())
             .chain(sources)
+            .chain(run)
+            .chain(call)
+            .chain(input)
             .chain(flags)
             .collect()
     }

@@ -123,7 +123,7 @@ impl Args {
             && !self.files.iter().any(|file| draft::is_c_file(file))
         {
             return Err(Error::input(
-                "-I, -D, --arg, --function, --no-alias and --reassociate go with a C file; \
+                "-I, -D, --arg, --extent, --function, --no-alias and --reassociate go with a C file; \
                  for an experiment, use --set, as in --set kernel.defines.N=64",
             ));
         }

@@ -229,6 +229,11 @@ pub fn of_meaning(flags: &[String]) -> Vec<String> {
     kept(flags, has_meaning)
 }
 
+/// All but those of [`of_meaning`].
+pub fn without_meaning(flags: &[String]) -> Vec<String> {
+    kept(flags, |flag| !has_meaning(flag))
+}
+
 /// [`of_meaning`], and the flags that choose a processor, a C library or threads.
 pub fn of_meaning_and_target(flags: &[String]) -> Vec<String> {
     kept(flags, |flag| {

@@ -11,7 +11,7 @@ mod spec;
 mod target;
 
 pub use compile_commands::CompileCommand;
-pub use spec::{DataSpec, KernelSpec, Literal};
+pub use spec::{CaptureSpec, DataSpec, KernelSpec, Literal};
 pub use target::Target;
 
 use crate::Result;
@@ -59,6 +59,18 @@ pub trait Source: Send + Sync {
         driver: &harness::Driver,
         is_init: bool,
     ) -> Result<Vec<u8>>;
+
+    /// What the user's own program needs of other files.
+    fn whole_program(&self) -> Result<Arc<link::Linked>> {
+        Ok(self.inputs().linked.clone())
+    }
+
+    /// Runs the user's own program up to the call that the experiment's `capture` names.
+    fn snapshot(&self) -> Result<Arc<harness::Snapshot>> {
+        Err(crate::Error::input(
+            "only a C program's data can be captured; leave `--capture` out, and give sizes with `--arg`",
+        ))
+    }
 
     /// The program that runs `variant` on the host, on the data that `driver` lays out.
     fn program(&self, variant: &Kernel, driver: &harness::Driver) -> Result<harness::Program>;
@@ -115,6 +127,8 @@ pub struct Inputs {
     pub idle_results: BTreeMap<String, Type>,
     /// The first bytes of the globals that another file defines with an initialiser.
     pub initial: FxHashMap<VarId, Arc<[u8]>>,
+    /// The file's other variables that it may reach, through code that the IR does not show.
+    pub mentioned: Vec<Var>,
     /// The other files and the libraries that it needs.
     pub linked: Arc<link::Linked>,
 }

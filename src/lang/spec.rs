@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 /// The C function to study, and the input that it runs on.
@@ -53,6 +54,9 @@ pub struct KernelSpec {
     /// name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub init: Option<String>,
+    /// Takes the arguments and the data from a run of the user's own program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capture: Option<CaptureSpec>,
     /// The folder that relative paths start from.
     #[serde(skip)]
     pub base: PathBuf,
@@ -68,6 +72,27 @@ pub struct KernelSpec {
     /// What it is compiled for.
     #[serde(skip)]
     pub target: super::Target,
+}
+
+/// How the user's program is run, and which of its calls of the kernel gives the data.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table, such as {} or { args = [100] }"
+)]
+pub struct CaptureSpec {
+    /// The program's arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<Literal>,
+    /// Which call, counted from 1. The default is the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<NonZeroU64>,
+    /// A file for its standard input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<PathBuf>,
+    /// The folder that it runs in. The default is the experiment's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
 }
 
 /// The contents of one array. Give one of `range`, `values` and `file`.

@@ -6,6 +6,7 @@ mod support;
 mod adapt;
 
 mod bad_input;
+mod capture;
 mod cluster;
 mod compilers;
 mod gate;

@@ -12,4 +12,4 @@ pub use find::{find, find_command, host_compiler, identity_of, processor_of, req
 pub use invocation::Invocation;
 pub use output::Output;
 pub use tool::Tool;
-pub use words::shell_word;
+pub use words::{shell_word, shell_words};

@@ -245,8 +245,14 @@ fn init_call(driver: &Driver) -> Option<String> {
 fn argument(driver: &Driver, var: &Var) -> String {
     let place = driver
         .layout
-        .address(var)
-        .map(|address| format!("(itercomp_arena + {})", address - driver.layout.start));
+        .place(var)
+        .map(|(object, offset)| match object.depth {
+            0 => format!("((char *)&{} + {offset})", object.var.name),
+            _ => format!(
+                "(itercomp_arena + {})",
+                driver.layout.offset(object) + offset
+            ),
+        });
     match (&var.ty, place) {
         _ if var.is_static() => var.name.to_string(),
         _ if let Some(name) = driver.workload.source().inputs().functions.get(&var.id) => {
@@ -254,6 +260,7 @@ fn argument(driver: &Driver, var: &Var) -> String {
         }
         (Type::Struct(record), Some(place)) => format!("*({} *){place}", record.name),
         (_, Some(place)) => format!("(void *){place}"),
+        (Type::Pointer(..), None) => "(void *)0".to_owned(),
         (ty, None) => driver
             .workload
             .scalar(var)

@@ -1,6 +1,7 @@
 //! From the user's C file to the IR, and back.
 
 mod branches;
+mod capture;
 mod driver;
 mod file;
 mod functions;
@@ -24,13 +25,13 @@ mod tests;
 
 pub use functions::{FileFunction, functions};
 
-use super::harness::{Driver, Program, Sight, Timed};
+use super::harness::{Driver, Program, Sight, Snapshot, Timed};
 use super::link::Linked;
 use super::{Inputs, KernelSpec, Source};
 use crate::base::key::Key;
 use crate::loops::ir::Kernel;
 use crate::{Error, Result};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// lang-c and its trees recurse once for each operator of a long expression.
 const STACK_BYTES: usize = 512 << 20;
@@ -45,6 +46,7 @@ pub struct CSource {
     fingerprint: String,
     /// What follows the file in a program.
     ending: String,
+    whole_program: OnceLock<Result<Arc<Linked>>>,
 }
 
 impl CSource {
@@ -56,12 +58,9 @@ impl CSource {
     /// Like [`Self::load`], with `bytes` in place of the file's contents.
     pub fn from_bytes(spec: &KernelSpec, bytes: Vec<u8>) -> Result<Self> {
         let work = || {
-            let mut file = file::File::new(spec, bytes)?;
-            file.check_defines(spec)?;
-            let linked = link(&file, spec)?;
-            let (ending, linked_key) = (names::external_definitions(&file, &linked), linked.key);
-            file.others = Arc::new(file::Others::new(spec, linked));
-            let analysis = lower::analyse(&file, spec)?;
+            let (mut file, analysis) = analysed(spec, bytes)?;
+            let linked = &file.others.linked;
+            let (ending, linked_key) = (names::external_definitions(&file, linked), linked.key);
             let reached: Vec<_> = file.others.linked.own.iter().cloned().collect();
             let outline = outline::Outline::of(&file, &analysis.kernel.name, &reached);
             file.parsed.items.clear();
@@ -79,18 +78,34 @@ impl CSource {
                 expansion,
                 fingerprint,
                 ending,
+                whole_program: OnceLock::new(),
             })
         };
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, work);
-            let thread = thread.map_err(|cause| Error::file("parse", &spec.source, cause))?;
-            thread
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        on_large_stack(spec, work)
     }
+}
+
+fn analysed(spec: &KernelSpec, bytes: Vec<u8>) -> Result<(file::File, lower::Analysis)> {
+    let mut file = file::File::new(spec, bytes)?;
+    file.check_defines(spec)?;
+    file.others = Arc::new(file::Others::new(spec, link(&file, spec)?));
+    let analysis = lower::analyse(&file, spec)?;
+    Ok((file, analysis))
+}
+
+fn on_large_stack<T: Send>(
+    spec: &KernelSpec,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work);
+        let thread = thread.map_err(|cause| Error::file("parse", &spec.source, cause))?;
+        thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 impl Source for CSource {
@@ -133,6 +148,23 @@ impl Source for CSource {
         Ok(driver::program(driver, &text, self.has_openmp()))
     }
 
+    fn whole_program(&self) -> Result<Arc<Linked>> {
+        let link = || {
+            let file = file::File::new(&self.spec, self.file.bytes.clone())?;
+            names::Names::of(&file)
+                .link(&self.spec, &["main"])
+                .map(Arc::new)
+        };
+        (self
+            .whole_program
+            .get_or_init(|| on_large_stack(&self.spec, link)))
+        .clone()
+    }
+
+    fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        capture::snapshot(&self.spec, &self.file.bytes, self.kernel())
+    }
+
     fn probe(&self, driver: &Driver) -> Option<Program> {
         let code = driver::timed::probe(self.kernel(), |name| self.outline.declares(name));
         let is_asked = self.outline.calls_kernel && !code.is_empty();
@@ -150,7 +182,9 @@ impl Source for CSource {
     }
 
     fn own_program(&self, variant: &Kernel, driver: &Driver) -> Result<Program> {
-        if !self.outline.has_main {
+        if !self.outline.has_main
+            && (self.spec.capture.is_none() || self.whole_program()?.definer("main").is_none())
+        {
             return Err(Error::input(format!("{} has no `main`", self.file.name)));
         }
         self.starting_with(variant, driver, driver::timed::STOPWATCH)

@@ -4,7 +4,8 @@ use super::data::checked_size;
 use super::memory::{Memory, Region};
 use crate::Result;
 use crate::lang::Target;
-use crate::loops::ir::{Expr, Kernel, Storage, Type, Var};
+use crate::loops::ir::{Expr, Kernel, Storage, Type, Var, VarId};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// The address of the first array, on a 64-bit target.
@@ -22,6 +23,8 @@ pub struct Layout {
     pub start: u64,
     /// The globals that lie in flash instead, by rising address.
     pub constants: Vec<Object>,
+    /// See [`Memory::aims`].
+    aims: BTreeMap<VarId, Option<(usize, u64)>>,
 }
 
 /// A piece of memory that exists before the kernel starts.
@@ -50,6 +53,7 @@ impl Layout {
             objects: Vec::new(),
             start,
             constants: Vec::new(),
+            aims: memory.aims.clone(),
         };
         // There, the linker places what has no name outside its function.
         let is_nameless = |own: &Region| own.depth == 0 && own.var.storage == Storage::LocalStatic;
@@ -100,11 +104,23 @@ impl Layout {
 
     /// The address of a global variable, or the value of a pointer argument.
     pub fn address(&self, var: &Var) -> Option<u64> {
+        let is_null = self.aims.get(&var.id) == Some(&None);
+        let found = self
+            .place(var)
+            .map(|(object, offset)| object.address + offset);
+        found.or(is_null.then_some(0))
+    }
+
+    /// The object that a global is or that a pointer argument leads into, and how far.
+    pub fn place(&self, var: &Var) -> Option<(&Object, u64)> {
+        if let Some(aim) = self.aims.get(&var.id) {
+            let (region, offset) = (*aim)?;
+            return Some((self.all().find(|object| object.region == region)?, offset));
+        }
         let depth = usize::from(!var.is_static());
-        let object = self
-            .all()
-            .find(|object| object.var.id == var.id && object.depth == depth)?;
-        Some(object.address + object.entry)
+        let object =
+            (self.all()).find(|object| object.var.id == var.id && object.depth == depth)?;
+        Some((object, object.entry))
     }
 
     /// How far from the start an object lies.

@@ -8,6 +8,7 @@ use crate::loops::analysis::{Place, RangeAnalysis, Value};
 use crate::loops::ir::{
     Constant, Expr, ExprKind, IntType, Kernel, Shape, Storage, Type, Var, VarId,
 };
+use crate::loops::transform::with_callees;
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,6 +23,11 @@ pub struct Memory {
     /// The arithmetic parameters.
     pub arguments: BTreeMap<VarId, Constant>,
     pub seed: u64,
+    /// The pointer parameters that need not have a region of their own: the region and the offset
+    /// that each leads to, or none if it is null.
+    pub aims: BTreeMap<VarId, Option<(usize, u64)>>,
+    /// Whether all of it is just what the user's program had.
+    pub is_as_captured: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -116,13 +122,19 @@ impl Region {
 }
 
 impl Memory {
-    /// The regions that `kernel` can reach, with no sizes for its pointers and no data yet.
-    pub fn new(kernel: &Kernel, seed: u64) -> Result<Self> {
-        let mut memory = Self {
+    pub fn empty(seed: u64) -> Self {
+        Self {
             regions: Vec::new(),
             arguments: BTreeMap::new(),
             seed,
-        };
+            aims: BTreeMap::new(),
+            is_as_captured: false,
+        }
+    }
+
+    /// The regions that `kernel` can reach, with no sizes for its pointers and no data yet.
+    pub fn new(kernel: &Kernel, seed: u64) -> Result<Self> {
+        let mut memory = Self::empty(seed);
         for global in &kernel.globals {
             memory.add(
                 kernel,
@@ -190,12 +202,8 @@ impl Memory {
             .enumerate()
             .filter(|_| depth < MAX_DEPTH && !is_aimed)
         {
-            let is_leaf = |own: &Expr| match (own.kind(), own.children().next().map(Expr::ty)) {
-                (ExprKind::Field(_, position), Some(Type::Struct(record))) => leaf
-                    .name
-                    .ends_with(&format!(".{}", record.fields[*position].name)),
-                _ => depth == 0 && own.as_var() == Some(var),
-            };
+            let is_leaf =
+                |own: &Expr| is_member(own, &leaf.name) || depth == 0 && own.as_var() == Some(var);
             let target = match leaf.ty.element() {
                 Some(Type::Void) => used_as(kernel, &is_leaf),
                 other => other.cloned(),
@@ -219,7 +227,7 @@ impl Memory {
     }
 
     /// Gives a static variable the value that C gives it, where the file says or nothing else can.
-    fn initialise(&mut self, kernel: &Kernel, number: usize) -> Result<()> {
+    pub fn initialise(&mut self, kernel: &Kernel, number: usize) -> Result<()> {
         let Region { var, depth, .. } = self.regions[number].clone();
         if depth > 0 || var.init.is_none() && var.storage != Storage::LocalStatic {
             return Ok(());
@@ -246,6 +254,7 @@ impl Memory {
                 data::encode(constant, value.ty(), &mut image[offset as usize..])
             });
         }
+        aimed.sort_unstable();
         self.regions[number].aimed = aimed;
         self.regions[number].image = Some(image.into());
         Ok(())
@@ -264,6 +273,9 @@ impl Memory {
 
     /// The region that is the global `var`, or that the parameter `var` leads to.
     pub fn region_of(&self, var: &Var) -> Option<usize> {
+        if let Some(aim) = self.aims.get(&var.id) {
+            return aim.map(|(region, _)| region);
+        }
         self.regions
             .iter()
             .position(|region| region.var.id == var.id && region.parent.is_none())
@@ -344,22 +356,62 @@ impl Memory {
             );
             parts.extend(region.image.as_deref().map(Vec::from));
         }
+        if !self.aims.is_empty()
+            || self
+                .regions
+                .iter()
+                .any(|own| own.depth > 0 && !own.aimed.is_empty())
+        {
+            let aimed: Vec<_> = self.regions.iter().map(|region| &region.aimed).collect();
+            parts.push(format!("{:?} {aimed:?}", self.aims.values()).into_bytes());
+        }
         parts
     }
 }
 
-/// What a `void *` is first converted to.
-fn used_as(kernel: &Kernel, is_pointer: &dyn Fn(&Expr) -> bool) -> Option<Type> {
-    let mut found = None;
-    for stmt in &kernel.body {
-        stmt.walk_exprs(&mut |expr| match (expr.kind(), expr.ty().element()) {
-            (ExprKind::Cast(inner), Some(target)) if is_pointer(inner) && *target != Type::Void => {
-                found = found.take().or_else(|| Some(target.clone()))
-            }
-            _ => {}
-        });
+/// Whether `expr` is the member that the name of a leaf ends in.
+pub fn is_member(expr: &Expr, leaf: &str) -> bool {
+    match (expr.kind(), expr.children().next().map(Expr::ty)) {
+        (ExprKind::Field(_, position), Some(Type::Struct(record))) => {
+            leaf.ends_with(&format!(".{}", record.fields[*position].name))
+        }
+        _ => false,
     }
-    found
+}
+
+/// Every expression of the kernel, and then those of the functions that it calls.
+pub fn all_exprs(kernel: &Kernel) -> Vec<&Expr> {
+    let mut own = Vec::new();
+    (kernel.body.iter()).for_each(|stmt| stmt.walk_exprs(&mut |expr| own.push(expr)));
+    with_callees(own)
+}
+
+/// What a `void *` is first converted to.
+pub fn used_as(kernel: &Kernel, is_pointer: &dyn Fn(&Expr) -> bool) -> Option<Type> {
+    all_exprs(kernel)
+        .into_iter()
+        .find_map(|expr| match (expr.kind(), expr.ty().element()) {
+            (ExprKind::Cast(inner), Some(target)) if is_pointer(inner) && *target != Type::Void => {
+                Some(target.clone())
+            }
+            _ => None,
+        })
+}
+
+/// A `struct` with `count` elements in the array that it ends in.
+pub fn with_trailing(ty: &Type, count: u64) -> Type {
+    let mut resized = ty.clone();
+    if let Type::Struct(record) = &mut resized {
+        let record = Arc::make_mut(record);
+        if let Some(last) = record.fields.last_mut()
+            && let Type::Array(_, extent) = &mut last.ty
+        {
+            *extent = Expr::int(count.max(1) as i64);
+            record.bytes =
+                (last.offset + last.ty.bytes().unwrap_or(0)).next_multiple_of(record.align);
+        }
+    }
+    resized
 }
 
 /// The value of an initialiser, with `long double` worked out as `double`.

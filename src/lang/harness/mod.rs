@@ -1,5 +1,6 @@
 //! What a kernel runs on, the program around it, and comparing two runs.
 
+mod capture;
 mod clocks;
 mod compare;
 mod contents;
@@ -16,6 +17,8 @@ mod timed;
 mod verification;
 mod verify;
 
+pub use capture::{RECORDER_FLAGS, Snapshot, record, write_recorder};
+pub use clocks::steady_clocks;
 pub use driver::{Driver, Program, Simulator};
 pub use execute::Build;
 pub use layout::{DATA_START, Layout, Object};
@@ -64,7 +67,10 @@ impl Workload {
         if source.inputs().init.is_some() {
             workload = of(verify::initialised(&workload)?);
         }
-        sizing::check(&*source, &workload.memory)?;
+        // The program itself has made that call.
+        if !workload.memory.is_as_captured {
+            sizing::check(&*source, &workload.memory)?;
+        }
         Ok(workload)
     }
 

@@ -55,6 +55,11 @@ impl Inputs for Memory {
         self.region_of(var)
     }
 
+    fn offset_of(&self, param: &Var) -> i128 {
+        let aim = self.aims.get(&param.id).copied().flatten();
+        aim.map_or(0, |(_, offset)| offset.into())
+    }
+
     fn scalar(&self, var: &Var) -> Option<Constant> {
         self.scalar(var)
     }
@@ -80,7 +85,10 @@ impl Inputs for Memory {
         if !ty.is_pointer() {
             return Some(self.initial(region, group, number, offset));
         }
-        let aimed = own.aimed.iter().find(|(at, ..)| i128::from(*at) == offset);
+        let aimed = own
+            .aimed
+            .binary_search_by_key(&offset, |(at, ..)| i128::from(*at));
+        let aimed = aimed.ok().map(|at| &own.aimed[at]);
         let aimed = aimed.map(|&(_, target, into)| Address::packed(target, 0) + i128::from(into));
         let cells = self
             .group_bytes(region)

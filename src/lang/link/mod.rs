@@ -82,6 +82,11 @@ impl Linked {
         self.open.contains_key(name)
     }
 
+    /// Whether it calls OpenMP's library.
+    pub fn uses_openmp(&self) -> bool {
+        self.open.keys().any(|name| name.starts_with("omp_"))
+    }
+
     /// The bytes that a unit's variable starts with, if it has an initialiser with no address in it.
     pub fn initial(&self, name: &str) -> Option<&[u8]> {
         self.units[self.definer(name)?].object.initial(name)
@@ -89,7 +94,7 @@ impl Linked {
 
     /// Writes the objects into `folder`, as the compiler that read the kernel made them.
     pub fn inputs(&self, folder: &Path) -> Result<LinkInputs> {
-        let objects = self.units.iter().map(|unit| unit.object.bytes.clone());
+        let objects = self.units.iter().map(Unit::bytes);
         self.write(&objects.collect::<Vec<_>>(), folder)
     }
 
@@ -103,7 +108,7 @@ impl Linked {
     ) -> Result<LinkInputs> {
         let compile = |unit: &Unit| match unit.is_source() {
             true => unit::compile(compiler().args(unit.recipe.flags(flags)), &unit.path),
-            false => Ok(unit.object.bytes.clone()),
+            false => Ok(unit.bytes()),
         };
         let all = |_: &_| self.units.iter().map(compile).collect();
         let objects = self.built.try_get(format!("{name} {flags:?}"), all)?;
@@ -146,7 +151,7 @@ impl Linked {
             None => format!("a library needs `{name}`, but no file defines it"),
         };
         let lines: Vec<_> = missing.iter().map(describe).collect();
-        Error::input(format!("{}; {ADVICE}", lines.join("\n")))
+        Error::input(format!("{}; {ADVICE}", lines.join("; ")))
     }
 }
 

@@ -50,6 +50,11 @@ impl Unit {
         spec
     }
 
+    /// Its object file.
+    pub fn bytes(&self) -> Arc<[u8]> {
+        self.object.bytes.clone()
+    }
+
     pub fn is_c(&self) -> bool {
         files::has_extension(&self.path, &["c", "i"])
     }

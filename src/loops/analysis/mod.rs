@@ -28,6 +28,10 @@ pub trait Inputs {
     fn leaf_count(&self, region: usize) -> usize;
     /// The region that is the global `var`, or that the parameter `var` leads to.
     fn region_of(&self, var: &Var) -> Option<usize>;
+    /// How far into that region a parameter points.
+    fn offset_of(&self, _param: &Var) -> i128 {
+        0
+    }
     /// The value of an arithmetic argument or global.
     fn scalar(&self, var: &Var) -> Option<Constant>;
     /// The offsets of a region's first byte and of that after its last, if its size is known.

@@ -34,6 +34,7 @@ use crate::base::error::Error;
 use crate::loops::dependence::Memory;
 use crate::loops::ir::{self, Kernel, Storage, Type};
 use crate::loops::refusal::{Failure, Result};
+pub use callees::with_callees;
 pub use openmp::covered_loops;
 pub use plan::Plan;
 use state::State;

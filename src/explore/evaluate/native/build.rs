@@ -13,6 +13,7 @@ use crate::base::key::Key;
 use crate::explore::evaluate::host::{self, DATA_FILE, Host, SOURCE_FILE};
 use crate::explore::evaluate::{Setup, Variant};
 use crate::lang::harness::{Driver, Layout, Program, Sight, Timed};
+use crate::lang::link::Linked;
 
 const CLOCK: &str = include_str!("clock.h");
 const TIMER: &str = include_str!("timer.c");
@@ -76,7 +77,7 @@ impl Builder {
     pub fn timed(&self, variant: &Variant) -> Result<Executable> {
         let (Timed { program, support }, input) = self.parts(variant)?;
         let flags = variant.setup.compiler.flags_after(program.flags.clone());
-        let built = self.link(variant, program, &[TIMER, &support])?;
+        let built = self.link(variant, program, &[TIMER, &support], variant.setup.linked())?;
         (self.host).keep_assembly(variant, built.folder.path(), &flags)?;
         Ok(Executable {
             input: Some(input),
@@ -89,7 +90,7 @@ impl Builder {
         let driver = Driver::new(&variant.setup.workload, &variant.kernel)?;
         let source = driver.workload.source();
         let program = source.own_program(&variant.kernel, &driver)?;
-        self.link(variant, program, &[STOPWATCH])
+        self.link(variant, program, &[STOPWATCH], &*source.whole_program()?)
     }
 
     /// Covers what [`Self::timed`] builds, but for the kernel's own flags, which name folders.
@@ -150,7 +151,13 @@ impl Builder {
     }
 
     /// `ours` are compiled apart, so that neither the kernel's macros nor its optimiser reach them.
-    fn link(&self, variant: &Variant, program: Program, ours: &[&str]) -> Result<Executable> {
+    fn link(
+        &self,
+        variant: &Variant,
+        program: Program,
+        ours: &[&str],
+        linked: &Linked,
+    ) -> Result<Executable> {
         let (setup, folder) = (&variant.setup, files::scratch()?);
         let of_processor = (setup.compiler.flags.iter())
             .filter(|flag| flag.starts_with("-m") && *flag != "-mllvm");
@@ -163,11 +170,11 @@ impl Builder {
             .tool(setup, folder.path())?
             .arg(SOURCE_FILE)
             .args(objects.iter().map(|it| it.path().join(OBJECT_FILE)))
-            .args(host::link_inputs(setup, setup.linked(), folder.path())?)
+            .args(host::link_inputs(setup, linked, folder.path())?)
             .args(["-o", PROGRAM_FILE])
             .args(setup.compiler.flags_after(program.flags))
             .run_ok()
-            .map_err(|error| setup.linked().explain(error))?;
+            .map_err(|error| linked.explain(error))?;
         Ok(Executable {
             folder,
             setup: Arc::clone(setup),

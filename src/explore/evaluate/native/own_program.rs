@@ -25,7 +25,7 @@ pub fn confirm(
 ) -> Result<Confirmation> {
     let first = || {
         check_arguments(original.setup())?;
-        let program = builder.own(original).map_err(with_advice)?;
+        let program = builder.own(original)?;
         let (calls, _) = run(launcher, &program, 0)?;
         Ok((program, calls))
     };
@@ -84,29 +84,22 @@ fn check_arguments(setup: &Setup) -> Result<()> {
     })
 }
 
-/// GNU's linkers and LLVM's name a symbol that they miss in these ways.
-fn with_advice(error: Error) -> Error {
-    let message = error.to_string();
-    let missing = ["undefined reference to ", "undefined symbol: "]
-        .iter()
-        .find_map(|words| message.split_once(words)?.1.lines().next());
-    missing.map_or(error, |name| {
-        Error::input(format!(
-            "it does not link without `{}`; name the file that defines it with --source",
-            name.trim_matches(['`', '\'', '‘', '’'])
-        ))
-    })
-}
-
 /// Runs the program up to the end of so many calls of the kernel; with 0, of enough to time. Gives
 /// their number, and their mean as a round.
 fn run(launcher: &Launcher, program: &Executable, calls: u64) -> Result<(u64, Round)> {
     let report = program.folder.path().join(REPORT_FILE);
     crate::base::files::write(&report, "")?;
+    let spec = program.setup.workload.source().spec();
+    let (tool, how) = match &spec.capture {
+        Some(asked) => (asked.tool(spec, &program.path())?, "as it was captured"),
+        None => (
+            Tool::new(program.path()).dir(program.folder.path()),
+            "with no arguments in an empty folder",
+        ),
+    };
     let output = launcher
-        .prepare(Tool::new(program.path()), &program.setup)
+        .prepare(tool, &program.setup)
         .timeout(PATIENCE.min(launcher.timeout))
-        .dir(program.folder.path())
         .envs([("ITERCOMP_CALLS", calls.to_string())])
         .envs([("ITERCOMP_REPORT", &report)])
         .run()?;
@@ -117,7 +110,7 @@ fn run(launcher: &Launcher, program: &Executable, calls: u64) -> Result<(u64, Ro
     });
     let Some((calls, ns)) = counted else {
         return Err(Error::failed(format!(
-            "run with no arguments in an empty folder, it finished no call of `{}`, and {}",
+            "run {how}, it finished no call of `{}`, and {}",
             program.setup.function(),
             output.complaint()
         )));

@@ -204,6 +204,19 @@ impl Lowerer<'_> {
                 (inputs.idle_results).insert(name.clone(), signature.returns.clone());
             }
         }
+        for (name, (symbol, _)) in &self.tables.scopes[0] {
+            if let Symbol::Var(var) = symbol
+                && (linked.own.contains(name) || linked.mentions(name))
+                && (self.tables.defined.contains(&var.id) || linked.provides(name))
+                && !var.qualifiers.is_const
+                && var.ty.bytes().is_some_and(|bytes| bytes > 0)
+                && super::types::lack(&var.ty).is_none()
+                && kernel.globals.iter().all(|global| global.id != var.id)
+            {
+                inputs.mentioned.push(var.clone());
+            }
+        }
+        inputs.mentioned.sort_by_key(key);
         inputs.linked = linked.clone();
     }
 

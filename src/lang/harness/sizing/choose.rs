@@ -1,14 +1,15 @@
 //! Choosing the integers that nobody gave: as large as the arrays allow.
 
-use super::{Sizer, listed};
+use super::Sizer;
 use crate::lang::harness::data::Fill;
 use crate::loops::analysis::Input;
 use crate::loops::ir::{Constant, Var};
-use crate::{Error, Result};
 use std::collections::BTreeMap;
 
 /// Of integer data that indexes nothing.
 const GREATEST_INTEGER: i128 = 99;
+/// Large enough to enter the loops that were unrolled by hand.
+const TRIAL_SIZE: i128 = 9;
 /// A size that can grow to this is bounded by no array.
 const BOUNDLESS: i128 = 1 << 26;
 
@@ -23,7 +24,7 @@ impl Sizer<'_> {
     }
 
     /// The name and the greatest value of an open input.
-    fn describe(&self, input: Input) -> (&str, i128, &Var) {
+    pub(super) fn describe(&self, input: Input) -> (&str, i128, &Var) {
         let (name, ty, var) = match input {
             Input::Leaf(region, leaf) => {
                 let own = &self.memory.regions[region];
@@ -90,8 +91,8 @@ impl Sizer<'_> {
         (0..self.memory.regions.len()).filter_map(limit).collect()
     }
 
-    /// Sizes that nobody gave are the largest that the arrays allow.
-    pub(super) fn choose_sizes(&mut self) -> Result<()> {
+    /// Sizes that nobody gave are the largest that the arrays allow. Gives those that nothing bounds.
+    pub(super) fn choose_sizes(&mut self) -> Vec<Input> {
         let scalars: Vec<_> = self
             .open
             .iter()
@@ -135,35 +136,11 @@ impl Sizer<'_> {
                 missing.push(input);
             }
         }
-        match missing.is_empty() {
-            true => Ok(()),
-            false => Err(self.unknown_sizes(&missing)),
-        }
-    }
-
-    fn unknown_sizes(&self, inputs: &[Input]) -> Error {
-        let names: Vec<&str> = inputs.iter().map(|&input| self.describe(input).0).collect();
-        let key = |name: &&str| match name.contains('.') {
-            true => format!("\"{name}\" = 100"),
-            false => format!("{name} = 100"),
-        };
-        let keys: Vec<_> = names.iter().map(key).collect();
-        let flags: Vec<_> = names
+        // With these, what else is missing comes to light in the same run.
+        missing
             .iter()
-            .map(|name| format!("--arg {name}=100"))
-            .collect();
-        let (verb, whom) = if names.len() == 1 {
-            ("is", "it")
-        } else {
-            ("are", "each")
-        };
-        let message = format!(
-            "nothing says how large {} {verb}; give {whom} a value, as in `args = {{ {} }}` or `{}`",
-            listed(&names),
-            keys.join(", "),
-            flags.join(" ")
-        );
-        Error::input(message).at(&self.describe(inputs[0]).2.origin)
+            .for_each(|&input| self.set(input, TRIAL_SIZE));
+        missing
     }
 
     /// Integer data that is used as a subscript spans the array that it indexes, and rises if it

@@ -4,8 +4,9 @@ use super::{Sizer, entry};
 use crate::base::error::suggestion;
 use crate::lang::Source;
 use crate::lang::harness::data::{self, Fill};
+use crate::lang::harness::memory::all_exprs;
 use crate::loops::analysis::Input;
-use crate::loops::ir::{Constant, Storage, Type, Var};
+use crate::loops::ir::{BinOp, Callee, Constant, Expr, ExprKind, Storage, Type, Var};
 use crate::{Error, Result};
 use std::collections::BTreeMap;
 
@@ -57,7 +58,7 @@ impl Sizer<'_> {
         arrays.dedup();
         let pointers: Vec<&str> = regions
             .iter()
-            .filter(|region| region.count.is_none())
+            .filter(|region| region.count.is_none() || spec.capture.is_some() && region.depth > 0)
             .map(|region| &*region.name)
             .collect();
         let tables: [(_, Vec<_>, _, _); 3] = [
@@ -123,7 +124,9 @@ impl Sizer<'_> {
     }
 
     pub(super) fn take_arguments(&mut self) -> Result<()> {
-        let passed = &self.source.inputs().passed;
+        let is_captured = self.source.spec().capture.is_some();
+        let (nothing, passed) = (Default::default(), &self.source.inputs().passed);
+        let passed = if is_captured { &nothing } else { passed };
         for param in self
             .source
             .kernel()
@@ -133,6 +136,7 @@ impl Sizer<'_> {
         {
             let known = self
                 .given(&param.name, &param.ty, 0)?
+                .or(self.memory.arguments.get(&param.id).copied())
                 .or_else(|| passed.get(&param.id)?.convert(&param.ty));
             self.open.extend(
                 (known.is_none() && param.ty.is_int()).then_some(Input::Argument(param.id)),
@@ -160,15 +164,20 @@ impl Sizer<'_> {
                 self.memory.regions[region].leaves[leaf].fill = Fill::Same(value)
             });
         }
+        let stepped = stepped_types(self.source);
         for region in self
             .memory
             .regions
             .iter_mut()
-            .filter(|region| region.depth == 1 && region.var.declared_extent.is_none())
+            .filter(|region| region.depth > 0)
         {
-            if matches!(region.element, Type::Struct(_))
-                && is_only_dereferenced(self.source, &region.var)
-            {
+            let is_declared = region.depth == 1 && region.var.declared_extent.is_some();
+            let is_stated = entry(&self.source.inputs().extents, &[&region.name]).is_some();
+            let is_one = !stepped.contains(&&region.element)
+                && !is_stated
+                && !region.element.is_composite_number()
+                || region.depth == 1 && is_only_dereferenced(self.source, &region.var);
+            if matches!(region.element, Type::Struct(_)) && is_one && !is_declared {
                 region.count.get_or_insert(1);
             }
         }
@@ -240,13 +249,38 @@ impl Sizer<'_> {
     }
 }
 
+/// The types whose pointers may be moved or indexed, or be seen by code that the IR does not show.
+/// A pointer to any other leads to one object.
+fn stepped_types(source: &dyn Source) -> Vec<&Type> {
+    let kernel = source.kernel();
+    let is_shown = kernel.unsupported().is_none();
+    let moves = |expr: &Expr| match expr.kind() {
+        ExprKind::Index(_, index) => index.const_int() != Some(0) || !is_shown,
+        ExprKind::Binary(op, ..) => matches!(op, BinOp::Add | BinOp::Sub),
+        ExprKind::Assign { op, .. } => op.is_some(),
+        ExprKind::Cast(inner) => {
+            inner.ty().element() != expr.ty().element() && expr.ty().is_pointer()
+        }
+        ExprKind::Call(callee, _) => !matches!(callee, Callee::Defined(_)),
+        _ => false,
+    };
+    let operands = all_exprs(kernel)
+        .into_iter()
+        .filter(|expr| moves(expr))
+        .flat_map(Expr::children);
+    operands
+        .filter(|own| own.ty().is_pointer())
+        .filter_map(|own| own.ty().element())
+        .collect()
+}
+
 /// Whether the kernel uses a pointer only as `p->x`.
 pub fn is_only_dereferenced(source: &dyn Source, pointer: &Var) -> bool {
     let (mut uses, mut plain) = (0, 0);
     for stmt in &source.kernel().body {
         stmt.walk_exprs(&mut |expr| {
             uses += usize::from(expr.as_var() == Some(pointer));
-            plain += usize::from(matches!(expr.kind(), crate::loops::ir::ExprKind::Index(base, index) if base.as_var() == Some(pointer) && index.const_int() == Some(0)));
+            plain += usize::from(matches!(expr.kind(), ExprKind::Index(base, index) if base.as_var() == Some(pointer) && index.const_int() == Some(0)));
         });
     }
     uses > 0 && uses == plain

@@ -5,6 +5,7 @@
 
 mod choose;
 mod given;
+mod missing;
 mod trailing;
 
 use super::data::{self, Fill};
@@ -16,8 +17,8 @@ use crate::loops::ir::Expr;
 use crate::{Error, Result};
 use std::collections::BTreeMap;
 
-const ADVICE: &str =
-    "check `args` and `extents`, or give the data a `range`, `data` or an `init` function";
+const ADVICE: &str = "check `args` and `extents`, give the data a `range`, `data` or an `init` function, \
+    or take it all from a run of your program with `--capture`";
 
 struct Sizer<'a> {
     source: &'a dyn Source,
@@ -32,6 +33,9 @@ struct Sizer<'a> {
 /// The kernel's memory, with every size and fill decided.
 pub fn sizes(source: &dyn Source) -> Result<Memory> {
     let (kernel, inputs) = (source.kernel(), source.inputs());
+    if source.spec().capture.is_some() {
+        return captured(source);
+    }
     let mut memory = Memory::new(kernel, source.spec().seed.unwrap_or(0))?;
     memory.take_initial(&inputs.initial);
     let regions = memory
@@ -64,13 +68,41 @@ pub fn sizes(source: &dyn Source) -> Result<Memory> {
     sizer.check_names()?;
     sizer.take_arguments()?;
     sizer.take_data()?;
-    sizer.choose_sizes()?;
+    let sizes = sizer.choose_sizes();
     sizer.take_extents()?;
     sizer.choose_ranges();
     sizer.close_trailing_arrays(&trailing);
-    sizer.find_extents()?;
+    match sizer.find_extents() {
+        Ok(extents) => sizer.require(&sizes, &extents)?,
+        // A fault on sizes that were only tried says nothing.
+        Err(error) => sizer.require(&sizes, &[]).and(Err(error))?,
+    }
     sizer.check_lengths()?;
     super::Layout::new(&sizer.memory, kernel, &source.spec().target)?;
+    Ok(sizer.memory)
+}
+
+/// What the user's program has at the call. The experiment's `args` and `data` stand.
+fn captured(source: &dyn Source) -> Result<Memory> {
+    if source.spec().init.is_some() {
+        return Err(Error::input(
+            "`init` and `capture` would both give the data; leave one out",
+        ));
+    }
+    let mut sizer = Sizer {
+        source,
+        memory: super::capture::memory(source, &*source.snapshot()?)?,
+        passed: BTreeMap::new(),
+        init_arguments: Vec::new(),
+        open: Vec::new(),
+    };
+    sizer.check_names()?;
+    sizer.take_arguments()?;
+    if !source.spec().data.is_empty() {
+        sizer.take_data()?;
+    }
+    sizer.check_lengths()?;
+    super::Layout::new(&sizer.memory, source.kernel(), &source.spec().target)?;
     Ok(sizer.memory)
 }
 
@@ -101,16 +133,6 @@ fn entry<'a, T>(table: &'a BTreeMap<String, T>, names: &[&str]) -> Option<&'a T>
                 .find(|(key, _)| key.replace("->", ".") == *name)
         })
         .map(|(_, value)| value)
-}
-
-/// "`a`, `b` and `c`"
-fn listed(names: &[&str]) -> String {
-    match names {
-        [others @ .., last] if !others.is_empty() => {
-            format!("`{}` and `{last}`", others.join("`, `"))
-        }
-        _ => format!("`{}`", names.concat()),
-    }
 }
 
 impl Sizer<'_> {
@@ -158,8 +180,9 @@ impl Sizer<'_> {
         Ok(())
     }
 
-    /// A pointer with no stated extent gets as many elements as are accessed.
-    fn find_extents(&mut self) -> Result<()> {
+    /// A pointer with no stated extent gets as many elements as are accessed. Gives those
+    /// for which that cannot be told.
+    fn find_extents(&mut self) -> Result<Vec<usize>> {
         let is_open = |memory: &Memory, region: &usize| memory.regions[*region].count.is_none();
         let reach = self.reach(&BTreeMap::new());
         let open = (0..self.memory.regions.len()).filter(|region| is_open(&self.memory, region));
@@ -171,7 +194,7 @@ impl Sizer<'_> {
         tame.into_iter()
             .try_for_each(|region| self.cover(region, reach.touched.get(&region).copied()))?;
         if wild.is_empty() {
-            return Ok(());
+            return Ok(wild);
         }
         // Before `init` has run, the data that steers the accesses does not exist.
         let interpreted = if self.source.spec().init.is_some() {
@@ -210,38 +233,7 @@ impl Sizer<'_> {
             };
             self.cover(region, touched)?;
         }
-        match unknown.is_empty() {
-            true => Ok(()),
-            false => Err(self.unknown_extents(&unknown)),
-        }
-    }
-
-    fn unknown_extents(&self, regions: &[usize]) -> Error {
-        let (kernel, own) = (self.source.kernel(), &self.memory.regions[regions[0]]);
-        let names: Vec<&str> = regions
-            .iter()
-            .map(|&region| &*self.memory.regions[region].name)
-            .collect();
-        let keys: Vec<_> = names
-            .iter()
-            .map(|name| format!("\"{name}\" = 1000"))
-            .collect();
-        let cause = kernel
-            .unsupported()
-            .map(|why| format!(" ({why})"))
-            .unwrap_or_default();
-        let message = if &*kernel.name == "main" && kernel.params.contains(&own.var) {
-            format!(
-                "`main` reads its command line{cause}, and gets none here; move the loops into a function that takes their sizes as arguments"
-            )
-        } else {
-            format!(
-                "the number of elements behind {} cannot be worked out{cause}; give it, as in `extents = {{ {} }}`",
-                listed(&names),
-                keys.join(", ")
-            )
-        };
-        Error::input(message).at(&own.var.origin)
+        Ok(unknown)
     }
 
     /// Sizes a region to hold the bytes from one offset to another, and all that `init` is given.

@@ -2,11 +2,10 @@
 
 use super::Sizer;
 use super::given::is_only_dereferenced;
-use crate::lang::harness::memory::{Region, leaves};
+use crate::lang::harness::memory::{Region, leaves, with_trailing};
 use crate::loops::analysis::{Stop, interpret};
-use crate::loops::ir::{Expr, Type};
+use crate::loops::ir::Type;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 /// So many elements that they bound no size.
 const AMPLE: u64 = 1 << 28;
@@ -76,14 +75,7 @@ impl Trailing {
     /// Gives the array as many elements as reach to `end`. The members keep their data.
     fn resize(self, region: &mut Region, end: u64) {
         let count = end.saturating_sub(self.offset).div_ceil(self.stride).max(1);
-        let Type::Struct(record) = &mut region.element else {
-            return;
-        };
-        let record = Arc::make_mut(record);
-        if let Some(Type::Array(_, extent)) = record.fields.last_mut().map(|last| &mut last.ty) {
-            *extent = Expr::int(count as i64);
-        }
-        record.bytes = (self.offset + count * self.stride).next_multiple_of(record.align);
+        region.element = with_trailing(&region.element, count);
         let mut resized = leaves(&region.name, &region.element);
         for (new, old) in resized.iter_mut().zip(&region.leaves) {
             (new.fill, new.target) = (old.fill.clone(), old.target);

@@ -133,7 +133,10 @@ impl<'a> Interpreter<'a> {
                 Some(region) if var.is_static() || !var.ty.is_pointer() => {
                     run.blocks[var.id.0 as usize] = region + 1
                 }
-                Some(region) => run.declare(var, Some(Constant::Int(start_of(region + 1))))?,
+                Some(region) => {
+                    let address = start_of(region + 1) + inputs.offset_of(var);
+                    run.declare(var, Some(Constant::Int(address)))?
+                }
                 None => run.declare(var, inputs.scalar(var))?,
             }
         }

@@ -57,7 +57,7 @@ impl<'a> RangeAnalysis<'a> {
         written: BTreeSet<Input>,
     ) -> Self {
         let passed = |param: &Var| match (inputs.region_of(param), inputs.scalar(param)) {
-            (Some(region), _) => Value::point(0).at(Place::Region(region)),
+            (Some(region), _) => Value::point(inputs.offset_of(param)).at(Place::Region(region)),
             (_, Some(Constant::Int(value))) => Value::point(value).from(Input::Argument(param.id)),
             _ => Value::any(&param.ty),
         };

@@ -1,0 +1,524 @@
+//! From a snapshot to a kernel's memory, by following pointers.
+//!
+//! A block is an object of the program: a variable, or an allocation. A piece is a block taken as a run
+//! of cells of one type. All pointers into a piece keep their distances, so arguments that overlap in the
+//! program overlap here. The pieces that one member leads to, such as the rows of a matrix or the nodes of
+//! a list, follow each other in one region.
+
+use super::Snapshot;
+use super::convert::{Cell, converted, value};
+use crate::lang::Source;
+use crate::lang::harness::data::{Leaf, checked_size};
+use crate::lang::harness::memory::{
+    Memory, Region, all_exprs, is_member, leaves, used_as, with_trailing,
+};
+use crate::loops::ir::{BinOp, Expr, ExprKind, IntType, Kernel, Storage, Type, Var};
+use crate::{Error, Result};
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::rc::Rc;
+
+/// What is taken of an object whose end is not known, such as one that a library allocated.
+const UNBOUNDED_BYTES: u64 = 64 << 10;
+/// What `malloc` aligns to, and so what a kernel may expect of each piece.
+const ALIGNMENT: u64 = 16;
+
+struct Piece {
+    span: Range<u64>,
+    cell: Rc<Cell>,
+    region: usize,
+    offset: u64,
+}
+
+/// A pointer that is yet to be followed.
+#[derive(Clone)]
+struct Lead {
+    address: u64,
+    /// What it points to, which may be a row of cells.
+    element: Type,
+    cell: Rc<Cell>,
+    name: String,
+    /// The argument or the global that it is reached from.
+    var: Var,
+    /// The region that holds it and its offset there, unless it is an argument.
+    holder: Option<(usize, u64)>,
+}
+
+struct Walk<'a> {
+    source: &'a dyn Source,
+    snapshot: &'a Snapshot,
+    blocks: BTreeMap<u64, u64>,
+    memory: Memory,
+    /// By region: its bytes, and the region that first led to it.
+    images: Vec<(Vec<u8>, Option<usize>)>,
+    /// By the start of their block.
+    pieces: BTreeMap<u64, Vec<Piece>>,
+    /// Those to plain cells come last, so that a `struct` is found before a pointer to its member.
+    leads: [VecDeque<Lead>; 2],
+    cells: Vec<Rc<Cell>>,
+    /// [`Walk::lead_of`], by the region and the member's offset.
+    likes: BTreeMap<(usize, u64), Lead>,
+}
+
+/// The memory of `source`'s kernel at the call that `snapshot` shows.
+pub fn memory(source: &dyn Source, snapshot: &Snapshot) -> Result<Memory> {
+    let mut walk = Walk {
+        source,
+        snapshot,
+        blocks: snapshot.blocks.clone(),
+        memory: Memory {
+            is_as_captured: source.spec().args.is_empty() && source.spec().data.is_empty(),
+            ..Memory::empty(source.spec().seed.unwrap_or(0))
+        },
+        images: Vec::new(),
+        pieces: BTreeMap::new(),
+        leads: Default::default(),
+        cells: Vec::new(),
+        likes: BTreeMap::new(),
+    };
+    walk.take_globals()?;
+    walk.take_arguments()?;
+    walk.join_neighbours();
+    while let Some(lead) = walk.leads.iter_mut().find_map(VecDeque::pop_front) {
+        let aim = walk.follow(&lead)?;
+        match lead.holder {
+            None => drop(walk.memory.aims.insert(lead.var.id, aim)),
+            Some((holder, at)) => {
+                let aimed = aim.map(|(region, offset)| (at, region, offset as i64));
+                walk.memory.regions[holder].aimed.extend(aimed);
+            }
+        }
+    }
+    for (region, (image, _)) in walk.memory.regions.iter_mut().zip(walk.images) {
+        region.aimed.sort_unstable();
+        region.image.get_or_insert(image.into());
+    }
+    Ok(walk.memory)
+}
+
+impl Walk<'_> {
+    fn take_globals(&mut self) -> Result<()> {
+        let (kernel, inputs) = (self.source.kernel(), self.source.inputs());
+        for var in kernel.globals.iter().chain(&inputs.mentioned) {
+            self.add_region(&var.name, var, 0, var.ty.clone(), None);
+        }
+        for region in 0..self.memory.regions.len() {
+            let var = self.memory.regions[region].var.clone();
+            let mut found = self.snapshot.globals.iter();
+            let found =
+                found.find(|(own, _)| own.name == var.name && var.storage != Storage::LocalStatic);
+            self.memory.regions[region].count = Some(1);
+            let Some((host, address)) = found else {
+                self.memory.initialise(kernel, region)?;
+                self.images[region].0 = vec![0; checked_size(&var.name, var.ty.bytes())?];
+                continue;
+            };
+            let cell = self.cell(&host.ty, &var.ty);
+            // A table may be another one for the target.
+            if var.qualifiers.is_const && !cell.has_pointers() {
+                self.memory.initialise(kernel, region)?;
+            }
+            checked_size(&var.name, var.ty.bytes())?;
+            self.append(*address, *address..address + cell.host_bytes, cell, region);
+        }
+        let mut unseen = inputs.initial.clone();
+        unseen.retain(|id, _| {
+            kernel.globals.iter().any(|var| {
+                var.id == *id && (var.storage == Storage::LocalStatic || var.qualifiers.is_const)
+            })
+        });
+        self.memory.take_initial(&unseen);
+        Ok(())
+    }
+
+    fn take_arguments(&mut self) -> Result<()> {
+        let (snapshot, params) = (self.snapshot, &self.source.kernel().params);
+        if params.len() != snapshot.kernel.params.len() {
+            return Err(Error::input(
+                "the kernel has other parameters on the host than on its target",
+            ));
+        }
+        for ((var, host), &address) in params
+            .iter()
+            .zip(&snapshot.kernel.params)
+            .zip(&snapshot.arguments)
+        {
+            if var.ty.is_pointer() {
+                self.take_pointer(var, host, snapshot.pointer(address))?;
+            } else if var.ty.is_arithmetic() {
+                let found = value(snapshot.from(address), &host.ty);
+                let is_lost = var
+                    .ty
+                    .as_int()
+                    .zip(found.as_int())
+                    .filter(|(ty, found)| ty.is_signed() && !ty.holds(*found));
+                if let Some((_, found)) =
+                    is_lost.filter(|_| !self.source.spec().args.contains_key(&*var.name))
+                {
+                    return Err(Error::input(format!(
+                        "{}: the program passes {found} for `{name}`, which the target's {} cannot hold; give another, as in `--arg {name}=100`",
+                        var.origin,
+                        var.ty,
+                        name = var.name
+                    )));
+                }
+                self.memory
+                    .arguments
+                    .extend(converted(found, &var.ty).map(|value| (var.id, value)));
+            } else {
+                let (cell, region) = (
+                    self.cell(&host.ty, &var.ty),
+                    self.add_region(&var.name, var, 1, var.ty.clone(), None),
+                );
+                self.append(address, address..address + cell.host_bytes, cell, region);
+            }
+        }
+        Ok(())
+    }
+
+    fn take_pointer(&mut self, var: &Var, host: &Var, address: u64) -> Result<()> {
+        if let Some(function) = self.snapshot.functions.get(&address) {
+            let is_chosen = self.source.spec().args.contains_key(&*var.name);
+            if is_chosen || self.source.inputs().functions.get(&var.id) == Some(function) {
+                return Ok(());
+            }
+            return Err(Error::input(format!(
+                "{}: `{name}` points to a function, which is not captured; if the kernel's file has that, name it: `--arg {name}={function}`",
+                var.origin,
+                name = var.name
+            )));
+        }
+        let own = pointee(self.source.kernel(), &var.ty, &|expr| {
+            expr.as_var() == Some(var)
+        });
+        let of_host = pointee(&self.snapshot.kernel, &host.ty, &|expr| {
+            expr.as_var() == Some(host)
+        });
+        let cell = self.cell(of_host.dimensions().1, own.dimensions().1);
+        self.leads[usize::from(cell.is_plain)].push_back(Lead {
+            address,
+            element: own,
+            cell,
+            name: var.name.to_string(),
+            var: var.clone(),
+            holder: None,
+        });
+        Ok(())
+    }
+
+    /// An address where one block ends and the next starts may be meant as either. Where the kernel could
+    /// take it as an end, the two become one block, in which both meanings hold.
+    fn join_neighbours(&mut self) {
+        let measures = |expr: &Expr| match expr.kind() {
+            ExprKind::Binary(op, left, right) => {
+                left.ty().is_pointer() && (right.ty().is_pointer() || *op == BinOp::Sub)
+            }
+            ExprKind::Assign { op, target, .. } => {
+                target.ty().is_pointer() && *op == Some(BinOp::Sub)
+            }
+            _ => false,
+        };
+        let has_ends = all_exprs(self.source.kernel()).into_iter().any(measures);
+        let leads = || {
+            self.leads
+                .iter()
+                .flatten()
+                .filter(|lead| has_ends && lead.cell.is_plain)
+        };
+        for lead in leads() {
+            let before = self.blocks.range(..lead.address).next_back();
+            let Some((&start, _)) = before.filter(|(_, end)| **end == lead.address) else {
+                continue;
+            };
+            let is_begun = |other: &Lead| {
+                other.cell.own == lead.cell.own && (start..lead.address).contains(&other.address)
+            };
+            if leads().any(is_begun)
+                && let Some(end) = self.blocks.remove(&lead.address)
+            {
+                self.blocks.insert(start, end);
+            }
+        }
+    }
+
+    /// The region and the offset that a pointer leads to. None if it is null, or leads nowhere.
+    fn follow(&mut self, lead: &Lead) -> Result<Option<(usize, u64)>> {
+        let block = self.blocks.range(..=lead.address).next_back();
+        let block = block
+            .map(|(&start, &end)| start..end)
+            .filter(|block| lead.address <= block.end);
+        let key = block.as_ref().map_or(lead.address, |block| block.start);
+        if let Some(found) = self
+            .pieces
+            .get(&key)
+            .into_iter()
+            .flatten()
+            .find_map(|piece| piece.find(lead))
+        {
+            return Ok(Some(found));
+        }
+        let is_foreign = lead.cell.members.is_empty()
+            && lead
+                .cell
+                .own
+                .as_record()
+                .is_some_and(|own| own.fields.is_empty());
+        if is_foreign || self.snapshot.from(key).is_empty() {
+            return Ok(None);
+        }
+        let (span, cell) = self.extent(lead, block)?;
+        let count = (span.end - span.start).div_ceil(cell.host_bytes);
+        checked_size(&lead.name, count.checked_mul(cell.own_bytes))?;
+        let (region, into) = (
+            self.region_for(lead, &cell),
+            cell.locate(lead.address - span.start),
+        );
+        let offset = self.append(key, span, cell, region);
+        Ok(into.map(|into| (region, offset + into)))
+    }
+
+    /// How much is taken around a pointer, and as what.
+    fn extent(&mut self, lead: &Lead, block: Option<Range<u64>>) -> Result<(Range<u64>, Rc<Cell>)> {
+        let (address, cell) = (lead.address, lead.cell.clone());
+        if let Some(cells) = self.stated_cells(lead)? {
+            self.memory.is_as_captured = false;
+            return Ok((address..address + cells * cell.host_bytes, cell));
+        }
+        let Some(block) = block else {
+            self.memory.is_as_captured = false;
+            return Ok((address..address + self.guessed_bytes(lead), cell));
+        };
+        let last = |ty: &Type| {
+            ty.as_record()?
+                .trailing_array()
+                .map(|own| (own.offset, own.ty.element().and_then(Type::bytes)))
+        };
+        if let (Some((offset, Some(stride @ 1..))), Some(_)) = (last(&cell.host), last(&cell.own)) {
+            let count = (block.end - address).saturating_sub(offset) / stride;
+            let whole = self.cell(
+                &with_trailing(&cell.host, count),
+                &with_trailing(&cell.own, count),
+            );
+            return Ok((address..address + whole.host_bytes, whole));
+        }
+        let start = address - (address - block.start) / cell.host_bytes * cell.host_bytes;
+        Ok((start..block.end.max(start + 1), cell))
+    }
+
+    /// What the experiment's `extents` say.
+    fn stated_cells(&self, lead: &Lead) -> Result<Option<u64>> {
+        let mut extents = self.source.inputs().extents.iter();
+        let Some((_, expr)) = extents.find(|(key, _)| key.replace("->", ".") == lead.name) else {
+            return Ok(None);
+        };
+        let count = expr.eval(&|var| self.memory.arguments.get(&var.id).copied());
+        let count = count.and_then(|count| u64::try_from(count.as_int()?).ok());
+        let row = lead
+            .element
+            .bytes_with(&|var| self.memory.arguments.get(&var.id).copied());
+        let bytes = count.and_then(|count| count.checked_mul(row.unwrap_or(1)));
+        Ok(Some(
+            (checked_size(&lead.name, bytes)? as u64)
+                .div_ceil(lead.cell.own_bytes)
+                .max(1),
+        ))
+    }
+
+    /// Of a string, a compound literal, or what a library allocated.
+    fn guessed_bytes(&self, Lead { address, cell, .. }: &Lead) -> u64 {
+        let (next, bytes) = (
+            self.blocks.range(address..).next(),
+            self.snapshot.from(*address),
+        );
+        let room = next
+            .map_or(u64::MAX, |(start, _)| start - address)
+            .min(bytes.len() as u64);
+        let text = matches!(cell.own, Type::Int(IntType::Char | IntType::CharUnsigned))
+            .then(|| bytes.iter().position(|&byte| byte == 0))
+            .flatten();
+        match text {
+            Some(length) => length as u64 + 1,
+            // What follows it would be taken for more pointers.
+            None if cell.has_pointers() => cell.host_bytes,
+            None => room.min(UNBOUNDED_BYTES),
+        }
+    }
+
+    /// The region of the pointer's name, or for a list or a tree the one that holds the nodes before it.
+    fn region_for(&mut self, lead: &Lead, cell: &Cell) -> usize {
+        let (regions, holder) = (&self.memory.regions, lead.holder.map(|(region, _)| region));
+        let is_fit =
+            |&region: &usize| regions[region].depth > 0 && regions[region].element == cell.own;
+        let is_by_value = |&region: &usize| {
+            regions[region].depth == 1
+                && !regions[region].var.is_static()
+                && !regions[region].var.ty.is_pointer()
+        };
+        let mut above = std::iter::successors(holder, |&region| self.images[region].1);
+        let found = (above.find(|region| is_fit(region) && !is_by_value(region))).or_else(|| {
+            (0..regions.len()).rfind(|region| regions[*region].name == lead.name && is_fit(region))
+        });
+        let depth = holder.map_or(1, |region| regions[region].depth + 1);
+        found.unwrap_or_else(|| {
+            self.add_region(&lead.name, &lead.var, depth, cell.own.clone(), holder)
+        })
+    }
+
+    fn add_region(
+        &mut self,
+        name: &str,
+        var: &Var,
+        depth: usize,
+        element: Type,
+        holder: Option<usize>,
+    ) -> usize {
+        self.memory.regions.push(Region {
+            name: name.to_owned(),
+            var: var.clone(),
+            depth,
+            leaves: leaves(name, element.dimensions().1),
+            element,
+            count: Some(0),
+            before: 0,
+            parent: None,
+            image: None,
+            aimed: Vec::new(),
+        });
+        self.images.push((Vec::new(), holder));
+        self.images.len() - 1
+    }
+
+    /// Adds a piece of the block at `key` to a region, and notes its pointers. Gives its offset there.
+    fn append(&mut self, key: u64, span: Range<u64>, cell: Rc<Cell>, region: usize) -> u64 {
+        let (image, count) = (
+            &mut self.images[region].0,
+            (span.end - span.start).div_ceil(cell.host_bytes),
+        );
+        if ALIGNMENT.is_multiple_of(cell.own_bytes) && cell.is_plain {
+            image.resize(image.len().next_multiple_of(ALIGNMENT as usize), 0);
+        }
+        let (offset, bytes) = (image.len() as u64, self.snapshot.from(span.start));
+        image.extend(cell.convert(
+            &bytes[..bytes.len().min((span.end - span.start) as usize)],
+            count,
+        ));
+        self.memory.regions[region].count = Some(image.len() as u64 / cell.own_bytes);
+        for member in cell.members.iter().filter(|(_, own)| own.ty.is_pointer()) {
+            let key = (region, member.1.offset);
+            let like = self.likes.get(&key).cloned();
+            let like = like.unwrap_or_else(|| self.lead_of(region, member));
+            self.likes.entry(key).or_insert_with(|| like.clone());
+            for (from, to) in cell
+                .places(member, count)
+                .filter(|(from, _)| span.start + from < span.end)
+            {
+                let address = self.snapshot.pointer(span.start + from);
+                self.leads[usize::from(like.cell.is_plain)].extend((address != 0).then(|| Lead {
+                    address,
+                    holder: Some((region, offset + to)),
+                    ..like.clone()
+                }));
+            }
+        }
+        let piece = Piece {
+            span,
+            cell,
+            region,
+            offset,
+        };
+        self.pieces.entry(key).or_default().push(piece);
+        offset
+    }
+
+    /// What all the pointers in one member of a region have in common.
+    fn lead_of(&mut self, region: usize, (host, own): &(Leaf, Leaf)) -> Lead {
+        let holder = &self.memory.regions[region];
+        let (var, depth) = (holder.var.clone(), holder.depth);
+        let is_column = own.name.is_empty() && (depth > 0 || var.ty.is_array());
+        let name = format!(
+            "{}{}{}",
+            holder.name,
+            own.name,
+            if is_column { "[]" } else { "" }
+        );
+        let is_it = |expr: &Expr| {
+            is_member(expr, &own.name)
+                || depth == 0 && expr.as_var().is_some_and(|it| it.name == var.name)
+        };
+        let element = pointee(self.source.kernel(), &own.ty, &is_it);
+        let of_host = pointee(&self.snapshot.kernel, &host.ty, &is_it);
+        Lead {
+            address: 0,
+            cell: self.cell(of_host.dimensions().1, element.dimensions().1),
+            element,
+            name,
+            var,
+            holder: None,
+        }
+    }
+
+    fn cell(&mut self, host: &Type, own: &Type) -> Rc<Cell> {
+        let known = self
+            .cells
+            .iter()
+            .find(|cell| cell.host == *host && cell.own == *own);
+        known.cloned().unwrap_or_else(|| {
+            self.cells.push(Rc::new(Cell::new(host, own)));
+            self.cells[self.cells.len() - 1].clone()
+        })
+    }
+}
+
+impl Piece {
+    /// The place that a pointer leads to, if that is here, and its members are where its type has them.
+    fn find(&self, lead: &Lead) -> Option<(usize, u64)> {
+        let from = lead
+            .address
+            .checked_sub(self.span.start)
+            .filter(|_| lead.address <= self.span.end)?;
+        let to = self.cell.locate(from)?;
+        let is_in_place = |(host, own): &(Leaf, Leaf)| {
+            self.cell.locate(from + host.offset) == Some(to + own.offset)
+        };
+        let suits = match self.cell.is_plain {
+            true => lead.cell.is_plain,
+            false => lead.address == self.span.end || lead.cell.members.iter().all(is_in_place),
+        };
+        suits.then_some((self.region, self.offset + to))
+    }
+}
+
+/// What a pointer leads to. For a `void *` that is what the kernel converts it to, or else bytes.
+fn pointee(kernel: &Kernel, pointer: &Type, is_pointer: &dyn Fn(&Expr) -> bool) -> Type {
+    let declared = pointer
+        .element()
+        .filter(|element| **element != Type::Void)
+        .cloned();
+    let found = declared.or_else(|| used_as(kernel, is_pointer));
+    found.map_or(Type::Int(IntType::UChar), |ty| completed(kernel, ty))
+}
+
+/// A `struct` that was only named where a pointer to it was declared, as in a list, with its members.
+fn completed(kernel: &Kernel, ty: Type) -> Type {
+    let Some(named) = ty.as_record().filter(|own| own.fields.is_empty()) else {
+        return ty;
+    };
+    let variables = kernel
+        .params
+        .iter()
+        .chain(&kernel.globals)
+        .map(|var| &var.ty);
+    let mut open: Vec<&Type> = variables
+        .chain(all_exprs(kernel).into_iter().map(Expr::ty))
+        .collect();
+    while let Some(next) = open.pop() {
+        match next.as_record() {
+            Some(record) if record.name == named.name && !record.fields.is_empty() => {
+                return next.clone();
+            }
+            Some(record) => open.extend(record.fields.iter().map(|field| &field.ty)),
+            None => open.extend(next.element()),
+        }
+    }
+    ty
+}
