@@ -23,6 +23,8 @@ const LATER_HOPE: f64 = 0.25;
 /// What is left of the hope for each scheme that is estimated to be better, and after each point that gains nothing.
 const PER_RANK: f64 = 0.7;
 const PER_FAILURE: f64 = 0.88;
+/// What is left of the first hope after each point, however bad. Compilers have cliffs, so one says little.
+const PER_TRY: f64 = 0.45;
 /// The hope falls by a factor of e where a scheme is behind by this share of its part's cost.
 const BEHIND: f64 = 0.35;
 /// A hope for less than this share of the whole cost ends the search.
@@ -200,16 +202,17 @@ impl<'a> Climb<'a> {
 
     fn hope(&self, climber: &Climber, leader: &Order) -> f64 {
         let left = self.gains.left(leader, climber.part);
+        let tries = climber.tried.len() as i32;
+        let promised = FIRST_HOPE * PER_RANK.powi(climber.rank as i32) * PER_TRY.powi(tries);
         match self.best_of(climber) {
             _ if climber.is_done => 0.0,
-            None if climber.tried.is_empty() => {
-                left * FIRST_HOPE * PER_RANK.powi(climber.rank as i32)
-            }
+            None if tries == 0 => left * promised,
             None => 0.0,
             Some(best) => {
                 let with = self.gains.best_order(Some((climber.part, best)));
                 let behind = (self.gains.total(leader) - self.gains.total(&with)).max(0.0) / left;
-                left * LATER_HOPE * PER_FAILURE.powi(climber.failures) * (-behind / BEHIND).exp()
+                left * promised
+                    .max(LATER_HOPE * PER_FAILURE.powi(climber.failures) * (-behind / BEHIND).exp())
             }
         }
     }

@@ -12,7 +12,7 @@ const LARGEST_JAM: u32 = 16;
 const JAMMED: usize = 2;
 /// What the first and the second of them start at.
 const FIRST_JAMS: [u32; JAMMED] = [4, 2];
-const FIRST_UNROLL: f64 = 4.0;
+const FIRST_UNROLL: f64 = 8.0;
 /// A jam that saves less than this share is not switched on at the start.
 const LEAST_SAVING: f64 = 0.05;
 
@@ -176,8 +176,8 @@ impl Proposer<'_> {
                 [Knob::switch("simd", name, Start::Off)],
             );
         }
-        // A compiler that vectorises does better with a loop that is still rolled.
-        let start = Start::on_if(self.processor.vector_bytes == 0);
+        // A compiler that vectorises does better with a loop that is still rolled, and a jam has taken the registers.
+        let start = Start::on_if(self.processor.vector_bytes == 0 && !is_jammed);
         add_unrolling(scheme, name, inner.trips, start);
     }
 }

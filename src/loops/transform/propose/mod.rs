@@ -191,10 +191,7 @@ impl Proposer<'_> {
     fn attempt(&self, steps: &[Step]) -> Result<(), Failure> {
         let outcome = self.transformer.attempt(steps).map(drop);
         if let Err(Failure::Refused(refusal)) = &outcome
-            && matches!(
-                refusal.way_out(),
-                Some(WayOut::NoAlias | WayOut::RestrictLocals | WayOut::OneArray)
-            )
+            && matches!(refusal.way_out(), Some(WayOut::NoAlias | WayOut::OneArray))
         {
             (self.obstacle.borrow_mut()).get_or_insert_with(|| (**refusal).clone());
         }

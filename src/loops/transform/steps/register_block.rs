@@ -51,7 +51,11 @@ pub fn register_block(
         size: (blocked.iter().position(|own| own == name)).map_or(1, |at| size.of(at).into()),
     };
     let levels: Vec<Level> = order.iter().map(level).collect();
-    let blocking = Blocking { across, attempt };
+    let blocking = Blocking {
+        listed: blocked,
+        across,
+        attempt,
+    };
     state.rewrite(&order[0], given, |work, nodes| {
         work.each_loop(nodes, &order[0], &mut |work, outer| {
             let nodes = blocking.sink(work, &[], vec![outer.into()], &levels);
@@ -87,6 +91,7 @@ struct Level {
 }
 
 struct Blocking<'a> {
+    listed: &'a [Name],
     across: &'a Name,
     attempt: &'a Attempt,
 }
@@ -223,6 +228,23 @@ impl Blocking<'_> {
         parts.into_iter().zip([&larger, block]).map(fill).collect()
     }
 
+    /// The piece with the block's short loops in the order of `loops`, if that is legal. The last listed runs
+    /// along memory, and a compiler that sees the sums set up in that order keeps them in vectors.
+    fn as_listed(&self, work: &mut Work, block: &[Loop], piece: Node) -> Vec<Node> {
+        let is_short = |name: &Name| block.iter().any(|header| header.is_named(name));
+        let mut order = suffixed(self.listed, "block").to_vec();
+        order.retain(is_short);
+        match block.last().map(Loop::name) {
+            Some(innermost)
+                if order.len() == block.len() && *order[order.len() - 1] != *innermost =>
+            {
+                interchange::rearranged(work, piece.clone(), &order, innermost, self.attempt)
+                    .unwrap_or_else(|_| vec![piece])
+            }
+            _ => vec![piece],
+        }
+    }
+
     /// A piece beside the shared loop. In an edge, the innermost loop of the step goes outside if it
     /// may, so that the sums of several elements are under way at once.
     fn edge(&self, work: &mut Work, block: &[Loop], piece: Node) -> Vec<Node> {
@@ -232,7 +254,7 @@ impl Blocking<'_> {
             edges.extend(name.filter(|name| name.ends_with(".edge") && holds(node, self.across)));
         });
         let [edge] = edges[..] else {
-            return vec![piece];
+            return self.as_listed(work, block, piece);
         };
         let short = block.iter().map(|header| &header.names[0]);
         let order: Vec<Name> = ([self.across].into_iter().chain(short).chain([edge]))
