@@ -49,9 +49,24 @@ pub fn surroundings(text: &Expanded) -> Surroundings {
             || names(&READ_FLOAT_FLAGS)
             || is_defined("__ROUNDING_MATH__")
             || pragmas(text).any(opens_environment),
+        asks_thread_number: names(&["omp_get_thread_num", "omp_get_ancestor_thread_num"]),
+        may_pair_loops: may_pair_loops(text),
         active_macros: text.macros.names().filter(is_active).cloned().collect(),
         unreadable: Vec::new(),
     }
+}
+
+/// A file that starts no threads is called by one that does, whose loops are out of sight. OpenMP promises
+/// those the same iterations only where both ask for a static schedule.
+fn may_pair_loops(text: &Expanded) -> bool {
+    let all: Vec<Vec<&str>> = pragmas(text).map(lex::words).collect();
+    let loops: Vec<_> = all
+        .iter()
+        .filter(|it| it.starts_with(&["omp", "for"]))
+        .collect();
+    let has = |word| loops.iter().any(|it| it.contains(&word));
+    let starts_threads = all.iter().any(|it| it.starts_with(&["omp", "parallel"]));
+    loops.len() > 1 && has("nowait") || !starts_threads && has("static")
 }
 
 /// Whether the file calls one of [`PRINT_ERRNO`], or has a format with `%m`.

@@ -176,10 +176,14 @@ fn on_host(
     }
 }
 
-/// Whether the source sums floating-point numbers on threads, so that no two runs need agree.
+/// Whether the source sums floating-point numbers on threads, or lets them take turns in any order, so that no two runs need agree.
 fn rounds_by_chance(original: &Kernel) -> bool {
-    let mut found = false;
+    let (mut found, mut takes_turns) = (false, false);
     original.walk(&mut |stmt| {
+        if let Some((directive, _)) = stmt.as_construct().filter(|_| stmt.is_exclusive()) {
+            takes_turns |= directive.trim_end_matches(" update") != "omp atomic";
+            stmt.walk_exprs(&mut |node| found |= node.ty().is_float());
+        }
         for (_, clauses) in stmt
             .pragmas()
             .iter()
@@ -195,7 +199,7 @@ fn rounds_by_chance(original: &Kernel) -> bool {
             });
         }
     });
-    found && !original.reassociate
+    takes_turns || found && !original.reassociate
 }
 
 /// Runs the user's own code, whose failure is bad input.

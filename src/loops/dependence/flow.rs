@@ -37,7 +37,13 @@ impl Flow {
                     .init
                     .iter()
                     .map(|init| Stmt::assign(counted.var.expr(), init.clone()));
-                Self::of_all(&start.collect::<Vec<_>>()).then(&Self::of_repeating(stmt))
+                let mut flow =
+                    Self::of_all(&start.collect::<Vec<_>>()).then(&Self::of_repeating(stmt));
+                // Threads count in copies of the counter.
+                if counted.pragmas.iter().any(|text| text.starts_with("omp")) {
+                    flow.set.clear();
+                }
+                flow
             }
             StmtKind::While(_) => Self::of_repeating(stmt),
             StmtKind::Break | StmtKind::Continue => Self {
@@ -67,7 +73,7 @@ impl Flow {
     }
 
     /// All that may run after `stmt`, which lies within `body`.
-    fn after(body: &[Stmt], stmt: &Stmt) -> Option<Self> {
+    pub fn after(body: &[Stmt], stmt: &Stmt) -> Option<Self> {
         body.iter().enumerate().find_map(|(at, outer)| {
             let within = || outer.bodies().find_map(|inner| Self::after(inner, stmt));
             let flow = match outer.is(stmt) {

@@ -37,6 +37,10 @@ pub struct Surroundings {
     pub reads_errno: bool,
     /// It may set the rounding mode, or read the flags that arithmetic raises.
     pub uses_float_environment: bool,
+    /// It calls `omp_get_thread_num`, so any value may tell one thread from another.
+    pub asks_thread_number: bool,
+    /// An `omp for` may count on getting the same iterations for each thread as another did, with no barrier between.
+    pub may_pair_loops: bool,
     /// The macros that are more than a number. The text of a pragma has them unexpanded.
     pub active_macros: Reserved,
     /// The functions that it defines and that the IR cannot show, each with the reason.

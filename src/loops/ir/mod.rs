@@ -11,6 +11,7 @@
 mod build;
 mod check;
 mod constant;
+mod construct;
 mod dialect;
 mod expr;
 mod form;

@@ -169,6 +169,15 @@ impl Printer {
 
     fn uncommented(&mut self, stmt: &Stmt) -> Vec<String> {
         vec![match stmt.kind() {
+            _ if let Some((directive, body)) = stmt.as_construct() => {
+                let lines = match body {
+                    [] => Vec::new(),
+                    // `atomic` takes no braces.
+                    [only] if matches!(only.kind(), StmtKind::Expr(_)) => self.stmt(only),
+                    _ => self.nested("", body),
+                };
+                return with_pragmas(std::slice::from_ref(directive), lines);
+            }
             StmtKind::Block(body) => return self.nested("", body),
             StmtKind::If(test, then, otherwise) => return self.branch(test, then, otherwise),
             StmtKind::For(counted) => return with_pragmas(&counted.pragmas, self.counted(counted)),

@@ -5,6 +5,7 @@
 
 mod assume;
 mod callees;
+mod directed;
 mod disguise;
 mod emit;
 mod fold;
@@ -54,16 +55,23 @@ pub struct Transformer {
     original: Arc<State>,
     /// What the first steps of earlier variants gave, as the points of a sweep differ mostly in the last.
     prefixes: Cache<Vec<Step>, Result<Arc<State>>>,
+    /// If the kernel has OpenMP of its own, these take the steps.
+    routes: Option<directed::Routes>,
 }
 
 impl Transformer {
     /// The kernel carries the user's `no_alias` and `reassociate`.
     pub fn new(kernel: &Kernel) -> Self {
+        Self::directed(kernel)
+    }
+
+    fn undirected(kernel: &Kernel, keeps_directives: bool) -> Self {
         let memory = Memory::new(kernel);
-        let original = Arc::new(lift::kernel(kernel, &memory));
+        let original = Arc::new(lift::kernel(kernel, &memory, keeps_directives));
         Self {
             memory,
             original,
+            routes: None,
             prefixes: Cache::new(MEMORY_LIMIT, |_, state| {
                 state.as_deref().map_or(1, State::size)
             }),
@@ -84,6 +92,9 @@ impl Transformer {
                 "{origin}: {} steps are more than the limit of {STEP_LIMIT}",
                 steps.len()
             )));
+        }
+        if let Some(routes) = &self.routes {
+            return routes.attempt(steps, &self.original);
         }
         let Some((last, earlier)) = steps.split_last() else {
             return Ok(self.original.kernel.clone());

@@ -159,7 +159,7 @@ impl<'a> Catalogue<'a> {
     }
 
     /// The full names that `typed` may stand for.
-    fn meanings(&self, typed: &str) -> Result<Vec<Name>> {
+    pub fn meanings(&self, typed: &str) -> Result<Vec<Name>> {
         if self.loops.iter().any(|named| named.has(typed)) {
             return Ok(vec![typed.into()]);
         }

@@ -34,12 +34,21 @@ pub struct Clause {
 impl Directive {
     /// None for any other pragma, and for text that is not a list of clauses.
     pub fn parse(text: &str) -> Option<Self> {
+        Self::among(text, &KNOWN)
+    }
+
+    /// The same for the directives that share a loop among threads.
+    pub fn of_shared_loop(text: &str) -> Option<Self> {
+        Self::among(text, &["omp parallel for", "omp for"])
+    }
+
+    fn among(text: &str, names: &[&'static str]) -> Option<Self> {
         let mut clauses = clauses(text)?;
         let starts = |name: &&str| {
             let own = clauses.iter().map(|clause| &clause.name);
             own.take(words(name).count()).eq(words(name))
         };
-        let name = KNOWN.into_iter().find(starts)?;
+        let name = names.iter().copied().find(starts)?;
         clauses.drain(..words(name).count());
         Some(Self { name, clauses })
     }

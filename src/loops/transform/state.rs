@@ -37,9 +37,12 @@ pub struct HeapBuffer {
 
 /// A loop that must stay as it is, for the sake of its own directive or of one within it. The loops
 /// in its body are nests of their own.
+#[derive(Clone)]
 pub struct Fixed {
     pub stmt: Stmt,
     pub why: Name,
+    /// Whether only a construct within it is the cause, so that it can be unrolled with its tests kept.
+    pub is_around_construct: bool,
 }
 
 impl Fixed {

@@ -32,7 +32,7 @@ pub fn inner_loops(stmt: &Stmt) -> Vec<&Stmt> {
 
 /// The statement itself if it is a loop, or else those within it.
 pub fn outermost_loops(stmt: &Stmt) -> Vec<&Stmt> {
-    match stmt.is_loop() {
+    match stmt.is_loop() && stmt.as_construct().is_none() {
         true => vec![stmt],
         false => inner_loops(stmt),
     }

@@ -171,6 +171,17 @@ fn the_summary_says_why_the_users_program_was_not_tried() {
 }
 
 #[test]
+fn the_advice_for_a_program_that_does_not_link_works() {
+    let main = "void other(void); int main(void) { other(); kernel(99); }";
+    let (folder, summary) = summary(main, "exec cc \"$@\"");
+    assert!(summary.contains("--source"), "{summary}");
+    folder.write("other.c", "void other(void) {}\n");
+    let again = "sweep x.toml --out again --evaluator native --source other.c";
+    let summary = folder.ok(&words(again)).stdout;
+    assert!(summary.contains("a call takes"), "{summary}");
+}
+
+#[test]
 fn a_program_that_never_ends_is_stopped_once_the_kernel_is_timed() {
     let (_, summary) = summary("int main(void) { for (;;) kernel(99); }", "exec cc \"$@\"");
     assert!(summary.contains("a call takes"), "{summary}");

@@ -47,9 +47,10 @@ impl Lowerer<'_> {
         let parts = self.scoped(|this| this.parts(node));
         self.loop_depth -= 1;
         let (mut before, mut general, extent) = parts?;
+        let text = self.text;
         general.pragmas = (tokens.start..keyword)
-            .filter_map(|at| self.text.pragma(at))
-            .map(Name::from)
+            .filter(|&at| text.pragma(at).is_some())
+            .map(|at| self.pragma_text(at))
             .collect();
         general.label = (tokens.start..keyword)
             .find(|&at| self.text.word(at + 1) == ":" && !self.file.parsed.hidden[at])
@@ -214,6 +215,8 @@ fn tested(general: &While, spelled_out: bool) -> Option<Var> {
 fn governs_loop(pragma: &str) -> bool {
     let mut words = pragma.split([' ', '(']).filter(|word| !word.is_empty());
     match words.next() {
+        // `cancel for` and `critical(loop)` only speak of one.
+        Some("omp") if pragma.contains("cancel") || pragma.contains("critical") => false,
         Some("omp") => words.any(|word| {
             matches!(
                 word,

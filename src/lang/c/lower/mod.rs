@@ -27,6 +27,7 @@ mod library;
 mod literal;
 mod loops;
 mod objects;
+mod openmp;
 mod operators;
 mod records;
 mod spelling;

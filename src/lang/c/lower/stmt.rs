@@ -1,6 +1,7 @@
 //! Statements. One that cannot be lowered becomes opaque, and lowering goes on.
 
 use super::loops::is_loop;
+use super::openmp::Reach;
 use super::stand_in::Recipe;
 use super::{Lowered, Lowerer, Role, Symbol, key};
 use crate::loops::ir::{Expr, ExprKind, Form, Stmt, StmtKind, Type};
@@ -32,7 +33,7 @@ impl Lowerer<'_> {
         self.pragmas_before(tokens.start).start..tokens.end
     }
 
-    fn items(&mut self, items: &[Node<BlockItem>], braces: Range<usize>) -> Vec<Stmt> {
+    pub(super) fn items(&mut self, items: &[Node<BlockItem>], braces: Range<usize>) -> Vec<Stmt> {
         let mut made = self.items_with_jumps(items);
         made.extend(self.stray_pragmas(self.pragmas_before(braces.end - 1)));
         made
@@ -161,6 +162,7 @@ impl Lowerer<'_> {
         for at in tokens {
             match self.text.pragma(at).unwrap_or_default() {
                 "scop" | "endscop" => self.unlist(at..at + 1),
+                _ if self.reach(at) == Some(Reach::Alone) => made.push(self.lone_construct(at)),
                 _ if self.role != Role::Kernel => {}
                 other => made.push(self.marker(
                     at..at + 1,
@@ -242,7 +244,7 @@ impl Lowerer<'_> {
     }
 
     /// Whether the name at a token is assigned to, in parentheses or not.
-    fn is_assigned(&self, at: usize) -> bool {
+    pub(super) fn is_assigned(&self, at: usize) -> bool {
         let around = |step| (self.text.word(at - step), self.text.word(at + step));
         let mut pairs = (1..=at).map(around);
         let (before, after) = pairs.find(|pair| *pair != ("(", ")")).unwrap_or_default();
@@ -268,9 +270,18 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn statement(&mut self, node: &Node<Statement>) -> Vec<Stmt> {
+        self.statement_from(node, self.extent(node).start)
+    }
+
+    /// The statement with the pragmas before it from the token `first` on.
+    pub(super) fn statement_from(&mut self, node: &Node<Statement>, first: usize) -> Vec<Stmt> {
         let own = self.with_attributes(self.tokens(node.span));
-        let pragmas = self.pragmas_before(own.start);
+        let pragmas = first..own.start;
         let start = self.loop_prefix(node, pragmas.clone());
+        if let Some(at) = (first..start).find(|&at| self.reach(at) == Some(Reach::NextStatement)) {
+            let before = self.stray_pragmas(first..at);
+            return [before, vec![self.construct(node, at..own.end)]].concat();
+        }
         let mut made = self.stray_pragmas(pragmas.start..start);
         let tokens = start..own.end;
         let once = Some(own)

@@ -206,7 +206,9 @@ impl Splicer<'_> {
         {
             let pairs = old[change.old.clone()].iter().zip(&new[change.new.clone()]);
             if change.old.len() == change.new.len()
-                && pairs.clone().all(|(old, new)| self.can_enter(old, new))
+                && pairs
+                    .clone()
+                    .all(|(old, new)| self.can_enter(old, new) && !self.is_collapsed_anew(old, new))
             {
                 pairs
                     .into_iter()
@@ -233,6 +235,20 @@ impl Splicer<'_> {
 
     fn can_enter(&self, old: &Stmt, new: &Stmt) -> bool {
         has_same_header(old, new) && self.analysis.outline.bodies.contains_key(&tokens(old))
+    }
+
+    /// Whether the last loop of a `collapse` is now one over portions. Nothing may stand between those
+    /// loops, so the nest is printed whole.
+    fn is_collapsed_anew(&self, old: &Stmt, new: &Stmt) -> bool {
+        let count = old.pragmas().iter().map(|own| covered_loops(own)).max();
+        let mut nest = std::iter::successors(new.as_for(), |outer| match &outer.body[..] {
+            [inner] => inner.as_for(),
+            _ => None,
+        });
+        count.filter(|&count| count > 1).is_some_and(|count| {
+            let is_of_portions = nest.nth(count - 1).is_some_and(|last| last.name.is_none());
+            is_of_portions && !self.keeps_loops(old, new, count)
+        })
     }
 
     /// Whether the outermost `count` loops of a nest keep their headers.

@@ -177,8 +177,8 @@ fn what_cannot_be_written_again_is_refused_with_its_line() {
             "k.c:5: rewriting a `typedef`, a prototype or a `static`",
         ),
         (
-            "for (int i = 0; i < 8; i++) {\n#pragma omp atomic\ng++; }",
-            "k.c:5: rewriting code around `#pragma omp atomic`",
+            "for (int i = 0; i < 8; i++) {\n#pragma STDC FP_CONTRACT OFF\ng++; }",
+            "k.c:5: rewriting code around `#pragma STDC FP_CONTRACT OFF`",
         ),
         (
             "\nfor (int i = 0; i < 8; i++) {\n#if 1\ng++; }\n#else\n}\n#endif",

@@ -10,12 +10,13 @@ use super::tidy;
 use crate::loops::dependence::{
     Flow, Memory, Node, Overlap, Pragma, Writes, accesses_within, reads,
 };
-use crate::loops::ir::{BinOp, Expr, For, Kernel, Name, Stmt, Var};
+use crate::loops::ir::{BinOp, Callee, Expr, ExprKind, For, Kernel, Name, Origin, Stmt, Var};
+use crate::loops::transform::callees::with_callees;
 use crate::loops::transform::openmp::{self, Clause, Directive};
 use crate::loops::transform::per_thread;
 
 /// Clauses that only tune how a loop runs.
-const HINTS: [&str; 9] = [
+pub const HINTS: [&str; 9] = [
     "schedule",
     "num_threads",
     "if",
@@ -26,6 +27,9 @@ const HINTS: [&str; 9] = [
     "nontemporal",
     "collapse",
 ];
+
+/// Directives at which the threads of a team meet, or pass data on.
+const WAITING: [&str; 6] = ["barrier", "flush", "for", "single", "sections", "ordered"];
 
 /// A loop of the source, in its place.
 pub struct Directed<'a> {
@@ -41,9 +45,13 @@ impl Directed<'_> {
     /// The error says why the loop must stay as it is.
     pub fn check(&self, text: &str) -> Result<(), String> {
         let Some(directive) = Directive::parse(text) else {
+            let but = match Directive::of_shared_loop(text) {
+                Some(_) if openmp::covered_loops(text) == 1 => "; tile or unroll the loop first",
+                _ => "",
+            };
             return match openmp::is_directive(text) {
                 true => Err(format!(
-                    "`#pragma {text}` works together with the code around it"
+                    "`#pragma {text}` works together with the code around it{but}"
                 )),
                 false => Ok(()),
             };
@@ -64,7 +72,7 @@ impl Directed<'_> {
         }
     }
 
-    fn check_clause(&self, clause: &Clause, directive: &Directive) -> Result<(), String> {
+    pub fn check_clause(&self, clause: &Clause, directive: &Directive) -> Result<(), String> {
         let is_name = |item: &str| openmp::words(item).eq([item]);
         match &*clause.name {
             _ if clause.may_act(&self.kernel.surroundings) => Err(
@@ -239,4 +247,39 @@ fn written_names(nodes: &[Node]) -> BTreeSet<Name> {
         .filter(|var| !declared.contains(&var))
         .map(|var| var.name.clone())
         .collect()
+}
+
+/// A construct in the statement, or one that makes threads wait for each other in what it calls.
+pub fn construct_in(stmt: &Stmt) -> Option<(Name, Origin)> {
+    let mut found = None;
+    stmt.walk(&mut |inner| {
+        if let Some((text, _)) = inner.as_construct() {
+            found.get_or_insert((text.clone(), inner.origin().clone()));
+        }
+    });
+    let mut nodes = Vec::new();
+    stmt.walk_exprs(&mut |node| nodes.push(node));
+    for node in with_callees(nodes) {
+        let ExprKind::Call(Callee::Defined(function), _) = node.kind() else {
+            continue;
+        };
+        for own in &function.body {
+            own.walk(&mut |inner| {
+                let waits = |text: &&Name| {
+                    let name = openmp::words(text).nth(1).unwrap_or_default();
+                    openmp::is_directive(text) && WAITING.contains(&name)
+                };
+                if let Some(text) = inner.pragmas().iter().find(waits) {
+                    found.get_or_insert((text.clone(), inner.origin().clone()));
+                }
+            });
+        }
+    }
+    found
+}
+
+/// Whether a directive in the statement starts threads.
+pub fn starts_threads(stmt: &Stmt) -> bool {
+    let starts = |text: &Name| Directive::parse(text).is_some_and(|own| own.has_threads());
+    stmt.any(&mut |inner| inner.pragmas().iter().any(starts))
 }

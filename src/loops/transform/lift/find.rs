@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::clauses::{construct_in, starts_threads};
 use super::walks::Known;
 use super::{flow_after_body, flows_after, may_set_rounding, nest};
 use crate::loops::dependence::{Code, Flow, Memory, Node};
@@ -9,8 +10,8 @@ use crate::loops::ir::{Kernel, Name, Stmt, StmtKind};
 use crate::loops::transform::state::{Fixed, JamProofs, Nest, State};
 use crate::loops::transform::{disguise, names, openmp};
 
-/// The kernel before any step.
-pub fn kernel(original: &Kernel, memory: &Memory) -> State {
+/// The kernel before any step. With `keeps_directives`, no nest has an `omp parallel for` in it.
+pub fn kernel(original: &Kernel, memory: &Memory, keeps_directives: bool) -> State {
     let mut kernel = original.clone();
     let mut finder = Finder {
         state: State {
@@ -25,6 +26,7 @@ pub fn kernel(original: &Kernel, memory: &Memory) -> State {
         },
         fixed: Vec::new(),
         memory,
+        keeps_directives,
     };
     finder.list(&original.body, Known::default(), &Flow::default(), 0);
     State {
@@ -37,6 +39,7 @@ struct Finder<'a> {
     state: State,
     fixed: Vec<Fixed>,
     memory: &'a Memory,
+    keeps_directives: bool,
 }
 
 impl Finder<'_> {
@@ -77,6 +80,10 @@ impl Finder<'_> {
         around: (&Known, &Flow),
         covered: usize,
     ) -> bool {
+        if let Some(fixed) = self.tied_to_threads(stmt, covered) {
+            self.fixed.push(fixed);
+            return false;
+        }
         let State {
             kernel, one, nests, ..
         } = &mut self.state;
@@ -93,8 +100,30 @@ impl Finder<'_> {
             return true;
         };
         let stmt = stmt.clone();
-        self.fixed.push(Fixed { stmt, why });
+        self.fixed.push(Fixed {
+            stmt,
+            why,
+            is_around_construct: false,
+        });
         false
+    }
+
+    /// Lifting would move statements into and out of a construct, so a loop around one is not lifted.
+    fn tied_to_threads(&self, stmt: &Stmt, covered: usize) -> Option<Fixed> {
+        let construct = construct_in(stmt);
+        let why = match &construct {
+            Some((text, origin)) => {
+                format!("other threads may act at `#pragma {text}` at {origin}")
+            }
+            None if self.keeps_directives && starts_threads(stmt) => "it starts threads".into(),
+            None => return None,
+        };
+        let is_free = covered == 0 && !stmt.pragmas().iter().any(|it| openmp::is_directive(it));
+        Some(Fixed {
+            stmt: stmt.clone(),
+            why: why.into(),
+            is_around_construct: construct.is_some() && is_free,
+        })
     }
 }
 

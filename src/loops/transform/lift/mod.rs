@@ -6,6 +6,7 @@ mod finals;
 mod find;
 mod header;
 mod private;
+pub mod shares;
 mod tidy;
 mod walks;
 

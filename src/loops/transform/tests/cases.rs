@@ -138,6 +138,7 @@ fn pointer_walks_are_counted_and_elements_carried() {
 }
 
 const PROGRAMS: &str = include_str!("../../../../tests/cases/programs.toml");
+const OPENMP: &str = include_str!("../../../../tests/cases/openmp.toml");
 
 #[test]
 fn the_program_around_a_loop_is_respected() {
@@ -148,4 +149,15 @@ fn the_program_around_a_loop_is_respected() {
 #[ignore = "needs libgomp1, clang-16 and libomp-16-dev"]
 fn the_program_around_a_loop_is_respected_on_threads() {
     check(PROGRAMS, &["cc -O2 -fopenmp", "clang-16 -O2 -fopenmp"]);
+}
+
+#[test]
+fn openmp_of_the_source_stays_and_its_loops_are_tuned() {
+    check(OPENMP, &["cc -O2"]);
+}
+
+#[test]
+#[ignore = "needs libgomp1, clang-16 and libomp-16-dev"]
+fn openmp_of_the_source_gives_the_same_on_threads() {
+    check(OPENMP, &["cc -O2 -fopenmp", "clang-16 -O2 -fopenmp"]);
 }
