@@ -59,10 +59,11 @@ pub fn confirm(
     })
 }
 
-/// The first line of a failure, unless it ends the whole run.
+/// One line of a failure, unless it ends the whole run. A list of missing names ends in the advice.
 fn why(error: Error) -> Result<String> {
     match error.kind() {
         ErrorKind::Interrupted => Err(error),
+        ErrorKind::Input => Ok(error.to_string().lines().last().unwrap_or_default().into()),
         _ => Ok(error.to_string().lines().next().unwrap_or_default().into()),
     }
 }
