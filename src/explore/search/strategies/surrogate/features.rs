@@ -88,6 +88,18 @@ impl Features {
         Self { kinds, weights }
     }
 
+    /// How many of the point's sizes are not a power of two. A 0 mostly switches something off, and does not count.
+    pub fn odd_sizes(&self, space: &Space, point: &[u64]) -> usize {
+        let is_odd = |kind: &&Kind| match kind {
+            Kind::IsPowerOfTwo(size) => {
+                let number = number(&space.domains()[size.parameter], point[size.axis]);
+                (number as u64).count_ones() > 1
+            }
+            _ => false,
+        };
+        self.kinds.iter().filter(is_odd).count()
+    }
+
     pub fn at(&self, space: &Space, point: &[u64]) -> Vec<f32> {
         let positions = positions(space, point);
         let number = |size: Size| number(&space.domains()[size.parameter], point[size.axis]);

@@ -10,8 +10,16 @@ use crate::explore::search::descent::Opening;
 use crate::explore::search::{Search, Strategy};
 use model::Model;
 
-/// The trials made at random before there is anything to learn from.
-const FIRST_TRIALS: usize = 10;
+/// The trials made before there is anything to learn from. The model spreads the next ones better than chance does.
+const FIRST_TRIALS: usize = 3;
+/// Each of them is the roundest of so many random points.
+const FIRST_DRAWS: usize = 20;
+/// The model is fitted to few trials, and so is surer than it should be by about this factor.
+const DOUBT: f32 = 1.3;
+/// Vectors, cache lines and groups of threads come in powers of two, so such sizes are likelier to be best. Each
+/// other size takes this much from the logarithm of a candidate's promise, and half as much after so many trials.
+const ODD_SIZE_PENALTY: f32 = 2.0;
+const TRIALS_TO_HALVE_PENALTY: f32 = 25.0;
 /// The candidates of a round, and more for each point of the batch.
 const CANDIDATES: usize = 400;
 const CANDIDATES_PER_POINT: usize = 4;
@@ -35,7 +43,14 @@ impl Strategy for Surrogate {
             FIRST_TRIALS.saturating_sub(search.trials().len()),
         );
         if missing > 0 {
-            return search.offer_drawn(batch.max(missing), Search::draw_on_any_scale);
+            let model = self.model.get_or_insert_with(|| Model::new(search.space()));
+            return search.offer_drawn(batch.max(missing), |search| {
+                let space = search.space();
+                let draws = (0..FIRST_DRAWS).map(|_| search.draw_on_any_scale());
+                let draws: Vec<Point> = draws.collect();
+                let rank = |point: &Point| (!search.is_open(point), model.odd_sizes(space, point));
+                draws.into_iter().min_by_key(rank).unwrap_or_default()
+            });
         }
         let picks = batch.min(MOST_PICKS);
         let candidates = self.candidates(search, picks);
@@ -73,6 +88,10 @@ impl Surrogate {
 
     fn pick(&mut self, search: &mut Search, candidates: &[Point], picks: usize) {
         let model = self.model.get_or_insert_with(|| Model::new(search.space()));
+        let penalty =
+            ODD_SIZE_PENALTY / (1.0 + search.trials().len() as f32 / TRIALS_TO_HALVE_PENALTY);
+        let handicap = |point: &Point| penalty * model.odd_sizes(search.space(), point) as f32;
+        let handicaps: Vec<f32> = candidates.iter().map(handicap).collect();
         let (mut forecast, to_beat) = model.forecast(search, candidates);
         let mut left: Vec<(f32, usize)> = (0..candidates.len())
             .map(|candidate| (0.0, candidate))
@@ -80,7 +99,8 @@ impl Surrogate {
         for _ in 0..picks {
             for (score, candidate) in &mut left {
                 let (mean, deviation) = forecast.of(*candidate);
-                *score = log_expected_improvement(to_beat - mean, deviation);
+                *score = log_expected_improvement(to_beat - mean, deviation * DOUBT)
+                    - handicaps[*candidate];
             }
             left.sort_by(|a, b| b.0.total_cmp(&a.0));
             let (_, chosen) = left.remove(0);

@@ -11,11 +11,12 @@ const LATEST_SEEN: usize = 64;
 const MOST_SEEN: usize = 240;
 /// Costs are learnt as ranks raised to this power. Ranks make scale, outliers, failures and bounds all
 /// alike to the model, and the power spreads out the best.
-const RANK_POWER: f32 = 0.7;
+const RANK_POWER: f32 = 0.6;
 /// The expected noise, as a share of the costs' variance.
 const NOISE: f32 = 0.01;
-/// How far the logarithm of a weight is expected to stray from its start, as a variance.
-const PRIOR_VARIANCE: f32 = 1.5;
+/// How far the logarithm of a weight is expected to stray from its start, as a variance. It is small,
+/// since a few dozen trials would otherwise rule out a parameter that matters only together with others.
+const PRIOR_VARIANCE: f32 = 0.3;
 const LEARNING_RATE: f32 = 0.25;
 
 pub struct Model {
@@ -57,6 +58,10 @@ impl Model {
             learners: vec![learner; features.weights.len() + 1],
             features,
         }
+    }
+
+    pub fn odd_sizes(&self, space: &Space, point: &[u64]) -> usize {
+        self.features.odd_sizes(space, point)
     }
 
     /// Learns from the trials. Gives what it expects of the candidates, and the cost to beat.
