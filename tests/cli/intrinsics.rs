@@ -55,3 +55,20 @@ void k(const int16_t *x, const int16_t *h, int16_t *y) {
     let best = advice_works(text, &said, "--evaluator binary --machine cortex-m4f");
     assert!(best.matches("smlad(pair(").count() >= 2, "{best}");
 }
+
+#[test]
+#[ignore = "needs gcc-alpha-linux-gnu"]
+fn a_complex_argument_goes_to_an_alpha_by_its_address() {
+    let kernel = |param: &str, value: &str| {
+        format!(
+            "double _Complex z[9]; void k(double _Complex {param}) {{ for (int i = 0; i < 9; i++) z[i] += {value}; }}\n"
+        )
+    };
+    let (folder, command) = (Folder::new(), format!("{SWEEP} --evaluator binary"));
+    (folder.write("k.c", kernel("a", "a"))).fails(
+        &words(&command),
+        2,
+        &["k.c:1", "pass a pointer to it"],
+    );
+    folder.write("k.c", kernel("*a", "*a")).ok(&words(&command));
+}

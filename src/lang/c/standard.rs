@@ -65,8 +65,8 @@ impl Standard {
         }
     }
 
-    /// What C11 needs after some tokens: a statement for a label, a message for an assertion, and the
-    /// `int` that old C implies.
+    /// What C11 needs after some tokens: a statement for a label, a message for an assertion, the
+    /// middle of `a ?: b`, and the `int` that old C implies.
     pub fn omissions(
         self,
         text: &Expanded,
@@ -97,6 +97,7 @@ impl Standard {
         let first = (is_name(0) && word(1) == "(" && word(0) != "asm").then_some((START, "int "));
         let after = |(nth, &at): (usize, &usize)| match word(nth) {
             ":" if word(nth + 1) == "}" || starts_declaration(nth + 1) => Some((at, ";")),
+            "?" if word(nth + 1) == ":" => Some((at, " 0 ")),
             "_Static_assert" => {
                 let last = text.closing(at + 1)? - 1;
                 (!text.word(last).ends_with('"')).then_some((last, ",\"\""))

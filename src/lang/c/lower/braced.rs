@@ -1,4 +1,4 @@
-//! Statements inside an expression, as the GNU macros for `min` and `max` have them, and `assert`.
+//! Statements inside an expression, as GNU's macros have them, and `assert`.
 
 use super::loops::leaves;
 use super::stand_in::{Recipe, first_obstacle};

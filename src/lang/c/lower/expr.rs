@@ -6,7 +6,9 @@ use super::types::lack;
 use super::{Lowered, Lowerer, Role, Symbol, key, literal};
 use crate::lang::c::standard::is_bit_precise;
 use crate::loops::ir::{BinOp, Expr, ExprKind, IntType, Origin, Place, Qualifiers, Spelling, Type};
-use lang_c::ast::{CastExpression, Constant, Expression, MemberExpression, MemberOperator};
+use lang_c::ast::{
+    CastExpression, ConditionalExpression, Constant, Expression, MemberExpression, MemberOperator,
+};
 use lang_c::span::{Node, Span};
 
 const MAX_QUOTED_TOKENS: usize = 60;
@@ -64,20 +66,7 @@ impl Lowerer<'_> {
             Expression::UnaryOperator(unary) => self.unary(unary),
             Expression::BinaryOperator(binary) => self.binary(binary),
             Expression::Cast(cast) => self.cast(cast),
-            Expression::Conditional(choice) => {
-                let choice = &choice.node;
-                let test = self.expr(&choice.condition)?;
-                let mut arms = [
-                    self.expr(&choice.then_expression)?,
-                    self.expr(&choice.else_expression)?,
-                ];
-                if arms.iter().any(|arm| arm.ty().is_composite_number()) {
-                    let ty = self.common(arms[0].ty(), arms[1].ty());
-                    arms = arms.map(|arm| arm.cast(&ty));
-                }
-                let [then, otherwise] = arms;
-                Ok(Expr::conditional(test, then, otherwise))
-            }
+            Expression::Conditional(choice) => self.conditional(choice),
             Expression::Comma(parts) if parts.len() <= MAX_QUOTED_TOKENS => {
                 let parts = parts
                     .iter()
@@ -112,6 +101,27 @@ impl Lowerer<'_> {
             }
             _ => self.refuse(node.span, format!("`{}`", self.brief(node.span))),
         }
+    }
+
+    fn conditional(&mut self, choice: &Node<ConditionalExpression>) -> Lowered<Expr> {
+        let (test, middle) = (
+            self.expr(&choice.node.condition)?,
+            &choice.node.then_expression,
+        );
+        let then = match self.tokens(middle.span).is_empty() {
+            true if test.has_side_effects() => {
+                return self.refuse(choice.span, "`?:` after a side effect");
+            }
+            true => test.clone(),
+            false => self.expr(middle)?,
+        };
+        let mut arms = [then, self.expr(&choice.node.else_expression)?];
+        if arms.iter().any(|arm| arm.ty().is_composite_number()) {
+            let ty = self.common(arms[0].ty(), arms[1].ty());
+            arms = arms.map(|arm| arm.cast(&ty));
+        }
+        let [then, otherwise] = arms;
+        Ok(Expr::conditional(test, then, otherwise))
     }
 
     fn identifier(&mut self, span: Span) -> Lowered<Expr> {

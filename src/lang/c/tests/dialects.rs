@@ -171,6 +171,12 @@ fn hints_and_assertions_stay_in_the_loop() {
         assert!(variant.contains(kept), "{variant}");
     }
     assert!(refusal("#include <assert.h>", "assert(x[i]++);").contains("NDEBUG"));
+    same_with(
+        None,
+        &["-DNDEBUG"],
+        "#include <assert.h>",
+        "assert(x[i]++); x[i] = (x[i] & 2) ?: i;",
+    );
 }
 
 /// What the stand-in for a library function gives. Stores through pointers are passed over.
