@@ -273,13 +273,14 @@ fn check_alignment(driver: &Driver, executable: &Executable) -> Result<()> {
 }
 
 fn is_global(object: &Object) -> bool {
-    object.depth == 0 && object.var.is_static()
+    object.depth == 0 && matches!(object.var.storage, Storage::Global | Storage::FileStatic)
 }
 
 /// A function's `static` variable has no name outside it, so it stays where the linker puts it.
+/// If a global points to it, as to a string, that leads to a copy.
 fn placed(layout: &Layout) -> impl Iterator<Item = &Object> + Clone {
     let all = layout.all();
-    all.filter(|object| object.var.storage != Storage::LocalStatic)
+    all.filter(|object| object.var.storage != Storage::LocalStatic || object.is_aimed_at)
 }
 
 fn call(driver: &Driver, kernel: &Kernel, times: usize) -> Call {

@@ -41,6 +41,8 @@ pub struct Object {
     pub bytes: u64,
     /// How many bytes into it the pointer points: not 0 where the kernel reads `p[-1]`.
     pub entry: u64,
+    /// Whether a global's initialiser points to it.
+    pub is_aimed_at: bool,
     pub(super) region: usize,
 }
 
@@ -96,6 +98,7 @@ impl Layout {
                 address,
                 bytes,
                 entry: memory.entry(number),
+                is_aimed_at: aimed.contains(&number),
                 region: number,
             });
         }
