@@ -36,13 +36,14 @@ impl Lowerer<'_> {
         };
         let is_static = !matches!(storage, Storage::Local | Storage::Param);
         let has_alias = is_static && self.file.symbols.aliased.contains(name);
+        let is_linked = is_global && self.file.others.linked.mentions(name);
         VarData {
             qualifiers: object.qualifiers,
             storage,
             is_per_thread: is_static && self.file.symbols.per_thread.contains(name),
             has_alias,
             address_taken: has_alias
-                || is_global && self.file.others.linked.mentions(name)
+                || is_linked
                 || self.known.address_taken.contains(&token)
                 || outside().any(|&at| self.follows_ampersand(at)),
             used_elsewhere: self.known.named_by_opaque.contains(&token)
@@ -50,7 +51,7 @@ impl Lowerer<'_> {
             set_elsewhere: self.known.set_by_opaque.contains(&token),
             resizable: object.ty.is_array()
                 && !has_alias
-                && !(is_global && self.file.others.linked.mentions(name))
+                && !is_linked
                 && self.known.declarations.contains(&token)
                 && !self.known.fixed.contains(&token)
                 && !self.known.named_by_callee.contains(&token)
