@@ -37,6 +37,7 @@ pub use explore::sweep::{Options, Session};
 #[doc(hidden)]
 pub use isa::thumb::Image as ThumbImage;
 pub use report::summary::Results;
+pub use runtime::{compose, stage};
 
 /// This build of the program: its version and a hash of its source.
 const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("ITERCOMP_BUILD"));

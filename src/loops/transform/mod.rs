@@ -10,6 +10,7 @@ mod disguise;
 mod emit;
 mod fold;
 mod idle;
+mod in_range;
 mod legality;
 mod lift;
 mod names;

@@ -8,10 +8,10 @@ use super::recipe::Recipe;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::explore::store::Key;
+use crate::runtime::private;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -99,14 +99,8 @@ fn short(key: Key) -> String {
 impl Catalogue {
     /// The folder that `ITERCOMP_ADAPT_CATALOGUE` names, or else one in the user's cache.
     pub fn of_user() -> Result<Self> {
-        let path = |name| {
-            std::env::var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        };
-        let cache = path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
         let folder =
-            path("ITERCOMP_ADAPT_CATALOGUE").or_else(|| Some(cache?.join("itercomp/adapt")));
+            private::path_in("ITERCOMP_ADAPT_CATALOGUE").or_else(|| private::in_cache("adapt"));
         Self::open(
             folder.ok_or_else(|| {
                 Error::input("there is no home folder: set ITERCOMP_ADAPT_CATALOGUE")
@@ -115,19 +109,7 @@ impl Catalogue {
     }
 
     fn open(folder: PathBuf) -> Result<Self> {
-        let made = fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&folder)
-            .and_then(|()| fs::metadata(&folder));
-        let found = made.map_err(|cause| Error::file("create the catalogue", &folder, cause))?;
-        // SAFETY: the call has no arguments and cannot fail.
-        if found.uid() != unsafe { libc::geteuid() } || found.mode() & 0o022 != 0 {
-            let folder = folder.display();
-            return Err(Error::input(format!(
-                "others can write to the catalogue {folder}: it must be yours, with `chmod 700`"
-            )));
-        }
+        private::open(&folder, "the catalogue")?;
         Ok(Self { folder })
     }
 
@@ -177,6 +159,7 @@ impl Catalogue {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::os::unix::fs::MetadataExt;
     use std::os::unix::fs::PermissionsExt;
 
     #[test]
