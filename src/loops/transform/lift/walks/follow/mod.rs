@@ -105,6 +105,16 @@ impl<'a> Follower<'a> {
         })
     }
 
+    /// `expr` with the pointers that the loop leaves alone in the same terms as the first values are.
+    fn with_known_pointers(&self, expr: &Expr) -> Expr {
+        expr.replace(&mut |part| {
+            let is_steady = |var: &&Var| var.ty.is_pointer() && self.writes.keeps(part);
+            let var = part.as_var().filter(is_steady)?;
+            let value = self.place.known.value_of(var, &|own| self.rank(own));
+            Some(self.at_start(&value))
+        })
+    }
+
     /// Assignments of the values that later code reads, each after those that read its variable.
     fn finals(&self) -> Followed<Vec<Stmt>> {
         let Place { stmt, after, .. } = self.place;
@@ -301,7 +311,7 @@ impl<'a> Follower<'a> {
             let held = (self.place.known).without_loads(&value, &|own| self.rank(own));
             value = self.at_start(&held);
         }
-        let held = self.values.value(&value);
+        let held = self.values.value(&self.with_known_pointers(&value));
         // The proofs know where a variable's pointer came from, but not where a loaded one did.
         if held.base.as_ref().is_some_and(loads) {
             return Err(var.id);
