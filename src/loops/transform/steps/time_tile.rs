@@ -180,7 +180,8 @@ impl Place {
                         .map_or((), |inner| self.confine(inner, start, size));
                 };
                 let mut own = own.clone();
-                own.span = span.from(start).through(&end);
+                // Where nested counters have one name, another dimension has confined this loop too.
+                own.span = own.span.from(start).through(&end);
                 *sweep = own.into();
                 // A start that is not past the end fits the counter.
                 vec![span.last.minus(start)]
