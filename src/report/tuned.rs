@@ -58,9 +58,10 @@ impl Tuned {
         let code =
             ratio(columns::CODE).map(|ratio| format!(" and {} the machine code", times(ratio)));
         format!(
-            "{speed} with {} {} lines{}",
+            "{speed} with {} {} line{}{}",
             number::grouped(growth.abs()),
             if growth < 0 { "fewer" } else { "more" },
+            if growth.abs() == 1 { "" } else { "s" },
             code.unwrap_or_default()
         )
     }

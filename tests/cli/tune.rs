@@ -202,3 +202,84 @@ fn wrong_input_is_named() {
     );
     assert_eq!(folder.read("out/best.toml"), "# mine");
 }
+
+#[test]
+fn the_model_gets_blocks_without_a_buffer_on_the_heap() {
+    let folder = Folder::new();
+    folder.write(
+        "k.c",
+        "double A[64][64], B[64][64], C[64][64];
+        void kernel(int n) {
+            for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) C[i][j] += A[i][k] * B[k][j];
+        }",
+    );
+    let summary = tuned(&folder, &["--budget", "3", "--arg", "n=24"]);
+    assert!(
+        summary.contains(": 3 ok\n") && summary.contains("- hold blocks of"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn a_tile_that_is_of_no_use_is_not_named_as_the_obstacle() {
+    let folder = Folder::new();
+    folder.write(
+        "k.c",
+        "void kernel(float *m, float *x) {
+            for (int i = 0; i < 4; i++) {
+                m[i] = 0;
+                for (int j = 0; j < 6; j++) for (int k = 0; k < 8; k++) m[i] += x[j * 32 + i * 8 + k];
+            }
+        }",
+    );
+    let summary = tuned(&folder, &["--budget", "1"]);
+    assert!(
+        summary.contains("--no-alias") && !summary.contains("cannot tile"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn a_step_that_changed_nothing_is_not_told() {
+    let folder = Folder::new();
+    // The loops slide along `x`, but what is read under a test cannot be carried.
+    folder.write(
+        "k.c",
+        "int x[80], y[64];
+        void kernel(void) {
+            for (int i = 0; i < 64; i++) for (int j = 0; j < 16; j++) if (j != 3) y[i] += x[i + j];
+        }",
+    );
+    let summary = tuned(&folder, &["--budget", "2"]);
+    assert!(
+        summary.contains("plan=window-i") && summary.contains("- unroll and jam i"),
+        "{summary}"
+    );
+    assert!(!(summary + &folder.read("out/best.c")).contains("carry"));
+}
+
+#[test]
+#[ignore = "needs gcc-alpha-linux-gnu and libc6.1-dev-alpha-cross"]
+fn the_budget_limits_the_screen_too() {
+    let folder = Folder::new();
+    folder.write("k.c", TWO_NESTS);
+    let run = folder.ok(&["tune", "k.c", "--evaluator", "binary", "--budget", "1"]);
+    assert!(run.stdout.contains("screened 10 points"), "{}", run.stdout);
+}
+
+#[test]
+fn a_split_at_a_pivot_is_told_in_words() {
+    let folder = Folder::new();
+    folder.write(
+        "k.c",
+        "int D[24][24];
+        void kernel(void) {
+            for (int k = 0; k < 24; k++) for (int i = 0; i < 24; i++) for (int j = 0; j < 24; j++) D[i][j] ^= D[i][k] & 5;
+        }",
+    );
+    let summary = tuned(&folder, &["--budget", "4"]);
+    assert!(
+        summary.contains("- split j at k\n    - peel the first iteration of j.2\n"),
+        "{summary}"
+    );
+}

@@ -23,11 +23,11 @@ impl Allowance {
         }
     }
 
-    /// A share of the time, for any number of points.
-    pub fn unbudgeted(self, share: f64) -> Self {
+    /// A share of the time, with a budget of its own.
+    pub fn share(self, share: f64, points: Option<usize>) -> Self {
         Self {
             time: self.time.map(|time| time.mul_f64(share)),
-            points: None,
+            points,
             ..self
         }
     }

@@ -43,7 +43,9 @@ pub struct Climb<'a> {
     variants: &'a Variants<'a>,
     allowance: Allowance,
     batch: usize,
-    original_bytes: OnceCell<usize>,
+    /// Whether the evaluator can run a variant that allocates.
+    has_heap: bool,
+    original: OnceCell<Vec<u8>>,
     gains: Gains<'a>,
     climbers: Vec<Climber>,
     /// The number of the trial that has each variant's text.
@@ -101,6 +103,7 @@ impl<'a> Climb<'a> {
         variants: &'a Variants<'a>,
         allowance: Allowance,
         batch: usize,
+        has_heap: bool,
     ) -> Self {
         let climbers = |part: usize| {
             (0..menu.parts[part].schemes.len()).map(move |scheme| Climber {
@@ -119,7 +122,8 @@ impl<'a> Climb<'a> {
             variants,
             allowance,
             batch,
-            original_bytes: OnceCell::new(),
+            has_heap,
+            original: OnceCell::new(),
             gains: Gains::new(menu),
             climbers: (0..menu.parts.len()).flat_map(climbers).collect(),
             texts: FxHashMap::default(),
@@ -303,12 +307,13 @@ impl<'a> Climb<'a> {
         Some(order)
     }
 
-    /// None if the variant is refused, or too long. The first that is asked for is the original.
+    /// None if the variant is refused, too long, or cannot be run. The first that is asked for is the original.
     fn text(&self, order: &Order) -> Option<Key> {
         let cells = self.menu.cells(&self.menu.point(order));
         let text = self.variants.source(&cells).ok()?;
-        let original = *self.original_bytes.get_or_init(|| text.len());
-        (text.len() <= original + MOST_GROWTH).then(|| Key::of(text))
+        let original = self.original.get_or_init(|| text.clone());
+        let can_run = self.has_heap || allocations(&text) == allocations(original);
+        (can_run && text.len() <= original.len() + MOST_GROWTH).then(|| Key::of(text))
     }
 
     fn ask(
@@ -384,4 +389,11 @@ impl<'a> Climb<'a> {
             };
         }
     }
+}
+
+/// How many buffers a variant's text puts on the heap.
+fn allocations(text: &[u8]) -> usize {
+    String::from_utf8_lossy(text)
+        .matches("__builtin_malloc(")
+        .count()
 }

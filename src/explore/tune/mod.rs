@@ -27,6 +27,8 @@ use std::path::Path;
 pub const BEST_EXPERIMENT: &str = "best.toml";
 /// The share of the time that a fast evaluator may take before a slow one.
 const SCREEN_SHARE: f64 = 0.25;
+/// The points that it may take for each of the budget.
+const SCREEN_POINTS: usize = 10;
 
 /// One run of `tune`, on the experiment that `menu` gave.
 pub struct Tuning<'a> {
@@ -41,7 +43,7 @@ impl Tuning<'_> {
     pub fn run(&self, evaluator: &dyn Evaluator) -> Result<Conclusion> {
         self.session.folder.check(&[BEST_EXPERIMENT])?;
         let (runner, plan) = self.begin(evaluator, self.plan)?;
-        let mut climb = self.climb(self.allowance);
+        let mut climb = self.climb(self.allowance, evaluator);
         let is_screened = self.destination.has_model && evaluator.basis() != Basis::Kernel;
         let screening = match is_screened.then(|| self.screen(&mut climb)) {
             Some(Err(error)) if error.kind() == ErrorKind::Interrupted => return Err(error),
@@ -65,25 +67,28 @@ impl Tuning<'_> {
         (self.session).begin_at(&[self.menu.unchanged()], evaluator, plan)
     }
 
-    fn climb(&self, allowance: Allowance) -> Climb<'_> {
+    fn climb(&self, allowance: Allowance, evaluator: &dyn Evaluator) -> Climb<'_> {
         Climb::new(
             self.menu,
             &self.session.variants,
             allowance,
             self.session.jobs(),
+            // The model has no C library.
+            evaluator.basis() != Basis::Kernel,
         )
     }
 
     /// Searches on the model, and lets each scheme of `climb` start from the best that it found.
     fn screen(&self, climb: &mut Climb) -> Result<String> {
         let screen = &*EvaluatorSpec::default().create(Path::new(""))?;
-        let allowance = self.allowance.unbudgeted(SCREEN_SHARE);
+        let budget = (self.plan.budget).map(|budget| budget.saturating_mul(SCREEN_POINTS));
+        let allowance = self.allowance.share(SCREEN_SHARE, budget);
         let rough = Plan {
-            budget: None,
+            budget,
             ..self.plan.clone()
         };
         let (runner, rough) = self.begin(screen, &rough)?;
-        let mut first = self.climb(allowance);
+        let mut first = self.climb(allowance, screen);
         let count = self.drive(&runner, &rough, &mut first)?.rows.len();
         climb.learn_from(&first);
         Ok(format!(

@@ -4,9 +4,9 @@ use super::menu::{Menu, Order, last_step};
 use super::{Tuning, plane};
 use crate::base::error::{Error, Result};
 use crate::base::results::Winner;
-use crate::explore::sweep::{Conclusion, Tuned};
-use crate::loops::transform::Step;
+use crate::explore::sweep::{Cells, Conclusion, Tuned};
 use crate::loops::transform::propose::Start;
+use crate::loops::transform::{Shortfall, Step};
 
 impl Tuning<'_> {
     pub(super) fn tuned(&self, Conclusion { table, verdict, .. }: &Conclusion) -> Result<Tuned> {
@@ -18,13 +18,7 @@ impl Tuning<'_> {
         let objective = verdict.rules.objective.to_string();
         Ok(Tuned {
             machine: self.destination.name.clone(),
-            steps: session
-                .experiment
-                .steps(cells)?
-                .iter()
-                .filter(|step| **step != Step::Tidy {})
-                .map(Step::in_words)
-                .collect(),
+            steps: self.in_words(cells)?,
             original: session.variants.source(&unchanged)?,
             experiment: repeating(
                 session.experiment.text(),
@@ -36,6 +30,20 @@ impl Tuning<'_> {
             obstacle: (menu.obstacle.as_ref())
                 .map(|own| format!("{}: {}", own.attempt, own.reason("    "))),
         })
+    }
+
+    /// The steps at a point that change something. Whether one does may depend on the sizes of those before it.
+    fn in_words(&self, cells: &Cells) -> Result<Vec<String>> {
+        let mut steps = self.session.experiment.steps(cells)?.to_vec();
+        for warning in self.session.variants.warnings(std::slice::from_ref(cells)) {
+            if let Shortfall::NoChange(idle) = warning.shortfall
+                && let Some(at) = steps.iter().rposition(|step| *step == idle)
+            {
+                steps.remove(at);
+            }
+        }
+        steps.retain(|step| *step != Step::Tidy {});
+        Ok(steps.iter().map(Step::in_words).collect())
     }
 }
 

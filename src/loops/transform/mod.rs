@@ -42,7 +42,7 @@ pub use plan::Plan;
 use state::State;
 
 pub use step::{Step, kinds};
-pub use warning::Warning;
+pub use warning::{Shortfall, Warning};
 
 /// The most steps in one variant.
 const STEP_LIMIT: usize = 100;

@@ -1,6 +1,6 @@
 //! A step in words, for a summary or a comment.
 
-use super::step::{Factor, OneOrEach, Step};
+use super::step::{Factor, OneOrEach, Position, Step};
 
 impl Step {
     /// "tile i, j by 32, 64"
@@ -60,6 +60,15 @@ impl Step {
                 format!("carry elements in scalars from one iteration of {loop} to the next")
             }
             Self::Pragma { r#loop, text } => format!("put `#pragma {text}` before {loop}"),
+            Self::Split { r#loop, at } => match at {
+                Position::Number(at) => format!("split {loop} at {at}"),
+                Position::Sum(at) => format!("split {loop} at {at}"),
+            },
+            Self::Peel {
+                r#loop,
+                first: 1,
+                last: 0,
+            } => format!("peel the first iteration of {loop}"),
             other => keys(other),
         }
     }
@@ -76,7 +85,7 @@ fn sizes(size: &OneOrEach) -> String {
     }
 }
 
-/// `peel (loop = "i", first = 1, last = 0)`
+/// `peel (loop = "i", first = 2, last = 1)`
 fn keys(step: &Step) -> String {
     let mut table = toml::Table::try_from(step).unwrap_or_default();
     let kind = table.remove("kind");

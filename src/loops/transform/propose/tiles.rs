@@ -32,16 +32,25 @@ pub fn tile(name: &str, size: u32, outside: Option<&str>) -> Step {
 impl Proposer<'_> {
     /// `core` has its loops in the order that `earlier` gives them.
     pub(super) fn add_tiles(&self, scheme: &mut Scheme, core: &Core, earlier: &[Step]) {
-        let (Some(&cache), Some(top)) = (self.processor.caches.last(), self.band(core, earlier))
+        let [near, ..] = self.processor.caches[..] else {
+            return;
+        };
+        let all = Vec::from_iter(0..core.uses.len());
+        let bytes_from = |top: usize| core.footprint(&all, &core.trips(top));
+        let is_large = |top: &usize| bytes_from(*top) > near as f64 / 2.0;
+        // A tile that is of no use is not attempted, since its refusal would be shown as the obstacle.
+        let widest = Some(core.loops.len().saturating_sub(BAND_LIMIT)).filter(is_large);
+        let Some(top) = widest
+            .and_then(|_| self.band(core, earlier))
+            .filter(is_large)
         else {
             return;
         };
         let (band, outside) = (&core.loops[top..], &*core.loops[top].name);
-        let (all, trips) = (Vec::from_iter(0..core.uses.len()), core.trips(top));
-        let bytes = core.footprint(&all, &trips);
-        if bytes <= self.processor.caches[0] as f64 / 2.0 {
-            return;
-        }
+        let (bytes, cache) = (
+            bytes_from(top),
+            self.processor.caches[self.processor.caches.len() - 1],
+        );
         let has_two_levels = self.processor.caches.len() > 1 && bytes > cache as f64;
         for level in band.iter().filter(|_| has_two_levels && band.len() > 2) {
             let mut sizes = sizes(level.trips);
