@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 pub use temporary::scratch;
 
 /// A file that is yet to be saved.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct File {
     pub name: String,
     pub bytes: Vec<u8>,

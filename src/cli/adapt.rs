@@ -180,7 +180,7 @@ fn emit(sources: &Sources, path: &Path, overwrite: bool) -> Result<()> {
         .iter()
         .try_for_each(|(name, content)| folder.write(name, content).map(drop))?;
     console::note(format!(
-        "compile {}/*.c with -ffp-contract=off, and link with -pthread -ldl -lm",
+        "compile the sources in {} with -ffp-contract=off, and link with -pthread -ldl -lm",
         path.display()
     ));
     Ok(())

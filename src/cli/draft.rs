@@ -14,7 +14,7 @@ use crate::loops::transform::{Plan, Transformer};
 use std::path::{Path, PathBuf};
 
 pub fn is_c_file(file: &Path) -> bool {
-    files::has_extension(file, &["c", "h", "i"])
+    files::has_extension(file, &["c", "h", "i"]) || crate::lang::is_fortran(file)
 }
 
 /// A C file's kernel after these `--set` assignments, and what it is read for.

@@ -3,7 +3,6 @@
 use super::options::{Changes, KernelArgs};
 use super::{console, draft};
 use crate::base::error::Result;
-use crate::lang::Source;
 use crate::loops::transform::Transformer;
 use std::path::PathBuf;
 

@@ -28,7 +28,7 @@ pub fn run(args: Args) -> Result<()> {
     if draft::is_c_file(&args.experiment) {
         let file = args.experiment.display();
         return Err(Error::input(format!(
-            "{file} is C, and this takes an experiment file: `itercomp sweep {file}` writes one"
+            "{file} is a source file, and this takes an experiment file: `itercomp sweep {file}` writes one"
         )));
     }
     let experiment = Experiment::load_with(&args.experiment, &args.changes.all())?;

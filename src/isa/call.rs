@@ -1,5 +1,6 @@
 //! The one call of a kernel that a simulated program makes, whatever its instruction set.
 
+use crate::base::files::File;
 use crate::lang::link::LinkInputs;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -22,6 +23,20 @@ const IDLE_LIBRARY: [&str; 22] = [
 
 /// Functions that do not return. The kernel has failed if it gets to one, so they are a trap.
 const FATAL_LIBRARY: [&str; 5] = ["__assert_fail", "__assert_func", "abort", "exit", "_exit"];
+
+/// Likewise in gfortran's library, after `_gfortran_`: a kernel only gets there to report a fault.
+#[rustfmt::skip]
+const FATAL_IN_FORTRAN: [&str; 8] = [
+    "stop_string", "stop_numeric", "error_stop_string", "error_stop_numeric", "runtime_error",
+    "runtime_error_at", "os_error_at", "string_len_trim",
+];
+
+/// Its output, which does nothing here.
+#[rustfmt::skip]
+const IDLE_IN_FORTRAN: [&str; 8] = [
+    "st_write", "st_write_done", "transfer_character_write", "transfer_integer_write",
+    "transfer_real_write", "transfer_logical_write", "transfer_complex_write", "transfer_array_write",
+];
 
 /// One argument of the kernel.
 #[derive(Clone, Debug)]
@@ -53,6 +68,9 @@ pub struct Call {
     pub constants_end: u64,
     /// Functions of other files, such as a timer's, that are to return zero at once.
     pub idle_functions: Vec<String>,
+    /// A kernel that is not C, and what the compiler is given for it beside the C that calls it.
+    pub files: Vec<File>,
+    pub compiled_with: Vec<String>,
     /// The other files that it needs, which lie in the folder of the build, and its libraries.
     pub linked: LinkInputs,
     /// How many times the kernel is called: none where only the `init` function runs.
@@ -91,9 +109,15 @@ impl Call {
         names.retain(|name| {
             !FATAL_LIBRARY.contains(name) && !self.declared_only.iter().any(|own| own == name)
         });
-        let label = |name| format!(".weak {name}\n.type {name}, %function\n{name}:\n");
-        let idle: String = names.into_iter().map(label).collect();
-        let fatal = FATAL_LIBRARY.map(label).concat();
+        let label = |name: &str| format!(".weak {name}\n.type {name}, %function\n{name}:\n");
+        let of_fortran = |names: &[&str]| -> String {
+            let names = names.iter().filter(|_| !self.files.is_empty());
+            names
+                .map(|name| label(&format!("_gfortran_{name}")))
+                .collect()
+        };
+        let idle = names.into_iter().map(label).collect::<String>() + &of_fortran(&IDLE_IN_FORTRAN);
+        let fatal = FATAL_LIBRARY.map(label).concat() + &of_fortran(&FATAL_IN_FORTRAN);
         // Without a definition here, arrays named `gamma` or `y0` would be the maths library's functions.
         let declared = (self.globals.iter()).filter(|(name, _)| self.declared_only.contains(name));
         let define =

@@ -64,6 +64,9 @@ fn write_harness(folder: &Path, source: &[u8], call: Option<&Call>) -> Result<()
         call.map(Call::trailer).unwrap_or_default().as_bytes(),
     ]
     .concat();
+    for file in call.iter().flat_map(|call| &call.files) {
+        files::write(&folder.join(&file.name), &file.bytes)?;
+    }
     files::write(&folder.join("harness.c"), harness)
 }
 
@@ -137,12 +140,16 @@ impl Compiler {
             let compile = configure(self.compile(folder, flags));
             let partial = compile.args(STANDALONE).args(PARTIAL_LINK);
             let partial = partial.arg("harness.c").args(&call.linked.objects);
-            partial.args(["-o", "kernel.o"]).run_ok()?;
+            partial
+                .args(&call.compiled_with)
+                .args(["-o", "kernel.o"])
+                .run_ok()?;
             let linker = Tool::new(&self.linker.path).args(&self.linker.flags);
             linker
                 .args(flags)
                 .arg("kernel.o")
                 .args(LINK)
+                .args(call.files.first().map(|_| "-lgfortran"))
                 .arg("-lgcc_eh")
         };
         let link = link.args(&call.linked.libraries).args(STANDALONE).args([
@@ -170,6 +177,10 @@ impl Compiler {
         let folder = files::scratch()?;
         write_harness(folder.path(), source, call)?;
         let tool = configure(self.compile(folder.path(), flags));
+        if let Some((call, file)) = call.and_then(|call| Some((call, call.files.first()?))) {
+            tool.arg("-S").args(&call.compiled_with).run_ok()?;
+            return files::read(&folder.path().join(&file.name).with_extension("s"));
+        }
         Ok(tool.args(["-S", "harness.c", "-o", "-"]).run_ok()?.stdout)
     }
 

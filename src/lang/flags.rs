@@ -142,6 +142,25 @@ const DIALECTS: [&str; 14] = [
     "exec-charset",
 ];
 
+/// The starts of those that change what a Fortran file means.
+const OF_FORTRAN: [&str; 15] = [
+    "-cpp",
+    "-nocpp",
+    "-ffixed-",
+    "-ffree-",
+    "-fdefault-",
+    "-freal-",
+    "-finteger-",
+    "-fdec",
+    "-fd-lines-",
+    "-fno-automatic",
+    "-fallow-",
+    "-fcray-pointer",
+    "-fdollar-ok",
+    "-fno-range-check",
+    "-fimplicit-none",
+];
+
 /// Each flag with its value, if that is an argument of its own.
 pub fn grouped(flags: &[String]) -> impl Iterator<Item = &[String]> {
     let mut rest = flags;
@@ -241,10 +260,18 @@ pub fn of_meaning_and_target(flags: &[String]) -> Vec<String> {
     })
 }
 
+/// Whether it changes what a Fortran file means, and is unknown to a C compiler.
+pub fn is_of_fortran(flag: &str) -> bool {
+    starts_with_any(flag, &OF_FORTRAN)
+}
+
 fn has_meaning(flag: &str) -> bool {
     let feature = flag.strip_prefix("-fno-").or(flag.strip_prefix("-f"));
     let is_dialect = |name: &str| DIALECTS.contains(&name.split('=').next().unwrap_or(name));
-    !is_beside(flag) && (starts_with_any(flag, &MEANING) || feature.is_some_and(is_dialect))
+    !is_beside(flag)
+        && (starts_with_any(flag, &MEANING)
+            || is_of_fortran(flag)
+            || feature.is_some_and(is_dialect))
 }
 
 /// The macro that one of [`grouped`] defines or undefines.

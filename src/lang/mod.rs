@@ -5,13 +5,14 @@ mod comment;
 mod compile_commands;
 pub mod flags;
 pub mod foreign;
+pub mod fortran;
 pub mod harness;
 pub mod link;
 mod spec;
 mod target;
 
 pub use compile_commands::CompileCommand;
-pub use spec::{CaptureSpec, DataSpec, KernelSpec, Literal};
+pub use spec::{CaptureSpec, DataSpec, KernelSpec, Literal, is_fortran};
 pub use target::Target;
 
 use crate::Result;
@@ -19,6 +20,22 @@ use crate::loops::ir::{Constant, Expr, Function, Kernel, Type, Var, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+/// Reads the kernel's file, in the language that its name says.
+pub fn load(spec: &KernelSpec) -> Result<Arc<dyn Source>> {
+    Ok(match is_fortran(&spec.source) {
+        true => Arc::new(fortran::FortranSource::load(spec)?),
+        false => Arc::new(c::CSource::load(spec)?),
+    })
+}
+
+/// Like [`load`], with `bytes` in place of the file's contents.
+pub fn from_bytes(spec: &KernelSpec, bytes: Vec<u8>) -> Result<Arc<dyn Source>> {
+    Ok(match is_fortran(&spec.source) {
+        true => Arc::new(fortran::FortranSource::from_bytes(spec, bytes)?),
+        false => Arc::new(c::CSource::from_bytes(spec, bytes)?),
+    })
+}
 
 /// A kernel in some language, read and analysed.
 pub trait Source: Send + Sync {
@@ -70,6 +87,16 @@ pub trait Source: Send + Sync {
         Err(crate::Error::input(
             "only a C program's data can be captured; leave `--capture` out, and give sizes with `--arg`",
         ))
+    }
+
+    /// For a language that is not C: `variant` in files of its own, and as the text a function `itercomp_call`
+    /// that calls it on the data at the addresses that `driver` gives.
+    fn apart_from_c(
+        &self,
+        _variant: &Kernel,
+        _driver: &harness::Driver,
+    ) -> Result<Option<harness::Program>> {
+        Ok(None)
     }
 
     /// The program that runs `variant` on the host, on the data that `driver` lays out.

@@ -1,5 +1,7 @@
 //! The `[kernel]` table of an experiment.
 
+use crate::base::files;
+use crate::base::toolchain::{self, Invocation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -11,7 +13,7 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KernelSpec {
-    /// The C file.
+    /// The C or Fortran file.
     pub source: PathBuf,
     /// Further C files, objects and libraries that hold what the kernel calls, or folders of C files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -134,7 +136,34 @@ impl fmt::Display for Literal {
     }
 }
 
+/// Whether the file's name says that it is Fortran.
+pub fn is_fortran(path: &Path) -> bool {
+    files::has_extension(
+        path,
+        &["f", "for", "ftn", "fpp", "f90", "f95", "f03", "f08"],
+    )
+}
+
 impl KernelSpec {
+    /// The name for a variant's file: `best.c`, or `best.F90` with a Fortran source's own extension.
+    pub(crate) fn named(&self, stem: &str) -> String {
+        let own = self.source.extension().filter(|_| is_fortran(&self.source));
+        format!("{stem}.{}", own.unwrap_or("c".as_ref()).display())
+    }
+
+    /// The compiler for its language on this host: `$CC` or `cc`, or `$FC` or `gfortran`.
+    pub(crate) fn host_compiler(&self) -> crate::Result<Invocation> {
+        match is_fortran(&self.source) {
+            true => toolchain::compiler_named_by("FC", "gfortran", "gfortran"),
+            false => toolchain::host_compiler(),
+        }
+    }
+
+    /// That of its target, or else the host's.
+    pub(crate) fn compiler(&self) -> crate::Result<Invocation> {
+        (self.target.compiler.as_ref()).map_or_else(|| self.host_compiler(), |path| Ok(path.into()))
+    }
+
     /// The file `source`, with every other key at its default.
     pub fn of(source: impl Into<PathBuf>) -> Self {
         Self {

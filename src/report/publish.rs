@@ -18,13 +18,11 @@ use crate::base::table_file::Format;
 use crate::base::toolchain::shell_word;
 use crate::explore::evaluate::Evaluator;
 use crate::explore::search::{Plan, Strategy};
-use crate::explore::sweep::{Conclusion, OUTPUT_FILES, Session, Tuned};
+use crate::explore::sweep::{Conclusion, Session, Tuned, output_files};
 use crate::explore::tune::BEST_EXPERIMENT;
 use crate::hardware::Device;
 use crate::lang::flags;
 use std::path::{Path, PathBuf};
-
-const BEST: &str = "best.c";
 
 impl Session<'_> {
     /// Evaluates every point of the space, and writes the table, the pictures, the report and `best.c`.
@@ -64,10 +62,13 @@ impl Session<'_> {
         if let Some(refined) = &refined {
             add(record::REFINED, Format::Csv.encode(&refined.table)?);
         }
-        best_source.into_iter().for_each(|source| add(BEST, source));
-        let mut files = self
-            .folder
-            .produce(&OUTPUT_FILES, || self.write_files(&conclusion, last, &made))?;
+        let best_file = self.experiment.first_kernel().named("best");
+        best_source
+            .into_iter()
+            .for_each(|source| add(&best_file, source));
+        let mut files = self.folder.produce(&output_files(self.experiment), || {
+            self.write_files(&conclusion, last, &made)
+        })?;
         if let Some(tuned) = tuned {
             files.push(self.folder.write(BEST_EXPERIMENT, &tuned.experiment)?);
         }
@@ -75,6 +76,7 @@ impl Session<'_> {
         let defines = (best.filter(|_| is_varied).map(|row| self.defines(row))).unwrap_or_default();
         Ok(Results {
             name,
+            best_file,
             defines,
             about_tuning: about_tuning.unwrap_or_default(),
             conclusion,
@@ -107,7 +109,10 @@ impl Session<'_> {
 
     /// An experiment may take an earlier `best.c` as its kernel.
     fn check_source_is_safe(&self, conclusion: &Conclusion) -> Result<()> {
-        let best = self.folder.path().join(BEST);
+        let best = self
+            .folder
+            .path()
+            .join(self.experiment.first_kernel().named("best"));
         let spec = conclusion
             .table
             .rows

@@ -16,6 +16,8 @@ const MOST_LINES: usize = 24;
 /// A finished run. It displays as the summary that the program prints.
 pub struct Results {
     pub(super) name: String,
+    /// What `best.c` is called in the kernel's language.
+    pub(super) best_file: String,
     /// The `-D` flags that `best.c` needs, where the space varies them.
     pub(super) defines: Vec<String>,
     /// What `tune` did to make it.
@@ -58,8 +60,10 @@ impl fmt::Display for Results {
             ]
             .concat(),
         };
-        lines.iter().try_for_each(|line| writeln!(f, "{line}"))?;
-        (self.about_tuning.iter()).try_for_each(|line| writeln!(f, "  {line}"))?;
+        let tuning = self.about_tuning.iter().map(|line| format!("  {line}"));
+        for line in lines.into_iter().chain(tuning) {
+            writeln!(f, "{}", line.replace("best.c", &self.best_file))?;
+        }
         f.write_str(&listed(&self.files))
     }
 }

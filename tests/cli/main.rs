@@ -9,6 +9,7 @@ mod bad_input;
 mod capture;
 mod cluster;
 mod compilers;
+mod fortran;
 mod gate;
 mod imports;
 mod intrinsics;

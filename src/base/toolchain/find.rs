@@ -48,10 +48,15 @@ pub fn find_command(command: impl AsRef<Path>) -> Option<Invocation> {
 
 /// The C compiler for this machine: `$CC`, or else `cc`.
 pub fn host_compiler() -> Result<Invocation> {
+    compiler_named_by("CC", "cc", "gcc")
+}
+
+/// The command in an environment variable, or else the `usual` program, which `package` has.
+pub fn compiler_named_by(variable: &str, usual: &str, package: &str) -> Result<Invocation> {
     let Some(command) =
-        std::env::var_os("CC").filter(|text| !text.display().to_string().trim().is_empty())
+        std::env::var_os(variable).filter(|text| !text.display().to_string().trim().is_empty())
     else {
-        return require("cc", "gcc").map(Invocation::from);
+        return require(usual, package).map(Invocation::from);
     };
     find_command(&command).ok_or_else(|| {
         let cause = match Invocation::parse(&command.to_string_lossy()) {
@@ -59,7 +64,7 @@ pub fn host_compiler() -> Result<Invocation> {
             None => "a quote in it is not closed".to_owned(),
         };
         Error::input(format!(
-            "CC is `{}`, but {cause}: correct CC, or unset it to use `cc`",
+            "{variable} is `{}`, but {cause}: correct {variable}, or unset it to use `{usual}`",
             command.display()
         ))
     })

@@ -8,7 +8,10 @@ mod tool;
 mod warden;
 mod words;
 
-pub use find::{find, find_command, host_compiler, identity_of, processor_of, require, version_of};
+pub use find::{
+    compiler_named_by, find, find_command, host_compiler, identity_of, processor_of, require,
+    version_of,
+};
 pub use invocation::Invocation;
 pub use output::Output;
 pub use tool::Tool;

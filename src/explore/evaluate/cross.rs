@@ -233,6 +233,17 @@ impl<'a> Cross<'a> {
         let source = if self.machine.chip().is_some() {
             call.data_end = driver.layout.start + driver.bytes;
             language.bare_program(kernel, driver, times == 0)?
+        } else if let Some(program) = language.apart_from_c(kernel, driver)? {
+            // gcc compiles Fortran too, once this package has added that to it.
+            if self.compiler.program.is_none() {
+                toolchain::require("alpha-linux-gnu-gfortran", "gfortran-alpha-linux-gnu")?;
+            }
+            (call.function, call.data_end) = (
+                "itercomp_call".to_owned(),
+                driver.layout.start + driver.bytes,
+            );
+            (call.files, call.compiled_with) = (program.files, program.flags);
+            program.text
         } else {
             add_arguments(&mut call, driver, kernel)?;
             language.render_embedded(kernel)?

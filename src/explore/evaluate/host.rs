@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::key::Key;
 use crate::base::toolchain::{self, Invocation, Tool};
-use crate::lang::harness::Driver;
+use crate::lang::harness::{Driver, Program};
 use crate::lang::link::Linked;
 
 pub const SOURCE_FILE: &str = "harness.c";
@@ -53,12 +53,12 @@ impl Host {
             return Ok(());
         }
         let compiler = self.tool(variant.setup(), folder)?.args(flags);
+        compiler.args(["-fno-lto", "-S", SOURCE_FILE]).run_ok()?;
+        let [apart, within] =
+            [Program::STEM, SOURCE_FILE].map(|name| folder.join(name).with_extension("s"));
         variant.keep(
             "variant.s",
-            compiler
-                .args(["-fno-lto", "-S", SOURCE_FILE, "-o", "-"])
-                .run_ok()?
-                .stdout,
+            files::read(if apart.exists() { &apart } else { &within })?,
         )
     }
 }
@@ -72,7 +72,7 @@ pub fn compiler(setup: &Setup) -> Result<Invocation> {
         )));
     }
     let Some(name) = &setup.compiler.program else {
-        return toolchain::host_compiler();
+        return setup.workload.source().spec().host_compiler();
     };
     let package = name.file_name().unwrap_or_default().to_string_lossy();
     toolchain::require(name, &package).map(Invocation::from)
@@ -102,6 +102,7 @@ pub fn write_own_part(variant: &Variant, rest: &str, folder: &Path) -> Result<Ve
         &folder.join(SOURCE_FILE),
         [&program.text, rest.as_bytes()].concat(),
     )?;
+    program.write_files(folder)?;
     files::write(&folder.join(DATA_FILE), driver.image()?)?;
     Ok(variant.setup().compiler.flags_after(program.flags))
 }
@@ -112,9 +113,9 @@ pub fn program_key(variant: &Variant, rest: &str) -> Result<Key> {
     let mut program = driver.workload.source().program(&variant.kernel, &driver)?;
     let own = variant.setup().preprocessor_flags();
     program.flags.retain(|flag| !own.contains(flag));
-    let flags = variant.setup().compiler.flags_after(program.flags);
-    Ok(Key::of_all(flags)
-        .and(program.text)
+    let flags = variant.setup().compiler.flags_after(program.flags.clone());
+    Ok(program
+        .added_to(Key::of_all(flags))
         .and(rest)
         .and(driver.image()?))
 }

@@ -11,9 +11,8 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::hardware::micro::Chip;
 use crate::hardware::{Device, sim};
 use crate::isa::firmware;
-use crate::lang::c::CSource;
 use crate::lang::harness::{Driver, Simulator, Workload};
-use crate::lang::{KernelSpec, Target, flags};
+use crate::lang::{self, KernelSpec, Source, Target, flags};
 use crate::loops::ir::Kernel;
 
 /// What gives a kernel's file its meaning.
@@ -25,7 +24,7 @@ pub struct Platform {
 }
 
 impl Platform {
-    pub fn source(&self, spec: &KernelSpec) -> Result<CSource> {
+    pub fn source(&self, spec: &KernelSpec) -> Result<Arc<dyn Source>> {
         let mut spec = spec.clone();
         spec.target = match self.machine.chip() {
             Some(chip) => self.target(chip)?,
@@ -39,11 +38,11 @@ impl Platform {
         for name in flags::grouped(&self.compiler.flags).filter_map(flags::macro_of) {
             spec.defines.remove(name);
         }
-        CSource::load(&spec)
+        lang::load(&spec)
     }
 
     pub fn workload(self, spec: &KernelSpec) -> Result<Workload> {
-        let (source, is_host) = (Arc::new(self.source(spec)?), self.machine.chip().is_none());
+        let (source, is_host) = (self.source(spec)?, self.machine.chip().is_none());
         Workload::run_by(source, (!is_host).then(|| Arc::new(self) as _))
     }
 

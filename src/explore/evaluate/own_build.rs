@@ -31,7 +31,7 @@ impl OwnBuild {
         let compiler = match &setup.compiler.program {
             _ if cross_compiles => Err("they are for a cross compiler".to_owned()),
             Some(_) => for_this_host(setup)?,
-            None => Ok(toolchain::host_compiler()?),
+            None => Ok(setup.workload.source().spec().host_compiler()?),
         };
         let (build, left_out) = match compiler {
             Ok(compiler) => {

@@ -200,6 +200,11 @@ impl Experiment {
         values.into_iter().map(Some).collect()
     }
 
+    /// The kernel at the first point, whose language is that of all.
+    pub(crate) fn first_kernel(&self) -> KernelSpec {
+        self.kernel(&self.first_cells()).unwrap_or_default()
+    }
+
     pub(crate) fn compiler(&self, cells: &[Option<Value>]) -> Result<Compiler> {
         let mut compiler: Compiler =
             self.section("compiler", &self.sections.compiler, cells, keys::read)?;

@@ -3,6 +3,7 @@
 mod cases;
 mod checks;
 mod directives;
+mod increments;
 mod measure;
 mod program;
 mod rewrite;
@@ -14,6 +15,7 @@ mod statements;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub use program::Program;
 pub use runner::Runner;

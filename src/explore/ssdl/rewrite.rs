@@ -1,4 +1,4 @@
-//! Carrying out a case's SRCGEN on the program's C files.
+//! Carrying out a case's SRCGEN on the program's C and Fortran files.
 //!
 //! Primitives edit the text. The transformations then run on the edited text, so that their proofs are about the
 //! program that is built. An action is kept only if all before it still work with it; else it is skipped.
@@ -6,29 +6,31 @@
 use super::cases::Chosen;
 use super::directives::Case;
 use super::directives::Kind;
+use super::increments;
 use super::srcgen::{self, Action, LOOP_KEYS};
-use super::statements::Text;
 use super::syntax::{Fault, Word};
+use super::text::Text;
 use crate::base::cache::Cache;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::files;
 use crate::explore::store::Key;
 use crate::explore::sweep::json;
-use crate::lang::c::CSource;
-use crate::lang::{KernelSpec, Literal, Source};
+use crate::lang::{self, KernelSpec, Literal, Source, is_fortran};
 use crate::loops::ir::StmtKind;
 use crate::loops::transform::{Step, Transformer};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// The C files of a program's folder.
+type Parsed = (Arc<dyn Source>, Transformer);
+
+/// The source files of a program's folder.
 pub struct Sources {
     folder: PathBuf,
     /// The file that an SRCGEN without `source` means.
     only: Option<String>,
     texts: BTreeMap<String, Text>,
-    parsed: Cache<Key, Result<Arc<(CSource, Transformer)>>>,
+    parsed: Cache<Key, Result<Arc<Parsed>>>,
 }
 
 /// The files that a case changes, and why some of its actions were skipped.
@@ -55,8 +57,10 @@ impl Sources {
             .flatten()
             .flatten()
             .filter_map(|entry| entry.file_name().into_string().ok());
-        let c_files: Vec<String> = names.filter(|name| name.ends_with(".c")).collect();
-        let only = c_files.first().filter(|_| c_files.len() == 1).cloned();
+        let found: Vec<String> = names
+            .filter(|name| name.ends_with(".c") || is_fortran(name.as_ref()))
+            .collect();
+        let only = found.first().filter(|_| found.len() == 1).cloned();
         let mut sources = Self {
             folder: folder.to_owned(),
             only,
@@ -66,17 +70,20 @@ impl Sources {
         for chosen in all.of(Kind::Srcgen) {
             let unclear = || {
                 chosen.word.fault(format!(
-                    "SRCGEN works on C, and this folder has {} C files: name one with source=FILE",
-                    c_files.len()
+                    "SRCGEN works on C and Fortran, and this folder has {} such files: name one with source=FILE",
+                    found.len()
                 ))
             };
             let name = sources.name(chosen).ok_or_else(unclear)?.to_owned();
-            let text = Text::new(read_c(folder, &name).map_err(|error| {
-                chosen
-                    .value("source")
-                    .unwrap_or(&chosen.word)
-                    .fault(error.to_string())
-            })?);
+            let text = Text::new(
+                name.as_ref(),
+                read_source(folder, &name).map_err(|error| {
+                    chosen
+                        .value("source")
+                        .unwrap_or(&chosen.word)
+                        .fault(error.to_string())
+                })?,
+            );
             check_targets(chosen, &text, &name)?;
             sources.texts.insert(name, text);
         }
@@ -186,13 +193,13 @@ impl Sources {
         spec: &KernelSpec,
         function: Option<String>,
         bytes: &[u8],
-    ) -> Result<Arc<(CSource, Transformer)>> {
+    ) -> Result<Arc<Parsed>> {
         let spec = KernelSpec {
             function,
             ..spec.clone()
         };
         self.parsed.get(Key::of(bytes).and(json(&spec)), |_| {
-            let source = CSource::from_bytes(&spec, bytes.to_vec())?;
+            let source = lang::from_bytes(&spec, bytes.to_vec())?;
             let transformer = Transformer::new(source.kernel());
             Ok(Arc::new((source, transformer)))
         })
@@ -200,29 +207,46 @@ impl Sources {
 
     /// The edited text after its transformations, one function at a time.
     fn render(&self, draft: &Draft) -> Result<Vec<u8>> {
-        let mut by_function: BTreeMap<String, Vec<Step>> = BTreeMap::new();
+        let mut by_function: BTreeMap<String, (Vec<Step>, Vec<String>)> = BTreeMap::new();
         for (chosen, action) in &draft.steps {
-            let (function, step) = self.step(draft, chosen, action)?;
-            by_function.entry(function).or_default().push(step);
+            let (function, table) = self.step(draft, chosen, action)?;
+            let (steps, incremented) = by_function.entry(function).or_default();
+            let word = |key: &str| table.get(key).and_then(toml::Value::as_str);
+            let by_increments = chosen.value("method").is_some_and(|own| own.text == "inc")
+                && word("factor") == Some("full")
+                && is_fortran(&draft.spec.source);
+            match word("loop").filter(|_| by_increments) {
+                Some(name) => incremented.push(name.to_owned()),
+                None => steps.push(Step::from_table(&table)?),
+            }
         }
-        by_function
-            .into_iter()
-            .try_fold(draft.text.bytes.clone(), |bytes, (function, steps)| {
-                let (source, transformer) = &*self.parse(&draft.spec, Some(function), &bytes)?;
-                source.render(&transformer.apply(&steps)?)
-            })
+        let text = draft.text.bytes().to_vec();
+        (by_function.into_iter()).try_fold(text, |bytes, (function, (steps, incremented))| {
+            let (source, transformer) = &*self.parse(&draft.spec, Some(function), &bytes)?;
+            let unroll = |kernel, name: &String| increments::unrolled(&kernel, name);
+            source.render(
+                &incremented
+                    .iter()
+                    .try_fold(transformer.apply(&steps)?, unroll)?,
+            )
+        })
     }
 
     /// An action as a step, with its targets as the names of loops, and the function that they are in.
-    fn step(&self, draft: &Draft, chosen: &Chosen, action: &Action) -> Result<(String, Step)> {
+    fn step(
+        &self,
+        draft: &Draft,
+        chosen: &Chosen,
+        action: &Action,
+    ) -> Result<(String, toml::Table)> {
         let text = &draft.text;
         let (mut table, mut first) = (toml::Table::new(), None);
         if let Action::Split(target) = action {
             let at = text.find(&target.text)?;
-            first = Some(
-                text.loop_around(at)
-                    .ok_or_else(|| Error::input(format!("{} is in no `for` loop", target.text)))?,
-            );
+            first =
+                Some(text.loop_around(at).ok_or_else(|| {
+                    Error::input(format!("{} is in no counted loop", target.text))
+                })?);
             table = toml::Table::from_iter([
                 ("kind".to_owned(), "distribute".into()),
                 ("before".to_owned(), text.line(at).into()),
@@ -239,17 +263,20 @@ impl Sources {
             .value("function")
             .map(|word| word.text.clone())
             .or_else(|| text.function(anchor?));
-        let (source, _) = &*self.parse(&draft.spec, function, &text.bytes)?;
+        let (source, _) = &*self.parse(&draft.spec, function, text.bytes())?;
         for target in loops_of(&mut table)
             .into_iter()
-            .filter(|target| target_text(target).parse::<usize>().is_ok())
+            .filter(|target| text.is_place(&target_text(target)))
         {
-            *target = loop_name(source, text.line(text.find(&target_text(target))?))?.into();
+            *target = loop_name(&**source, text.line(text.find(&target_text(target))?))?.into();
         }
         if let Some(at) = first {
-            table.insert("loop".to_owned(), loop_name(source, text.line(at))?.into());
+            table.insert(
+                "loop".to_owned(),
+                loop_name(&**source, text.line(at))?.into(),
+            );
         }
-        Ok((source.kernel().name.to_string(), Step::from_table(&table)?))
+        Ok((source.kernel().name.to_string(), table))
     }
 }
 
@@ -302,7 +329,7 @@ fn target_text(target: &toml::Value) -> String {
         .map_or_else(|| target.to_string(), String::from)
 }
 
-fn loop_name(source: &CSource, line: u32) -> Result<String> {
+fn loop_name(source: &dyn Source, line: u32) -> Result<String> {
     let mut found = None;
     source.kernel().walk(&mut |stmt| {
         if let StmtKind::For(counted) = stmt.kind()
@@ -318,17 +345,17 @@ fn loop_name(source: &CSource, line: u32) -> Result<String> {
     });
     found.ok_or_else(|| {
         Error::input(format!(
-            "{}:{line}: no counted `for` loop that can be transformed starts here",
+            "{}:{line}: no counted loop that can be transformed starts here",
             source.spec().source.display()
         ))
     })
 }
 
-fn read_c(folder: &Path, name: &str) -> Result<Vec<u8>> {
+fn read_source(folder: &Path, name: &str) -> Result<Vec<u8>> {
     let path = Path::new(name);
-    if !files::has_extension(path, &["c", "h"]) {
+    if !files::has_extension(path, &["c", "h"]) && !is_fortran(path) {
         return Err(Error::input(format!(
-            "SRCGEN works on C, and {name} is not; flags and environment work for any language"
+            "SRCGEN works on C and Fortran, and {name} is neither; flags and environment work for any language"
         )));
     }
     if !path.components().all(|part| {
@@ -350,7 +377,7 @@ fn check_targets(chosen: &Chosen, text: &Text, name: &str) -> Result<(), Fault> 
         "target", "before", "after", "from", "to", "outer", "inner", "loop", "loops", "outside",
     ];
     let is_statement = |word: &&Word| {
-        word.text.parse::<usize>().is_ok()
+        text.is_place(&word.text)
             || srcgen::is_primitive(chosen)
             || chosen.word.text == "loop_split"
     };

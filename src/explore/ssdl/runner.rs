@@ -251,7 +251,7 @@ impl<'a> Runner<'a> {
 
     fn best_name(&self, source: &str) -> String {
         if self.sources.names().count() == 1 {
-            "best.c".to_owned()
+            crate::lang::KernelSpec::of(source).named("best")
         } else {
             format!("best-{}", source.replace('/', "-"))
         }

@@ -19,5 +19,5 @@ pub use grid::sample;
 pub use progress::Progress;
 pub use runner::{Runner, outcome_of};
 pub use search::Screen;
-pub use session::{OUTPUT_FILES, Options, Session, thread_pool};
+pub use session::{OUTPUT_FILES, Options, Session, output_files, thread_pool};
 pub use variants::{Cells, Variants, json};

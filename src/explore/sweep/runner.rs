@@ -308,7 +308,8 @@ impl<'a> Runner<'a> {
     fn prepare(&self, job: &Job) -> Result<(Variant, Option<Key>)> {
         let variant = self.variant_of(job)?;
         if variant.keep_in.is_some() {
-            variant.keep("variant.c", variant.source()?)?;
+            let name = variant.setup.workload.source().spec().named("variant");
+            variant.keep(&name, variant.source()?)?;
         }
         let key = (self.evaluator.basis() == Basis::Outside)
             .then(|| {
@@ -412,8 +413,8 @@ impl<'a> Runner<'a> {
 
     /// The host compiler's version. A microcontroller's sweep needs none.
     pub(super) fn verifier(&self) -> Result<String> {
-        let version =
-            || toolchain::host_compiler().map_or(Ok(String::new()), toolchain::version_of);
+        let compiler = || self.session.experiment.first_kernel().host_compiler();
+        let version = || compiler().map_or(Ok(String::new()), toolchain::version_of);
         self.verifier.get_or_init(version).clone()
     }
 }

@@ -26,6 +26,14 @@ pub const OUTPUT_FILES: [&str; 15] = [
     "front.png",
 ];
 
+/// [`OUTPUT_FILES`], with the best variant in the language of the experiment's kernel.
+pub fn output_files(experiment: &Experiment) -> [String; OUTPUT_FILES.len()] {
+    OUTPUT_FILES.map(|name| match name {
+        "best.c" => experiment.first_kernel().named("best"),
+        _ => name.to_owned(),
+    })
+}
+
 /// How an experiment is run.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -98,7 +106,7 @@ impl<'a> Session<'a> {
         options: Options,
     ) -> Result<Self> {
         let folder = OutputFolder::open_for(&options.out, experiment.path(), options.overwrite)?;
-        folder.check(&OUTPUT_FILES)?;
+        folder.check(&output_files(experiment))?;
         let store = options
             .store
             .clone()

@@ -22,14 +22,10 @@ const KEYWORDS: [&str; 12] = [
 /// The variant's file with its `main` renamed, and the functions of a [`Program`] after it.
 /// `has_openmp` says whether the file was read with `_OPENMP` defined.
 pub fn program(driver: &Driver, source: &[u8], has_openmp: bool) -> Program {
-    let sizes = format!(
-        "#define ITERCOMP_START {}L\n#define ITERCOMP_BYTES {}L\n",
-        driver.layout.start, driver.bytes
-    );
     let trailer = [
         "#line 1 \"itercomp-driver.c\"\n",
         &undefine(driver),
-        &sizes,
+        &sizes(driver),
         DECLARATIONS,
         &stand_ins(driver),
         &objects(driver, &[]),
@@ -50,7 +46,29 @@ pub fn program(driver: &Driver, source: &[u8], has_openmp: bool) -> Program {
     Program {
         text,
         flags: flags(driver, source, has_openmp),
+        files: Vec::new(),
     }
+}
+
+/// `itercomp_load` and `itercomp_save` for a kernel in another language, which must put the addresses of
+/// its globals into `itercomp_objects`.
+pub fn harness(driver: &Driver) -> String {
+    let globals: Vec<&Var> = driver.layout.objects.iter().map(|own| &own.var).collect();
+    let tables = objects(driver, &globals) + &runs(driver);
+    [
+        &sizes(driver),
+        DECLARATIONS,
+        &tables,
+        include_str!("runtime.c"),
+    ]
+    .concat()
+}
+
+fn sizes(driver: &Driver) -> String {
+    format!(
+        "#define ITERCOMP_START {}L\n#define ITERCOMP_BYTES {}L\n",
+        driver.layout.start, driver.bytes
+    )
 }
 
 /// What follows the variant's file on a microcontroller, where the data are in place already.

@@ -2,7 +2,7 @@
 
 mod branches;
 mod capture;
-mod driver;
+pub(super) mod driver;
 mod file;
 mod functions;
 pub mod lex;
@@ -16,7 +16,7 @@ mod pins;
 mod preprocess;
 mod probe;
 mod reliance;
-mod splice;
+pub(super) mod splice;
 mod standard;
 pub mod state_words;
 mod surroundings;
@@ -212,6 +212,7 @@ impl CSource {
         Ok(Program {
             text: text.ok_or_else(lacking)?,
             flags,
+            files: Vec::new(),
         })
     }
 }

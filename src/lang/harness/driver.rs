@@ -4,8 +4,11 @@ use super::data::Leaf;
 use super::memory;
 use super::{Layout, Workload};
 use crate::Result;
+use crate::base::files::{self, File};
+use crate::base::key::Key;
 use crate::lang::InitArgument;
 use crate::loops::ir::{Kernel, Stmt, StmtKind, Type, Var};
+use std::path::Path;
 use std::time::Duration;
 
 /// A variant as C for the host. Append a `main`, and include no header for it.
@@ -16,6 +19,25 @@ pub struct Program {
     pub text: Vec<u8>,
     /// What the compiler needs after the file's name.
     pub flags: Vec<String>,
+    /// The variant, if it is not C. The flags name it, and so the compiler must run in its folder.
+    pub files: Vec<File>,
+}
+
+impl Program {
+    /// The name of such a variant, but for its extension.
+    pub const STEM: &str = "itercomp_variant";
+
+    pub fn write_files(&self, folder: &Path) -> Result<()> {
+        (self.files.iter()).try_for_each(|file| files::write(&folder.join(&file.name), &file.bytes))
+    }
+
+    /// `key`, covering its text and its files too.
+    pub fn added_to(&self, key: Key) -> Key {
+        let texts = [&self.text]
+            .into_iter()
+            .chain(self.files.iter().map(|file| &file.bytes));
+        texts.fold(key, Key::and)
+    }
 }
 
 /// Builds and runs programs for a target whose code the host cannot run.

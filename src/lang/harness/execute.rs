@@ -48,9 +48,10 @@ impl Build {
     }
 
     fn tool(&self, driver: &Driver) -> Result<Tool> {
+        let spec = driver.workload.source().spec();
         let tool = match &self.compiler {
             Some(compiler) => Tool::new(compiler),
-            None => driver.workload.source().spec().target.tool()?,
+            None => Tool::new(spec.compiler()?).args(&spec.target.flags),
         };
         Ok(tool.envs(&self.environment))
     }
@@ -64,9 +65,8 @@ impl Build {
 
     /// The compiler's name and version.
     pub(super) fn version(&self, driver: &Driver) -> Result<String> {
-        let of_target = driver.workload.source().spec().target.compiler.as_ref();
-        let named = self.compiler.clone().or(of_target.map(Invocation::from));
-        toolchain::version_of(named.map_or_else(toolchain::host_compiler, Ok)?)
+        let of_source = || driver.workload.source().spec().compiler();
+        toolchain::version_of(self.compiler.clone().map_or_else(of_source, Ok)?)
     }
 
     /// The liberty that the compiler's macros admit to, with these flags.
@@ -142,6 +142,7 @@ fn on_host(
         if is_init { "init" } else { "call" },
         u8::from(is_init)
     );
+    made.write_files(folder.path())?;
     files::write(&source, [made.text, main.into_bytes()].concat())?;
     files::write(&input, driver.image()?)?;
     let linked = &language.inputs().linked;

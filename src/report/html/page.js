@@ -62,7 +62,7 @@ function showVerdict() {
   const rows = groups.map((winner) => [name(winner), winner.outcome]);
   if (rows.length) fillTable("groups", [], rows);
   const point = best?.point ?? -1;
-  if (verified.has(point)) byId("verification").textContent = `best.c: ${verified.get(point) || "verified"}.`;
+  if (verified.has(point)) byId("verification").textContent = `The best variant: ${verified.get(point) || "verified"}.`;
   byId("tally").textContent = `${run.tally.join(". Refined: ")}.`;
   byId("left-out").textContent = run.left_out;
 }

@@ -251,6 +251,26 @@ fn every_kind_of_nest_runs_as_a_version() {
 }
 
 #[test]
+#[ignore = "needs gfortran"]
+fn a_fortran_program_prints_the_same_with_each_technique() {
+    for entry in repository("transforms").read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_some_and(|own| own == "al") {
+            let technique = std::fs::read_to_string(&path).unwrap();
+            let program = Program::new("nests.f90", &technique, &["--finite-math"]);
+            let intervals = program.findings.matches(": interval").count();
+            assert!(intervals > 0, "{}: {}", path.display(), program.findings);
+            let log = program.start(&[], &[]).until("tuned", intervals).finish();
+            assert!(
+                log.contains("took") && !log.contains("dropped"),
+                "{}: {log}",
+                path.display()
+            );
+        }
+    }
+}
+
+#[test]
 fn the_model_gives_energy_and_edp() {
     let technique = "technique frugal { int factor; apply_spec(factor, bflag, -unroll=factor);
         phase { collect (cycles, edp) execute; float rolled = cycles; factor = 4; collect (time, cycles, energy) execute;

@@ -49,12 +49,24 @@ impl Program {
         .concat();
         let findings = folder.ok(&build).stdout;
         let program = Self { folder, findings };
-        program.cc(&["-O2", "-ffp-contract=off", source, "-o", "plain"]);
+        let compiler = if source.ends_with(".c") {
+            "cc"
+        } else {
+            "gfortran"
+        };
+        program.compile(
+            compiler,
+            &["-O2", "-ffp-contract=off", source, "-o", "plain"],
+        );
         program
     }
 
     pub fn cc(&self, args: &[&str]) {
-        let status = Command::new("cc")
+        self.compile("cc", args);
+    }
+
+    fn compile(&self, compiler: &str, args: &[&str]) {
+        let status = Command::new(compiler)
             .args(STRICT)
             .args(args)
             .args(["-pthread", "-ldl", "-lm"])

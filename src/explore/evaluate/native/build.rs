@@ -104,8 +104,8 @@ impl Builder {
         ) = self.parts(variant)?;
         let own = variant.setup.preprocessor_flags();
         program.flags.retain(|flag| !own.contains(flag));
-        let flags = variant.setup.compiler.flags_after(program.flags);
-        let texts = Key::of_all([CLOCK, TIMER, &support]).and(program.text);
+        let flags = variant.setup.compiler.flags_after(program.flags.clone());
+        let texts = program.added_to(Key::of_all([CLOCK, TIMER, &support]));
         Ok(Key::of_all(flags).and(texts).and(input.key))
     }
 
@@ -165,6 +165,7 @@ impl Builder {
         let arguments: Vec<String> = of_processor.cloned().chain(words).collect();
         let objects = ours.iter().map(|text| self.object(setup, &arguments, text));
         let objects = objects.collect::<Result<Vec<_>>>()?;
+        program.write_files(folder.path())?;
         files::write(&folder.path().join(SOURCE_FILE), program.text)?;
         self.host
             .tool(setup, folder.path())?

@@ -86,7 +86,11 @@ void *itercomp_lend(void *) __attribute__((__malloc__));\n",
     let text = [b"#define main itercomp_main\n", source, trailer.as_bytes()].concat();
     let flags = flags(driver, source, has_openmp);
     Timed {
-        program: Program { text, flags },
+        program: Program {
+            text,
+            flags,
+            files: Vec::new(),
+        },
         support: [
             DECLARATIONS,
             IMPORTS,

@@ -28,13 +28,13 @@ struct Splicer<'a> {
 
 /// Statements of the original, and those that take their place.
 #[derive(Clone, Debug)]
-struct Change {
-    old: Range<usize>,
-    new: Range<usize>,
+pub struct Change {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
 }
 
 /// The file's bytes with `variant` in place of the kernel.
-pub fn render(file: &File, analysis: &Analysis, variant: &Kernel) -> Result<Vec<u8>> {
+pub(super) fn render(file: &File, analysis: &Analysis, variant: &Kernel) -> Result<Vec<u8>> {
     crate::loops::ir::check(variant)?;
     let mut printer = Printer::new(variant.reserved.clone());
     printer.indent = edit::indent_unit(file, analysis.outline.body.start + 1);
@@ -79,14 +79,14 @@ fn resized<'a>(original: &'a Kernel, variant: &'a Kernel) -> Vec<(&'a Var, &'a V
         .collect()
 }
 
-fn tokens(stmt: &Stmt) -> Range<usize> {
+pub fn tokens(stmt: &Stmt) -> Range<usize> {
     stmt.origin()
         .place()
         .map_or(0..0, |place| place.offset..place.end)
 }
 
 /// The stretches between the statements that stay. Those of one declaration stay or go together.
-fn changes(old: &[Stmt], new: &[Stmt]) -> Vec<Change> {
+pub fn changes(old: &[Stmt], new: &[Stmt]) -> Vec<Change> {
     let (mut changes, mut at, mut from) = (Vec::new(), 0, (0, 0));
     for group in old.chunk_by(|a, b| tokens(a) == tokens(b)) {
         let is_same = |window: &[Stmt]| tokens(&window[0]) == tokens(&group[0]) && window == group;
@@ -152,7 +152,7 @@ fn made_from_earlier(stmts: &[Stmt], boundary: usize) -> Option<usize> {
 }
 
 /// Whether two statements differ in nothing but their bodies.
-fn has_same_header(old: &Stmt, new: &Stmt) -> bool {
+pub fn has_same_header(old: &Stmt, new: &Stmt) -> bool {
     match (old.kind(), new.kind()) {
         (StmtKind::Block(_), StmtKind::Block(_)) => true,
         (StmtKind::If(a, _, had), StmtKind::If(b, _, has)) => {

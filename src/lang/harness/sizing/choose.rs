@@ -42,13 +42,18 @@ impl Sizer<'_> {
         (name, ty.as_int().map_or(0, |ty| ty.max()), var)
     }
 
+    /// The least of integer data, which may be subscripts.
+    fn least(&self) -> f64 {
+        crate::lang::spec::is_fortran(&self.source.spec().source).into()
+    }
+
     /// Makes `value` a scalar's value, or an array's greatest.
     fn set(&mut self, input: Input, value: i128) {
-        let value = value.min(self.describe(input).1);
+        let (value, least) = (value.min(self.describe(input).1), self.least());
         match input {
             Input::Argument(id) => drop(self.memory.arguments.insert(id, Constant::Int(value))),
             Input::Leaf(region, leaf) => match &mut self.memory.regions[region].leaves[leaf].fill {
-                Fill::Random { high, .. } => *high = value as f64,
+                Fill::Random { low, high, .. } => (*low, *high) = (least, least.max(value as f64)),
                 fill => *fill = Fill::Same(Constant::Int(value)),
             },
             Input::Computed => {}
@@ -174,7 +179,7 @@ impl Sizer<'_> {
             {
                 *sorted =
                     reach.in_loop_tests.contains(&input) && reach.in_loop_starts.contains(&input);
-                *low = f64::from(reach.in_divisors.contains(&input)).min(*high);
+                *low = f64::from(reach.in_divisors.contains(&input)).clamp(*low, *high);
             }
         }
     }

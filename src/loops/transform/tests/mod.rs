@@ -3,6 +3,7 @@
 mod cases;
 mod compare;
 mod docs;
+mod fortran;
 mod narrow;
 mod nests;
 mod plans;

@@ -51,9 +51,9 @@ const NESTS_IN_A_PROGRAM: u64 = 12;
 const MOST_NODES: usize = 48;
 
 /// For each kind: how often it changed the code, and how often it was refused as illegal.
-type Tally = BTreeMap<&'static str, (usize, usize)>;
+pub type Tally = BTreeMap<&'static str, (usize, usize)>;
 
-fn random_step(random: &mut Pcg64, kind: &str, catalogue: &Catalogue) -> Step {
+fn random_step(random: &mut Pcg64, kind: &str, catalogue: &Catalogue, source: &dyn Source) -> Step {
     let mut at = random.random_range(0..catalogue.loops.len());
     // These need loops within loops.
     while matches!(kind, "register-block" | "time-tile" | "pack")
@@ -149,17 +149,23 @@ fn random_step(random: &mut Pcg64, kind: &str, catalogue: &Catalogue) -> Step {
         "pad" => "array = 'L'\nby = 1".to_owned(),
         _ => format!("loop = '{outer}'"),
     };
+    let is_fortran = crate::lang::is_fortran(&source.spec().source);
+    let keys = if is_fortran {
+        keys.replace("'A'", "'a'").replace("'C'", "'c'")
+    } else {
+        keys
+    };
     Step::from_table(&format!("kind = '{kind}'\n{keys}").parse().unwrap()).unwrap()
 }
 
-/// Up to four steps that each change the code, and the file after them.
-fn random_variant(
+/// Up to four steps that each change the code.
+pub fn random_steps(
     random: &mut Pcg64,
-    source: &CSource,
+    source: &dyn Source,
     transformer: &Transformer,
     favourites: &[&'static str],
     tally: &mut Tally,
-) -> Option<(Vec<Step>, String)> {
+) -> Vec<Step> {
     let (mut steps, mut kernel, wanted) = (
         Vec::new(),
         source.kernel().clone(),
@@ -178,7 +184,11 @@ fn random_variant(
         if steps.len() == wanted || catalogue.loops.is_empty() {
             break;
         }
-        let longer = [steps.clone(), vec![random_step(random, kind, &catalogue)]].concat();
+        let longer = [
+            steps.clone(),
+            vec![random_step(random, kind, &catalogue, source)],
+        ]
+        .concat();
         match transformer
             .state_after(&longer)
             .and_then(|state| Ok((state.size(), transformer.finish(&state)?)))
@@ -201,6 +211,18 @@ fn random_variant(
             Ok(_) => {}
         }
     }
+    steps
+}
+
+/// Such steps, and the file after them.
+fn random_variant(
+    random: &mut Pcg64,
+    source: &CSource,
+    transformer: &Transformer,
+    favourites: &[&'static str],
+    tally: &mut Tally,
+) -> Option<(Vec<Step>, String)> {
+    let steps = random_steps(random, source, transformer, favourites, tally);
     let text = transformed(source, transformer, &steps)
         .unwrap_or_else(|error| panic!("{error}\n{steps:?}\n{}", source.kernel()));
     (!steps.is_empty()).then_some((steps, text))

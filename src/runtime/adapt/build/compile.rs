@@ -5,6 +5,7 @@ use super::text::RUNTIME_FILE;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::toolchain::Tool;
+use crate::lang::{KernelSpec, flags, is_fortran};
 use object::{Object, ObjectSymbol};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
@@ -21,14 +22,27 @@ impl Sources {
             .iter()
             .map(|(name, _)| name)
             .enumerate()
-            .filter(|(_, name)| name.ends_with(".c"))
+            .filter(|(_, name)| name.ends_with(".c") || is_fortran(name.as_ref()))
             .collect();
         let compile = |&(position, name): &(usize, &String)| {
             let (source, object) = (
                 folder.path().join(name),
                 folder.path().join(format!("{name}.o")),
             );
-            let tool = Tool::new(&self.compiler).args(self.flags_for(position, name));
+            let tool = match self
+                .homes
+                .get(position)
+                .filter(|_| is_fortran(name.as_ref()))
+            {
+                Some(home) => (Tool::new(KernelSpec::of(name).host_compiler()?)
+                    .arg("-J")
+                    .arg(folder.path()))
+                .arg("-I")
+                .arg(home)
+                .arg("-ffree-line-length-none")
+                .args(without_inputs(&self.flags)),
+                None => Tool::new(&self.compiler).args(self.flags_for(position, name)),
+            };
             tool.arg("-c")
                 .arg(source)
                 .arg("-o")
@@ -36,13 +50,19 @@ impl Sources {
                 .run_ok()
                 .map(|_| object)
         };
+        // A Fortran file may need the modules of those before it.
+        let fortran = units.iter().find(|(_, name)| is_fortran(name.as_ref()));
+        let linker = fortran.map_or(Ok(self.compiler.clone()), |(_, name)| {
+            KernelSpec::of(name).host_compiler()
+        })?;
         let linked = units
             .par_iter()
+            .with_min_len(fortran.map_or(1, |_| units.len()))
             .map(compile)
             .collect::<Result<Vec<_>>>()
             .and_then(|objects| {
                 check_names(&objects[..self.homes.len()], &objects[objects.len() - 1])?;
-                Tool::new(&self.compiler)
+                Tool::new(&linker)
                     .args(objects)
                     .args(&self.flags)
                     .args(["-pthread", "-ldl", "-lm", "-o"])
@@ -82,6 +102,7 @@ impl Sources {
         self.flags
             .iter()
             .filter(is_shared)
+            .filter(|flag| !flags::is_of_fortran(flag))
             .cloned()
             .chain(
                 level

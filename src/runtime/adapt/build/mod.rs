@@ -1,6 +1,7 @@
 //! Making the sources of an adaptive program, and compiling them.
 
 mod compile;
+mod source;
 mod text;
 
 use super::description::{self, Description};
@@ -12,13 +13,12 @@ use crate::base::bundled::TECHNIQUES;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::toolchain;
-use crate::lang::KernelSpec;
 use crate::lang::c::state_words as words;
-use crate::lang::c::{self, FileFunction};
+use crate::lang::{KernelSpec, is_fortran};
 use compile::without_inputs;
-use std::ops::Range;
+use source::{Function, Place, spliced};
 use std::path::{Path, PathBuf};
-use text::{file_name, own_files, spliced};
+use text::{file_name, own_files};
 
 pub struct BuildOptions {
     pub files: Vec<PathBuf>,
@@ -51,7 +51,7 @@ struct Candidate {
     file: usize,
     line: u32,
     name: String,
-    outcome: Result<(Outline, Range<usize>), String>,
+    outcome: Result<(Outline, Place), String>,
 }
 
 pub(super) fn script(name: &str) -> Result<Script> {
@@ -115,24 +115,25 @@ impl BuildOptions {
         flags: &[String],
     ) -> Result<Vec<Candidate>> {
         let load = |path: &PathBuf| {
-            c::functions(&KernelSpec {
+            let others = self
+                .files
+                .iter()
+                .filter(|own| is_fortran(path) && is_fortran(own));
+            Function::all_of(&KernelSpec {
+                sources: others.take_while(|own| *own != path).cloned().collect(),
                 flags: without_inputs(flags),
                 ..KernelSpec::of(path)
             })
         };
         let functions = self.files.iter().map(load).collect::<Result<Vec<_>>>()?;
-        let kernels: Vec<_> = functions
-            .iter()
-            .flatten()
-            .map(|function| &function.kernel)
-            .collect();
+        let kernels: Vec<_> = functions.iter().flatten().map(Function::kernel).collect();
         let (habits, mut loops) = (habits(texts, flags), Vec::new());
         for (file, function) in functions
             .iter()
             .enumerate()
             .flat_map(|(file, own)| own.iter().map(move |function| (file, function)))
         {
-            let selection = select(&function.kernel, &kernels);
+            let selection = select(function.kernel(), &kernels);
             loops.extend(
                 selection
                     .nests
@@ -148,24 +149,20 @@ impl BuildOptions {
         }
         let examine = |(file, function, nest, refusal): (
             usize,
-            &FileFunction,
+            &Function,
             &crate::loops::ir::Stmt,
             Option<String>,
         )| {
             let outcome = refusal.map_or(Ok(()), Err).and_then(|()| {
-                let span = function
-                    .span(nest)
-                    .ok_or("a macro or a header makes part of it")?;
-                Ok((
-                    self.prepare(Outline::of(&function.kernel, nest, habits)?, techniques)?,
-                    span,
-                ))
+                let mut outline = Outline::of(function.kernel(), nest, habits)?;
+                let place = function.place(nest, &mut outline)?;
+                Ok((self.prepare(outline, techniques)?, place))
             });
             let line = nest.origin().place().map_or(0, |place| place.line);
             Candidate {
                 file,
                 line,
-                name: format!("{}, {}", function.kernel.name, nest.origin()),
+                name: format!("{}, {}", function.kernel().name, nest.origin()),
                 outcome,
             }
         };
@@ -215,9 +212,13 @@ fn habits(texts: &[Vec<u8>], flags: &[String]) -> Habits {
                 .any(|word| String::from_utf8_lossy(text).contains(word))
         })
     };
-    let uses_openmp = has(&["pragma omp"]) || flags.iter().any(|flag| flag == "-fopenmp");
+    let uses_openmp =
+        has(&["pragma omp", "$omp", "$OMP"]) || flags.iter().any(|flag| flag == "-fopenmp");
     // Versions run only under the usual rounding, but the program's own team may have been left with another.
-    let (sets_rounding, reads_flags) = (has(&words::SET_ROUNDING), has(&words::READ_FLOAT_FLAGS));
+    let (sets_rounding, reads_flags) = (
+        has(&words::SET_ROUNDING),
+        has(&words::READ_FLOAT_FLAGS) || has(&["ieee_", "IEEE_"]),
+    );
     Habits {
         uses_openmp,
         reads_errno: has(&words::SIGNS_OF_ERRNO),
@@ -260,9 +261,7 @@ impl Sources {
                 .iter()
                 .enumerate()
                 .filter(|(_, (file, _))| *file == position);
-            let spans: Vec<_> = own
-                .map(|(number, (_, (_, span)))| (number, span.clone()))
-                .collect();
+            let spans: Vec<_> = own.map(|(number, (_, (_, span)))| (number, span)).collect();
             files.push((file_name(path, &files), spliced(path, text, &spans)));
         }
         let outlines: Vec<_> = chosen.iter().map(|(_, (outline, _))| outline).collect();

@@ -20,7 +20,8 @@ const RUNTIME: &str = concat!(
 
 /// `app.adapt.c`, with a number if another folder has an `app.c` too.
 pub fn file_name(path: &Path, taken: &[(String, Vec<u8>)]) -> String {
-    let name = format!("{}.adapt.c", path.file_stem().unwrap_or_default().display());
+    let stem = format!("{}.adapt", path.file_stem().unwrap_or_default().display());
+    let name = crate::lang::KernelSpec::of(path).named(&stem);
     if taken.iter().any(|(other, _)| *other == name) {
         format!("{}-{name}", taken.len() + 1)
     } else {
@@ -89,7 +90,7 @@ pub fn own_files(
          const char *const itercomp_optimiser = {};\n\
          const char *const itercomp_description = {};\n",
         include_str!("../runtime/spans.h"),
-        each(&Outline::glue),
+        each(&Outline::glue) + &each(&Outline::entries),
         each(&|_, number| format!("&itercomp_interval_{number}, ")),
         c_string(&optimiser),
         c_string(&description.json()),

@@ -1,5 +1,6 @@
 //! Taking a loop nest out of a program, and the C that joins the two again.
 
+mod by_reference;
 mod glue;
 mod inputs;
 mod overlap;
@@ -58,6 +59,8 @@ pub struct Outline {
     key: Vec<Var>,
     /// One for each input.
     params: Vec<Var>,
+    /// Whether the program calls functions around the nest, and has no macros there.
+    is_by_reference: bool,
     pub interval: Interval,
 }
 
@@ -99,6 +102,7 @@ impl Outline {
             prelude,
             key,
             params,
+            is_by_reference: false,
             interval,
         })
     }

@@ -76,7 +76,7 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
     }
 
     /// C for the iterations of the innermost loops. A loop that the bounds do not decide counts once.
-    fn work(&self) -> String {
+    pub(super) fn work(&self) -> String {
         let in_program = |end: &Expr| {
             expression(&end.replace(&mut |node| {
                 let mut inputs = self.closed.inputs.iter();
@@ -123,7 +123,7 @@ ITERCOMP_INLINE const struct itercomp_interval *itercomp_interval_of_{number}(vo
     }
 }
 
-fn store(input: &Input) -> String {
+pub fn store(input: &Input) -> String {
     let cast = if input.var.ty.is_arithmetic() {
         ""
     } else {
@@ -132,7 +132,7 @@ fn store(input: &Input) -> String {
     format!("itercomp_frame.{} = {cast}{};", input.field(), input.value)
 }
 
-fn copy_in(input: &Input) -> Vec<String> {
+pub fn copy_in(input: &Input) -> Vec<String> {
     let (field, mut lines) = (input.field(), vec![store(input)]);
     if let Some(address) = &input.address {
         lines.push(format!(
@@ -144,7 +144,7 @@ fn copy_in(input: &Input) -> Vec<String> {
 }
 
 /// Another thread may use a variable that this call did not write, so it gets no write now.
-fn copy_out(input: &Input) -> String {
+pub fn copy_out(input: &Input) -> String {
     let (name, field) = (&input.value, input.field());
     let assignment = format!("{name} = itercomp_frame.{field};");
     match input.address {
