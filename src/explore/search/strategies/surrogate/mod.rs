@@ -17,9 +17,10 @@ const FIRST_DRAWS: usize = 20;
 /// The model is fitted to few trials, and so is surer than it should be by about this factor.
 const DOUBT: f32 = 1.3;
 /// Vectors, cache lines and groups of threads come in powers of two, so such sizes are likelier to be best. Each
-/// other size takes this much from the logarithm of a candidate's promise, and half as much after so many trials.
+/// other size takes this much from the logarithm of a candidate's promise. Where they collide in a cache
+/// they are the worst, so that halves with every few trials that bring no new best.
 const ODD_SIZE_PENALTY: f32 = 2.0;
-const TRIALS_TO_HALVE_PENALTY: f32 = 25.0;
+const TRIALS_TO_HALVE_PENALTY: f32 = 3.0;
 /// The candidates of a round, and more for each point of the batch.
 const CANDIDATES: usize = 400;
 const CANDIDATES_PER_POINT: usize = 4;
@@ -88,8 +89,8 @@ impl Surrogate {
 
     fn pick(&mut self, search: &mut Search, candidates: &[Point], picks: usize) {
         let model = self.model.get_or_insert_with(|| Model::new(search.space()));
-        let penalty =
-            ODD_SIZE_PENALTY / (1.0 + search.trials().len() as f32 / TRIALS_TO_HALVE_PENALTY);
+        let in_vain = search.trials().len() - 1 - search.ranking()[0];
+        let penalty = ODD_SIZE_PENALTY * 0.5f32.powf(in_vain as f32 / TRIALS_TO_HALVE_PENALTY);
         let handicap = |point: &Point| penalty * model.odd_sizes(search.space(), point) as f32;
         let handicaps: Vec<f32> = candidates.iter().map(handicap).collect();
         let (mut forecast, to_beat) = model.forecast(search, candidates);
