@@ -36,10 +36,11 @@ fn same(shapes: &[Shape]) -> Result<Shape, String> {
 /// Each rank works out its own elements, in whichever layout is wanted.
 pub fn source(shape: Shape, element: impl Fn(usize, usize) -> f64 + 'static) -> Component {
     let element = Rc::new(element);
-    let layouts = if shape == Shape::Scalar {
-        &[Whole][..]
-    } else {
-        &[Across, Down, Whole]
+    // The first is the default: a vector that lies along the rows of a matrix, as a product wants it.
+    let layouts: &[Layout] = match shape {
+        Shape::Scalar => &[Whole],
+        Shape::Vector(_) => &[Across, Down, Whole],
+        Shape::Matrix(..) => &[Down, Across, Whole],
     };
     in_each(
         Component::new("source", move |_| Ok(shape)),
