@@ -3,7 +3,7 @@
 
 use super::clauses::{Directed, HINTS};
 use crate::loops::analysis::definition;
-use crate::loops::dependence::{Access, Base, Flow, Memory, accesses};
+use crate::loops::dependence::{Access, Base, Flow, Memory, accesses, accesses_within};
 use crate::loops::ir::{BinOp, Expr, ExprKind, Kernel, Stmt, StmtKind, Storage, Var};
 use crate::loops::transform::openmp::{Directive, words};
 use crate::loops::transform::per_thread;
@@ -85,7 +85,16 @@ fn tie_to_team(directed: &Directed, directive: &Directive, counter: &Var) -> Opt
         (_, Some(root)) if root.storage == Storage::Local && !varying.contains(root) => false,
         _ => access.base != Base::World && moves_with(&access.expr, &varying),
     };
-    let kept = writes.iter().find(|access| !is_iterations_own(access))?;
+    // OpenMP gives static loops of one length the same threads, so an earlier one may have filled it.
+    let is_static = (directive.clauses.iter())
+        .any(|own| own.name == "schedule" && words(&own.arguments).any(|word| word == "static"));
+    let is_handed_on = |access: &&Access| {
+        let is_local = |root: &Var| root.storage == Storage::Local && !is_inside(root);
+        is_static && access.scalar().is_none() && access.root().is_some_and(is_local)
+    };
+    let all = accesses_within(body);
+    let written = writes.iter().find(|access| !is_iterations_own(access));
+    let kept = written.or_else(|| all.iter().find(is_handed_on))?;
     Some(format!(
         "`{}` at {} may be a thread's own",
         kept.text(),
