@@ -17,6 +17,8 @@ pub struct Symbols {
     pub per_thread: FxHashSet<String>,
     /// Another name may stand for the same memory, or the same function.
     pub aliased: FxHashSet<String>,
+    /// The linker may take another file's function of such a name.
+    pub weak: FxHashSet<String>,
 }
 
 impl Symbols {
@@ -26,6 +28,7 @@ impl Symbols {
         Ok(Self {
             per_thread,
             aliased: aliased(text),
+            weak: weak(text),
         })
     }
 }
@@ -180,6 +183,27 @@ fn aliased(text: &Expanded) -> FxHashSet<String> {
         .filter(|words| matches!(words[..], ["weak", _, "=", _] | ["redefine_extname", ..]));
     aliased.extend(joined.flatten().map(String::from));
     aliased
+}
+
+/// The functions that an attribute or a pragma makes weak.
+fn weak(text: &Expanded) -> FxHashSet<String> {
+    let mut names = FxHashSet::default();
+    let is_end = |at: &usize| matches!(text.word(*at), ";" | "{" | "}" | "");
+    for at in own_tokens(text).filter(|&at| matches!(text.word(at), "weak" | "__weak__")) {
+        let start = (0..at).rfind(is_end).map_or(0, |end| end + 1);
+        let head = start..(at..text.tokens.len()).find(is_end).unwrap_or(at);
+        let is_attribute = |word: &str| matches!(word.trim_matches('_'), "attribute" | "gnu");
+        if text.words(head.clone()).any(is_attribute) {
+            let called = head.filter(|&at| text.word(at + 1) == "(");
+            names.extend(called.map(|at| text.word(at).to_owned()));
+        }
+    }
+    for words in pragmas(text).map(lex::words) {
+        if let ["weak", name] = words[..] {
+            names.insert(name.to_owned());
+        }
+    }
+    names
 }
 
 /// The brackets after an `asm`, or after an attribute that names a symbol.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::access::accesses;
 use super::memory::is_shared;
-use crate::loops::ir::{Stmt, StmtKind, Var, VarId};
+use crate::loops::ir::{ExprKind, Stmt, StmtKind, Type, Var, VarId};
 
 /// What running some code does to scalars. For all that follows a place, it tells what is live there.
 #[derive(Clone, Debug, Default)]
@@ -51,7 +51,7 @@ impl Flow {
                 ..Self::default()
             },
             StmtKind::Opaque { skippable, .. } => Self {
-                jumps: !skippable,
+                jumps: !skippable || stmt.hides_jump(),
                 ..Self::default()
             },
             _ => Self::own(stmt),
@@ -101,7 +101,10 @@ impl Flow {
     }
 
     fn own(stmt: &Stmt) -> Self {
-        let mut flow = Self::default();
+        let mut flow = Self {
+            exposed: in_extents(stmt),
+            ..Self::default()
+        };
         for access in accesses(stmt) {
             let Some(var) = access.scalar() else { continue };
             if access.reads {
@@ -157,4 +160,27 @@ impl Flow {
     pub fn needs(&self, var: &Var) -> bool {
         is_shared(var) || self.exposes(var) || (self.leaves() && !self.sets(var))
     }
+}
+
+/// The variables that a statement reads for a type, as in `double (*rows)[n]`. No access shows those.
+fn in_extents(stmt: &Stmt) -> BTreeSet<VarId> {
+    let mut found = BTreeSet::new();
+    let mut note = |ty: &Type| {
+        for level in std::iter::successors(Some(ty), |own| own.element()) {
+            if let Type::Array(_, extent) = level {
+                extent.walk(&mut |part| found.extend(part.as_var().map(|var| var.id)));
+            }
+        }
+    };
+    if let Some(var) = stmt.declared() {
+        note(&var.ty);
+    }
+    stmt.own_exprs(&mut |expr| {
+        expr.walk(&mut |part| {
+            if matches!(part.kind(), ExprKind::Cast(_)) {
+                note(part.ty());
+            }
+        })
+    });
+    found
 }

@@ -206,6 +206,11 @@ impl Stmt {
         }
     }
 
+    /// Whether it is opaque and has a jump in it, whose keyword is then the text of its origin.
+    pub fn hides_jump(&self) -> bool {
+        matches!(self.kind(), StmtKind::Opaque { .. }) && self.origin().text().is_some()
+    }
+
     /// Whether it is a loop of either kind.
     pub fn is_loop(&self) -> bool {
         matches!(self.kind(), StmtKind::For(_) | StmtKind::While(_))

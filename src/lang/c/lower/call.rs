@@ -5,7 +5,9 @@ use super::stand_in::first_obstacle;
 use super::types::{Declared, Signature, Specified};
 use super::{Lowered, Lowerer, Role, Symbol};
 use crate::lang::c::parse::declared_name;
-use crate::loops::ir::{Callee, Definition, Expr, ExprKind, Function, MathFn, Storage, Type, Var};
+use crate::loops::ir::{
+    Callee, Definition, Effect, Expr, ExprKind, Function, MathFn, Storage, Subject, Type, Var,
+};
 use lang_c::ast::{
     CallExpression, Declarator, DeclaratorKind, DerivedDeclarator, Expression, ExternalDeclaration,
     FunctionDefinition,
@@ -308,7 +310,11 @@ impl Lowerer<'_> {
         let lowered = self.within(&file.expanded, item, Role::Callee).function();
         match lowered.and_then(|function| first_obstacle(&function.body).map_or(Ok(function), Err))
         {
-            Ok(function) => {
+            Ok(mut function) => {
+                if file.symbols.weak.contains(name) {
+                    let (on, writes) = (Subject::Anything, true);
+                    function = function.touching(Effect { on, writes });
+                }
                 let callee = Callee::Defined(Arc::new(function));
                 self.tables.callees.insert(name.to_owned(), callee.clone());
                 callee

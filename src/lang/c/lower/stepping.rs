@@ -21,7 +21,8 @@ impl Lowerer<'_> {
     ) -> Lowered<Option<Expr>> {
         let nodes = &call.node.arguments;
         let pointers: Vec<_> = nodes.iter().map(|node| self.lone_pointer(node)).collect();
-        if self.role == Role::Caller || pointers.iter().all(Option::is_none) {
+        let is_weak = self.file.symbols.weak.contains(name);
+        if self.role == Role::Caller || is_weak || pointers.iter().all(Option::is_none) {
             return Ok(None);
         }
         let real = match self.defined(name) {

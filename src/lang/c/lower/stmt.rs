@@ -4,7 +4,7 @@ use super::loops::is_loop;
 use super::openmp::Reach;
 use super::stand_in::Recipe;
 use super::{Lowered, Lowerer, Role, Symbol, key};
-use crate::loops::ir::{Expr, ExprKind, Form, Stmt, StmtKind, Type};
+use crate::loops::ir::{Expr, ExprKind, Form, Place, Stmt, StmtKind, Type};
 use lang_c::ast::{
     BlockItem, DeclarationSpecifier, Expression, IfStatement, Label, Statement, TypeSpecifier,
 };
@@ -67,11 +67,10 @@ impl Lowerer<'_> {
             );
             lowered.push(self.marker(tokens.clone(), why));
         }
-        made.extend(
-            lowered
-                .iter()
-                .map(|stmt| Stmt::new(stmt.kind().clone(), self.origin(tokens.clone()))),
-        );
+        made.extend(lowered.iter().map(|stmt| match stmt.hides_jump() {
+            true => stmt.clone(),
+            false => Stmt::new(stmt.kind().clone(), self.origin(tokens.clone())),
+        }));
         made
     }
 
@@ -206,6 +205,14 @@ impl Lowerer<'_> {
             .text
             .words(tokens.clone())
             .any(|word| word.starts_with("__assert"));
+        let is_jump = |word: &&str| {
+            *word == "goto" || self.loop_depth > 0 && matches!(*word, "break" | "continue")
+        };
+        let jump = self.text.words(tokens.clone()).find(is_jump);
+        let place = Place {
+            text: jump.map(Into::into),
+            ..self.place(tokens)
+        };
         let why = match (is_inside, is_assertion) {
             (false, _) => why,
             (true, false) if why.contains("; ") => why,
@@ -217,7 +224,7 @@ impl Lowerer<'_> {
                 why: why.into(),
                 skippable: !(is_inside || holds_region || matters),
             },
-            self.origin(tokens),
+            place.into(),
         )
     }
 
