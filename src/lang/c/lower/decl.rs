@@ -174,6 +174,7 @@ impl Lowerer<'_> {
             {
                 Some(var.clone())
             }
+            _ if storage == Storage::Global => self.tables.externs.get(name).cloned(),
             _ => None,
         };
         if let (Declared::Unsized(element), None, None) =
@@ -209,6 +210,10 @@ impl Lowerer<'_> {
                 return Ok(Vec::new());
             }
         };
+        if storage == Storage::Global && !self.tables.scopes[0].contains_key(name) && !at_file_scope
+        {
+            self.tables.externs.insert(name.to_owned(), var.clone());
+        }
         self.note_extents(&var, one, specified);
         self.bind(name, Symbol::Var(var.clone()), token);
         if storage == Storage::Local {

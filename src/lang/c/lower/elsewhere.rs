@@ -74,11 +74,17 @@ impl Lowerer<'_> {
     /// What a variable with static storage is to the kernel, if another file declares it: one that
     /// is known already, or else itself with no name that the kernel's file could use.
     pub(super) fn seen_from_kernel(&self, var: Var) -> Result<Var, Symbol> {
+        let shared = self.tables.elsewhere.shared.get(&*var.name);
+        let shared = shared.filter(|_| var.storage == Storage::Global);
         if self.tables.elsewhere.others.is_none() || !var.is_static() {
+            let is_twice = matches!(shared, Some(Symbol::Var(known)) if known.id != var.id);
+            if is_twice {
+                let what = format!("`{}`, declared after a call into its file,", var.name);
+                return Err(Symbol::Unsupported(what));
+            }
             return Ok(var);
         }
-        let shared = self.tables.elsewhere.shared.get(&*var.name);
-        match shared.filter(|_| var.storage == Storage::Global) {
+        match shared {
             Some(Symbol::Var(known)) if known.ty != var.ty && lack(&var.ty).is_none() => {
                 let what = format!("`{}`, which has another type in another file,", var.name);
                 Err(Symbol::Unsupported(what))
@@ -98,6 +104,10 @@ impl Lowerer<'_> {
                 let shared = self.tables.elsewhere.shared.entry(name.clone());
                 shared.or_insert_with(|| symbol.clone());
             }
+        }
+        for (name, var) in &self.tables.externs {
+            let shared = self.tables.elsewhere.shared.entry(name.clone());
+            shared.or_insert_with(|| Symbol::Var(var.clone()));
         }
     }
 }

@@ -143,6 +143,8 @@ enum Role {
 struct Tables {
     /// File scope first. Each symbol comes with the token that declares it.
     scopes: Vec<FxHashMap<String, (Symbol, usize)>>,
+    /// The globals that only an `extern` within a function declares. Another may name the same.
+    externs: FxHashMap<String, Var>,
     var_count: u32,
     callees: FxHashMap<String, Callee>,
     /// See [`crate::loops::ir::Surroundings::unreadable`].
