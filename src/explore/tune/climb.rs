@@ -23,7 +23,7 @@ const LATER_HOPE: f64 = 0.25;
 /// What is left of the hope for each scheme that is estimated to be better, and after each point that gains nothing.
 const PER_RANK: f64 = 0.7;
 const PER_FAILURE: f64 = 0.88;
-/// What is left of the first hope after each point, however bad. Compilers have cliffs, so one says little.
+/// What is left of the best-ranked scheme's first hope after each point, however bad. Compilers have cliffs, so one says little.
 const PER_TRY: f64 = 0.45;
 /// The hope falls by a factor of e where a scheme is behind by this share of its part's cost.
 const BEHIND: f64 = 0.35;
@@ -207,7 +207,8 @@ impl<'a> Climb<'a> {
     fn hope(&self, climber: &Climber, leader: &Order) -> f64 {
         let left = self.gains.left(leader, climber.part);
         let tries = climber.tried.len() as i32;
-        let promised = FIRST_HOPE * PER_RANK.powi(climber.rank as i32) * PER_TRY.powi(tries);
+        let per_try = if climber.rank == 0 { PER_TRY } else { 0.0 };
+        let promised = FIRST_HOPE * PER_RANK.powi(climber.rank as i32) * per_try.powi(tries);
         match self.best_of(climber) {
             _ if climber.is_done => 0.0,
             None if tries == 0 => left * promised,
