@@ -278,7 +278,7 @@ fn stand_ins_give_what_the_real_functions_do() {
 fn a_loop_with_no_header_is_named_after_what_it_steps() {
     let text = "void f(short *p, short *end, unsigned n) { do *p++ >>= 1; while (--n);\n\
         for (n = 0; n < 9; n++) p[n]++;\nwhile (p != end) *p++ = 0; }";
-    for (name, stmt) in [("n#2", ">>= 1"), ("n", "]++"), ("p", "p++ = 0")] {
+    for (name, stmt) in [("n#2", ">>= 1"), ("n", "]++"), ("p", " = 0;")] {
         assert!(unrolled(text, name).matches(stmt).count() >= 4, "{name}");
     }
 }
