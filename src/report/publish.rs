@@ -178,6 +178,7 @@ impl Session<'_> {
                 render: &render,
                 flags: &flags,
                 are_all_verified: self.options.verify_all,
+                is_kept: self.options.keep,
                 command: &self.transform_command(),
             }),
         };

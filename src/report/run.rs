@@ -37,6 +37,8 @@ pub struct Code<'a> {
     pub flags: &'a (dyn Fn(&Row) -> String + Sync),
     /// Whether every `ok` variant was run beside the original, and not only the winners.
     pub are_all_verified: bool,
+    /// Whether the user asked to keep the variants, so that the page should have the C of as many as it can.
+    pub is_kept: bool,
     /// The words of the command that prints a point's C once `--at name=value` is added for each parameter,
     /// such as `itercomp`, `transform`, `mxm.toml`. The page quotes them for a shell.
     pub command: &'a [String],

@@ -3,6 +3,7 @@
 use super::claim::{self, Claim};
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use std::path::Path;
 use std::time::Duration;
@@ -103,6 +104,8 @@ fn identify(connection: &Connection) -> rusqlite::Result<(i64, i64, i64)> {
     connection.busy_timeout(Duration::from_secs(1))?;
     // An exclusive lock also lets the write-ahead log do without shared memory, which NFS lacks.
     connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+    // Otherwise a cached query is compiled again whenever a value is bound to it.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     let query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version";
     connection.query_row(query, [], |row| row.try_into())
 }

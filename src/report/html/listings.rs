@@ -9,6 +9,8 @@ use serde::Serialize;
 
 /// A page carries the C of at most this many points, and stops earlier at this size or its own.
 const MOST_LISTINGS: usize = 5_000;
+/// Unless it is asked for more. To write a point's C takes about as long as to simulate it.
+const USUAL_LISTINGS: usize = 200;
 const MOST_BYTES_RENDERED: usize = 200 << 20;
 const BATCH: usize = 64;
 
@@ -60,7 +62,12 @@ impl<'a> Listings<'a> {
         }
         listings.original_lines = Some(listings.lines.len());
         let wanted = wanted.filter(|(_, row)| row.status != Status::Illegal);
-        listings.add(&wanted.take(MOST_LISTINGS).collect::<Vec<_>>(), most_bytes);
+        let most = if code.is_kept {
+            MOST_LISTINGS
+        } else {
+            USUAL_LISTINGS
+        };
+        listings.add(&wanted.take(most).collect::<Vec<_>>(), most_bytes);
         listings
     }
 
@@ -161,6 +168,7 @@ mod tests {
             flags: &|_| String::new(),
             command: &[],
             are_all_verified: false,
+            is_kept: true,
         };
         let listings = Listings::new(&code, rows.iter().enumerate(), 1 << 20);
         let runs = listings.variants[&4].0.chunks(2);

@@ -115,6 +115,7 @@ fn with_run<T>(table: &Table, verdict: &Verdict, work: impl FnOnce(&Run) -> T) -
         render: &render,
         flags: &|_| "-DN=12".to_owned(),
         are_all_verified: false,
+        is_kept: true,
         command: &command,
     });
     let inputs = [
