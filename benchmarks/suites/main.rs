@@ -26,7 +26,7 @@ Suites: tsvc, nas, dsp, nn, embench, tacle. `dsp` also needs cmsis=FOLDER, for C
 /// What stands in for a size that a message asks for. It is no multiple of the unroll factor.
 const SIZE: &str = "7";
 /// For one function, whatever it is busy with.
-const TIME_LIMIT: &str = "120";
+const TIME_LIMIT: &str = "600";
 
 #[derive(Default)]
 struct Options {

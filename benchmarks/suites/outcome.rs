@@ -40,7 +40,7 @@ impl Outcome {
                 format!("{WRONG}{error}")
             }
             Some(124) => "it takes too long".to_owned(),
-            _ if said.contains("no loop of") => IDLE.to_owned(),
+            Some(0) if said.contains("no loop of") => IDLE.to_owned(),
             Some(0) if is_rewritten && summary.contains("verified: run beside") => {
                 VERIFIED.to_owned()
             }

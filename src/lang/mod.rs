@@ -136,6 +136,8 @@ pub trait Source: Send + Sync {
 pub struct Inputs {
     /// The function that is passed for each parameter that points to one.
     pub functions: BTreeMap<VarId, String>,
+    /// If it has such a parameter, the file's functions whose address is taken.
+    pub passable: Vec<String>,
     /// The experiment's `args`, as expressions that may name the kernel's parameters.
     pub args: BTreeMap<String, Expr>,
     /// Its `extents`, likewise.

@@ -272,3 +272,26 @@ fn the_shipped_c_has_no_warnings() {
     );
     assert_eq!(run.status, Some(0), "{}", run.stderr);
 }
+
+#[test]
+fn the_function_that_the_program_passes_is_the_one_that_is_called() {
+    let folder = program(
+        "int negated(int x) { return -x; }\nint doubled(int x) { return 2 * x; }\n\
+         void kernel(int (*f)(int), int *a) { for (int i = 0; i < 8; i++) a[i] = f(i);\n EXPECT(a[7] == 14); }\n\
+         int main(int count, char **words) { int a[8]; kernel(count > 5 ? negated : doubled, a); }\n",
+    );
+    sweep(
+        &folder,
+        "--capture --evaluator native --set evaluator.max_time_s=0.01",
+        &[],
+    );
+}
+
+#[test]
+fn arguments_that_nobody_gave_pass_the_kernel_s_checks() {
+    let folder = program(
+        "struct options { int pad, kind; };\nint kernel(const struct options *o, int a[50]) {\n\
+         if (o->pad != 0 || o->kind != 3) return -1;\n for (int i = 0; i < 50; i++) a[i] += i; return 0; }\n",
+    );
+    assert!(sweep(&folder, "", &[]) > 50.0);
+}

@@ -212,6 +212,9 @@ fn all_of_it_works_on_a_microcontroller() {
     let missing = words("sweep k.c --out o --machine cortex-m4f");
     folder.fails(&missing, 2, &["k.c:5", "`scale`", "--source FILE"]);
     sweep(&folder, &format!("{machine} --source lib/other.c"));
+    let with_string = "const char *name; int a[90];\n\
+        void kernel(void) { for (int i = 0; i < 90; i++) a[i] += i; name = \"moved by the code\"; }\n";
+    sweep(folder.write("k.c", with_string), machine);
     for text in TIMED
         .into_iter()
         .chain([INLINE, &INLINE.replace("extern ", "")])

@@ -61,7 +61,12 @@ impl CSource {
             let (mut file, analysis) = analysed(spec, bytes)?;
             let linked = &file.others.linked;
             let (ending, linked_key) = (names::external_definitions(&file, linked), linked.key);
-            let reached: Vec<_> = file.others.linked.own.iter().cloned().collect();
+            let reached: Vec<_> = linked
+                .own
+                .iter()
+                .chain(&analysis.inputs.passable)
+                .cloned()
+                .collect();
             let outline = outline::Outline::of(&file, &analysis.kernel.name, &reached);
             file.parsed.items.clear();
             let words = file.expanded.words(0..file.expanded.tokens.len());

@@ -2,7 +2,7 @@
 
 use super::data::Leaf;
 use super::memory;
-use super::{Layout, Workload};
+use super::{Layout, Object, Workload};
 use crate::Result;
 use crate::base::files::{self, File};
 use crate::base::key::Key;
@@ -136,6 +136,26 @@ impl<'a> Driver<'a> {
             }
         }
         rows
+    }
+
+    /// Makes null the pointers that lead outside the layout, as a program on the host does before it
+    /// saves them. A string or a function lies elsewhere in each build.
+    pub(super) fn clear_stray_pointers(&self, image: &mut [u8]) {
+        let width = self.workload.source().kernel().model.ptrdiff.bytes() as usize;
+        for [start, count, stride, ..] in self.runs().into_iter().filter(|run| run[3] == 1) {
+            for at in (0..count).map(|index| (start + index * stride) as usize) {
+                let bytes = &mut image[at..at + width];
+                let address = bytes
+                    .iter()
+                    .rfold(0, |word, &byte| word << 8 | u64::from(byte));
+                let holds = |object: &Object| {
+                    (object.address..=object.address + object.bytes).contains(&address)
+                };
+                if !self.layout.all().any(holds) {
+                    bytes.fill(0);
+                }
+            }
+        }
     }
 
     /// Where a leaf's first pointer points, how far apart the next are, and how many bytes follow each.

@@ -116,9 +116,11 @@ pub fn execute(
     };
     let flags: Vec<&str> = build.flags.iter().map(String::as_str).collect();
     let started = Instant::now();
+    let mut image = simulator.run(driver, variant, is_init, &flags, timeout)?;
+    driver.clear_stray_pointers(&mut image);
     Ok(Outcome {
         start: driver.layout.start,
-        image: simulator.run(driver, variant, is_init, &flags, timeout)?,
+        image,
         printed: None,
         elapsed: started.elapsed(),
     })

@@ -26,6 +26,8 @@ pub struct Memory {
     /// The pointer parameters that need not have a region of their own: the region and the offset
     /// that each leads to, or none if it is null.
     pub aims: BTreeMap<VarId, Option<(usize, u64)>>,
+    /// The function that the user's program passes for each parameter that points to one.
+    pub functions: BTreeMap<VarId, String>,
     /// Whether all of it is just what the user's program had.
     pub is_as_captured: bool,
 }
@@ -128,6 +130,7 @@ impl Memory {
             arguments: BTreeMap::new(),
             seed,
             aims: BTreeMap::new(),
+            functions: BTreeMap::new(),
             is_as_captured: false,
         }
     }
@@ -365,6 +368,11 @@ impl Memory {
             let aimed: Vec<_> = self.regions.iter().map(|region| &region.aimed).collect();
             parts.push(format!("{:?} {aimed:?}", self.aims.values()).into_bytes());
         }
+        parts.extend(
+            self.functions
+                .values()
+                .map(|name| name.clone().into_bytes()),
+        );
         parts
     }
 }

@@ -95,6 +95,15 @@ impl Workload {
         self.memory.scalar(var)
     }
 
+    /// The function that is passed for a parameter that points to one.
+    pub fn function(&self, param: &Var) -> Option<&String> {
+        let chosen = &self.source.inputs().functions;
+        self.memory
+            .functions
+            .get(&param.id)
+            .or(chosen.get(&param.id))
+    }
+
     /// How often the original's loops run on this input, if that can be told.
     pub fn profile(&self) -> Option<Profile> {
         Profile::of(self.source.kernel(), &self.memory)

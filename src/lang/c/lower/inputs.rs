@@ -108,6 +108,15 @@ impl Lowerer<'_> {
         self.note_others(kernel, &mut inputs);
         let function = |param: &Var| Some((param.id, self.function_for(param)?));
         inputs.functions = kernel.params.iter().filter_map(function).collect();
+        if !inputs.functions.is_empty() {
+            let all = 0..self.text.tokens.len();
+            let is_passed = |name: &&str| {
+                self.uses_of(name, all.clone())
+                    .any(|at| self.text.word(at + 1) != "(")
+            };
+            let names = self.file.functions().map(|(name, _)| name);
+            inputs.passable = names.filter(is_passed).map(String::from).collect();
+        }
         self.scoped(|this| {
             kernel
                 .params

@@ -178,15 +178,15 @@ impl Walk<'_> {
 
     fn take_pointer(&mut self, var: &Var, host: &Var, address: u64) -> Result<()> {
         if let Some(function) = self.snapshot.functions.get(&address) {
-            let is_chosen = self.source.spec().args.contains_key(&*var.name);
-            if is_chosen || self.source.inputs().functions.get(&var.id) == Some(function) {
-                return Ok(());
+            if !self.source.inputs().passable.contains(function) {
+                return Err(Error::input(format!(
+                    "{}: `{}` points to `{function}`, which is not captured unless the kernel's file defines and passes it; \
+                     call it by its name in the kernel",
+                    var.origin, var.name
+                )));
             }
-            return Err(Error::input(format!(
-                "{}: `{name}` points to a function, which is not captured; if the kernel's file has that, name it: `--arg {name}={function}`",
-                var.origin,
-                name = var.name
-            )));
+            self.memory.functions.insert(var.id, function.clone());
+            return Ok(());
         }
         let own = pointee(self.source.kernel(), &var.ty, &|expr| {
             expr.as_var() == Some(var)
@@ -257,13 +257,14 @@ impl Walk<'_> {
         {
             return Ok(Some(found));
         }
-        let is_foreign = lead.cell.members.is_empty()
+        if lead.cell.members.is_empty()
             && lead
                 .cell
                 .own
                 .as_record()
-                .is_some_and(|own| own.fields.is_empty());
-        if is_foreign || self.snapshot.from(key).is_empty() {
+                .is_some_and(|own| own.trailing_array().is_none())
+            || self.snapshot.from(key).is_empty()
+        {
             return Ok(None);
         }
         let (span, cell) = self.extent(lead, block)?;
@@ -300,6 +301,22 @@ impl Walk<'_> {
                 &with_trailing(&cell.own, count),
             );
             return Ok((address..address + whole.host_bytes, whole));
+        }
+        // What follows a block at once may be an object with no name, such as a string.
+        let mut others = self.leads.iter().flatten();
+        if address == block.end
+            && !others.any(|own| own.cell.own == cell.own && block.contains(&own.address))
+        {
+            self.memory.is_as_captured = false;
+            let before = if cell.is_plain {
+                (address - block.start) / cell.host_bytes
+            } else {
+                0
+            };
+            return Ok((
+                address - before * cell.host_bytes..address + self.guessed_bytes(lead).max(1),
+                cell,
+            ));
         }
         let start = address - (address - block.start) / cell.host_bytes * cell.host_bytes;
         Ok((start..block.end.max(start + 1), cell))
@@ -481,8 +498,12 @@ impl Piece {
             self.cell.locate(from + host.offset) == Some(to + own.offset)
         };
         let suits = match self.cell.is_plain {
+            _ if lead.address == self.span.end => {
+                let last = self.cell.members.last().map(|(_, own)| &own.ty);
+                *self.cell.own.dimensions().1 == lead.cell.own || last == Some(&lead.cell.own)
+            }
             true => lead.cell.is_plain,
-            false => lead.address == self.span.end || lead.cell.members.iter().all(is_in_place),
+            false => lead.cell.members.iter().all(is_in_place),
         };
         suits.then_some((self.region, self.offset + to))
     }

@@ -14,7 +14,7 @@ const TRIAL_SIZE: i128 = 9;
 const BOUNDLESS: i128 = 1 << 26;
 
 impl Sizer<'_> {
-    fn is_scalar(&self, input: Input) -> bool {
+    pub(super) fn is_scalar(&self, input: Input) -> bool {
         match input {
             Input::Leaf(region, leaf) => {
                 matches!(self.memory.regions[region].leaves[leaf].fill, Fill::Same(_))
@@ -48,7 +48,7 @@ impl Sizer<'_> {
     }
 
     /// Makes `value` a scalar's value, or an array's greatest.
-    fn set(&mut self, input: Input, value: i128) {
+    pub(super) fn set(&mut self, input: Input, value: i128) {
         let (value, least) = (value.min(self.describe(input).1), self.least());
         match input {
             Input::Argument(id) => drop(self.memory.arguments.insert(id, Constant::Int(value))),

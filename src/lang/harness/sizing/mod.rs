@@ -5,6 +5,7 @@
 
 mod choose;
 mod given;
+mod guards;
 mod missing;
 mod trailing;
 
@@ -71,6 +72,7 @@ pub fn sizes(source: &dyn Source) -> Result<Memory> {
     let sizes = sizer.choose_sizes();
     sizer.take_extents()?;
     sizer.choose_ranges();
+    sizer.pass_guards();
     sizer.close_trailing_arrays(&trailing);
     match sizer.find_extents() {
         Ok(extents) => sizer.require(&sizes, &extents)?,
