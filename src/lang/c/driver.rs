@@ -273,7 +273,7 @@ fn argument(driver: &Driver, var: &Var) -> String {
         });
     match (&var.ty, place) {
         _ if var.is_static() => var.name.to_string(),
-        _ if let Some(name) = driver.workload.function(var) => name.clone(),
+        _ if let Some(name) = driver.workload.function(var) => format!("&{name}"),
         (Type::Struct(record), Some(place)) => format!("*({} *){place}", record.name),
         (_, Some(place)) => format!("(void *){place}"),
         (Type::Pointer(..), None) => "(void *)0".to_owned(),
