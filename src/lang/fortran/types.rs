@@ -57,3 +57,7 @@ pub fn complex(part: &Type) -> Type {
 pub fn part_of(ty: &Type) -> Option<&Type> {
     Some(&ty.as_record()?.fields.first()?.ty)
 }
+
+pub fn is_complex(value: &Expr) -> bool {
+    part_of(value.ty()).is_some()
+}

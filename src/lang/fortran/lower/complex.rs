@@ -4,7 +4,7 @@ use super::intrinsic::{math, negated, never_run, of};
 use super::types::{numeric, of_kind};
 use super::{Lowered, Lowerer};
 use crate::lang::fortran::syntax::expression::Argument;
-use crate::lang::fortran::types::{complex, part_of};
+use crate::lang::fortran::types::{complex, is_complex, part_of};
 use crate::loops::ir::{BinOp, Expr, Type};
 
 type Parts = [Expr; 2];
@@ -53,10 +53,6 @@ fn exponential([re, im]: &Parts) -> Option<Parts> {
 /// The type of its parts, or of a number that has none.
 fn real_type(number: &Expr) -> &Type {
     part_of(number.ty()).unwrap_or(number.ty())
-}
-
-pub fn is_complex(value: &Expr) -> bool {
-    part_of(value.ty()).is_some()
 }
 
 fn any_number(value: Expr) -> Lowered<Expr> {

@@ -1,11 +1,10 @@
 //! Expressions. Fortran converts mixed operands as C does.
 
-use super::complex::is_complex;
 use super::types::numeric;
 use super::{Bounds, Lowered, Lowerer, Symbol};
 use crate::lang::fortran::syntax::expression::{Argument, Node};
 use crate::lang::fortran::syntax::statement::FOREIGN;
-use crate::lang::fortran::types::{CHARACTER, LOGICAL, is_number, is_truth};
+use crate::lang::fortran::types::{CHARACTER, LOGICAL, is_complex, is_number, is_truth};
 use crate::loops::ir::{BinOp, Expr, ExprKind, Place, Type, UnOp, Var};
 
 /// The most nodes of an expression. `max` and statement functions repeat their operands.

@@ -3,12 +3,11 @@
 //! One that is neither an operator nor a function of the C library is a call with its Fortran name, and a
 //! body that stands in for it. The output calls the intrinsic.
 
-use super::complex::is_complex;
 use super::types::{numeric, of_kind};
 use super::{Lowered, Lowerer, Symbol};
 use crate::lang::fortran::intrinsics::{self, POWER};
 use crate::lang::fortran::syntax::expression::{Argument, Node};
-use crate::lang::fortran::types::{CHARACTER, is_number, is_truth, part_of};
+use crate::lang::fortran::types::{CHARACTER, is_complex, is_number, is_truth, part_of};
 use crate::loops::ir::{
     BinOp, Callee, DataModel, Definition, Expr, ExprKind, FloatType, Function, IntType, MathFn,
     Stmt, StmtKind, Storage, Type, UnOp,

@@ -16,6 +16,7 @@ mod intrinsic;
 mod loops;
 mod section;
 mod stmt;
+mod storage;
 mod symbol;
 mod types;
 

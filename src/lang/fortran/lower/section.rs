@@ -7,12 +7,11 @@
 //! The right side has its value before anything is assigned. The loops give the same only if they read
 //! no element that an earlier iteration wrote, so any other assignment is left as it is.
 
-use super::complex::is_complex;
 use super::{Bounds, Lowered, Lowerer, Position, Symbol};
 use crate::lang::fortran::syntax::expression::{Argument, Node};
 use crate::lang::fortran::syntax::unit::{Meaning, Program, Unit};
 use crate::lang::fortran::syntax::{kind, text};
-use crate::lang::fortran::types::{is_number, is_truth};
+use crate::lang::fortran::types::{is_complex, is_number, is_truth};
 use crate::loops::ir::{BinOp, Effects, Expr, ExprKind, For, Origin, Stmt, StmtKind, Var};
 
 /// The loop over one dimension of the target.

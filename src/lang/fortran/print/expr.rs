@@ -3,17 +3,14 @@
 use super::{Printed, Printer};
 use crate::lang::fortran::intrinsics;
 use crate::lang::fortran::syntax::expression::{COMPARISON, NOT, OPERATORS, POWER, PRODUCT, SUM};
-use crate::lang::fortran::syntax::text::is_name;
 use crate::lang::fortran::syntax::unit::Meaning;
 use crate::lang::fortran::types::{CHARACTER, is_logical, is_number, is_truth};
-use crate::loops::ir::{
-    BinOp, Callee, Definition, Expr, ExprKind, FloatType, IntType, Spelling, Type, UnOp, Var,
-};
+use crate::loops::ir::{BinOp, Callee, Expr, ExprKind, IntType, Spelling, Type, UnOp, Var};
 
 /// Text, and how tightly it binds.
-type Phrase = (String, u8);
+pub type Phrase = (String, u8);
 
-const PRIMARY: u8 = POWER + 1;
+pub const PRIMARY: u8 = POWER + 1;
 
 const SYMBOLS: [(BinOp, &str); 12] = [
     (BinOp::Add, "+"),
@@ -30,7 +27,7 @@ const SYMBOLS: [(BinOp, &str); 12] = [
     (BinOp::Or, ".or."),
 ];
 
-fn at_least(level: u8, (text, own): Phrase) -> String {
+pub fn at_least(level: u8, (text, own): Phrase) -> String {
     if own < level {
         format!("({text})")
     } else {
@@ -143,14 +140,14 @@ impl Printer<'_> {
         }
     }
 
-    fn applied(&self, name: &str, arguments: &[String]) -> Printed<Phrase> {
+    pub(super) fn applied(&self, name: &str, arguments: &[String]) -> Printed<Phrase> {
         Ok((
             format!("{}({})", self.intrinsic(name)?, arguments.join(", ")),
             PRIMARY,
         ))
     }
 
-    fn called<'e>(
+    pub(super) fn called<'e>(
         &self,
         name: &str,
         arguments: impl IntoIterator<Item = &'e Expr>,
@@ -222,7 +219,7 @@ impl Printer<'_> {
         Ok(format!("{}({})", self.name(var)?, subscripts.join(", ")))
     }
 
-    fn infix(&self, symbol: &str, left: Phrase, right: Phrase) -> Phrase {
+    pub(super) fn infix(&self, symbol: &str, left: Phrase, right: Phrase) -> Phrase {
         let mut forms = OPERATORS.iter().filter(|(_, own, _)| *own == symbol);
         let old = forms
             .next()
@@ -440,108 +437,5 @@ impl Printer<'_> {
             self.number(&quotient)?,
             self.number(&Expr::binary(BinOp::Lt, rest, Expr::int(0)))?,
         ))
-    }
-
-    fn integer(&self, value: i128, ty: &Type) -> Printed<Phrase> {
-        let suffix = if *ty == Type::INT {
-            String::new()
-        } else {
-            format!("_{}", ty.bytes().unwrap_or(0))
-        };
-        Ok(match u8::try_from(value) {
-            Ok(letter) if *ty == CHARACTER && letter.is_ascii_alphanumeric() => {
-                (format!("'{}'", char::from(letter)), PRIMARY)
-            }
-            _ if *ty == CHARACTER => self.applied("achar", &[value.to_string()])?,
-            // Its magnitude is no value of the type.
-            _ if ty.as_int().is_some_and(|own| own.min() == value) => {
-                (format!("{}{suffix} - 1{suffix}", value + 1), SUM)
-            }
-            _ => (
-                format!("{value}{suffix}"),
-                if value < 0 { SUM } else { PRIMARY },
-            ),
-        })
-    }
-
-    fn real(&self, value: f64, ty: &Type) -> Printed<Phrase> {
-        let ([real, double], kind) = (self.file.reading.reals, ty.bytes().unwrap_or(0) as i64);
-        let digits = if *ty == Type::Float(FloatType::Float) {
-            format!("{:?}", value as f32)
-        } else {
-            format!("{value:?}")
-        };
-        let text = match () {
-            () if !value.is_finite() => return Err(format!("the number {value}")),
-            () if kind == real => digits,
-            () if kind == double && digits.contains('e') => digits.replace('e', "d"),
-            () if kind == double => digits + "d0",
-            () => format!("{digits}_{kind}"),
-        };
-        Ok((
-            text,
-            if value.is_sign_negative() {
-                SUM
-            } else {
-                PRIMARY
-            },
-        ))
-    }
-
-    fn call(&self, callee: &Callee, arguments: &[Expr], returns: &Type) -> Printed<Phrase> {
-        let function = match callee {
-            Callee::Math(function) if let Some(name) = intrinsics::of_family(function.family) => {
-                return self.called(name, arguments);
-            }
-            Callee::Defined(function) => function,
-            _ => return Err(format!("the call of `{}`", callee.name())),
-        };
-        let is_intrinsic = function.definition == Definition::Library;
-        match (&*function.name, arguments) {
-            (name, []) if is_intrinsic => Ok((name.to_owned(), PRIMARY)),
-            (symbol, [left, right]) if !is_name(symbol) => {
-                Ok(self.infix(symbol, self.number(left)?, self.number(right)?))
-            }
-            ("-", [operand]) => Ok((
-                format!("-{}", at_least(PRODUCT, self.number(operand)?)),
-                SUM,
-            )),
-            ("cmplx", _) if is_intrinsic => {
-                let kind = format!("kind={}", returns.bytes().unwrap_or(0) / 2);
-                let texts = arguments
-                    .iter()
-                    .map(|own| self.whole(own))
-                    .chain([Ok(kind)]);
-                self.applied("cmplx", &texts.collect::<Printed<Vec<_>>>()?)
-            }
-            (name @ ("nint" | "floor" | "ceiling"), [value])
-                if is_intrinsic && *returns != Type::INT =>
-            {
-                self.called(
-                    name,
-                    [value, &Expr::int(returns.bytes().unwrap_or(0) as i64)],
-                )
-            }
-            (name, _) if is_intrinsic && intrinsics::is_elemental(name) => {
-                self.called(name, arguments)
-            }
-            (name, _) if is_intrinsic => Err(format!("the call of `{name}`")),
-            (name, _) => {
-                let texts = arguments
-                    .iter()
-                    .map(|own| self.argument(own))
-                    .collect::<Printed<Vec<_>>>()?;
-                Ok((format!("{name}({})", texts.join(", ")), PRIMARY))
-            }
-        }
-    }
-
-    fn argument(&self, given: &Expr) -> Printed<String> {
-        match given.kind() {
-            _ if !given.ty().is_pointer() => self.whole(given),
-            ExprKind::Cast(inner) if inner.ty().is_pointer() => self.argument(inner),
-            ExprKind::Cast(object) | ExprKind::AddressOf(object) => self.object(object),
-            _ => self.object(given),
-        }
     }
 }

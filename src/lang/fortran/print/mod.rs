@@ -3,9 +3,11 @@
 //! New variables are declared in a `block` around the statements. The body of a loop with a directive has a
 //! block of its own, so that each thread has its own variables.
 
+mod call;
 mod declare;
 mod directive;
 mod expr;
+mod literal;
 mod loops;
 
 use super::file::File;
