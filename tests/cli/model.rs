@@ -8,19 +8,20 @@ fn column(folder: &Folder, out: &str, name: &str) -> Vec<f64> {
 }
 
 #[test]
-fn says_that_it_does_not_see_compiler_flags() {
+fn follows_the_level_and_says_that_it_sees_no_other_flags() {
     const REMARK: &str = "does not see compiler flags";
     let folder = Folder::with_mxm();
-    let plain = folder.ok(&words("sweep mxm.toml --out plain"));
-    let flagged = folder.ok(&words(
-        "sweep mxm.toml --out flagged --set compiler.flags=['-O1']",
-    ));
-    assert!(!plain.stderr.contains(REMARK), "{}", plain.stderr);
-    assert!(flagged.stderr.contains(REMARK), "{}", flagged.stderr);
-    assert_eq!(
-        column(&folder, "plain", "cycles"),
-        column(&folder, "flagged", "cycles")
-    );
+    let sweep = |out: &str, flags: &str| {
+        let command = format!("sweep mxm.toml --out {out} --set compiler.flags=[{flags}]");
+        let is_remarked = folder.ok(&words(&command)).stderr.contains(REMARK);
+        (column(&folder, out, "cycles"), is_remarked)
+    };
+    let (plain, is_remarked) = sweep("plain", "");
+    assert!(!is_remarked);
+    assert_eq!(sweep("two", "'-O2'"), (plain.clone(), false));
+    assert_eq!(sweep("more", "'-funroll-loops'"), (plain.clone(), true));
+    let (slower, is_remarked) = sweep("one", "'-O1'");
+    assert!(slower != plain && !is_remarked);
 }
 
 #[test]

@@ -108,8 +108,8 @@ fn random_kernel(seed: u64) -> String {
     )
 }
 
-/// The model leaves out these two passes, as `docs/model.md` says.
-const FLAGS: [&str; 3] = ["-O3", "-fno-tree-vectorize", "-fno-loop-interchange"];
+/// The model does not vectorise, as `docs/model.md` says.
+const FLAGS: [&str; 2] = ["-O3", "-fno-tree-vectorize"];
 
 fn variant(text: &str) -> Variant {
     let keys = "source = 'k.c'\nfunction = 'kernel'\nargs = { n = 400 }";

@@ -6,7 +6,8 @@ use crate::base::error::{Error, Result};
 use crate::base::key::Key;
 use crate::base::results::Measurement;
 use crate::hardware::sim::{self, Image, Program};
-use crate::isa::codegen::{self, Compiler};
+use crate::isa::codegen::{self, Compiler, Level};
+use crate::lang::flags;
 use crate::lang::harness::{Layout, Workload};
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
@@ -31,12 +32,17 @@ struct Bench {
     history: Cache<Program, Result<Measurement>>,
 }
 
-/// What a bench depends on: a setup's data and machine, and where the data lies.
+/// What a bench depends on: a setup's data, machine and level, and where the data lies.
 struct Placement(Arc<Setup>, Layout);
+
+fn level(setup: &Setup) -> Level {
+    Level::of(&setup.compiler.flags)
+}
 
 impl PartialEq for Placement {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0.workload, &other.0.workload)
+            && level(&self.0) == level(&other.0)
             && (&self.0.machine, &self.1) == (&other.0.machine, &other.1)
     }
 }
@@ -91,7 +97,7 @@ impl Model {
             .get(Placement(setup.clone(), layout), |Placement(_, layout)| {
                 Arc::new(Bench {
                     setup: setup.clone(),
-                    compiler: Compiler::new(machine),
+                    compiler: Compiler::new(machine, level(setup)),
                     data: Data::new(&setup.workload, layout),
                     layout: layout.clone(),
                     history: Cache::new(MOST_INSTRUCTIONS, |program, _| program.code.len()),
@@ -161,16 +167,16 @@ impl Evaluator for Model {
 
     fn remarks(&self, setup: &Setup) -> Vec<String> {
         let own = &setup.compiler;
-        if own.program.is_none()
-            && crate::lang::flags::of_meaning(&own.flags) == crate::lang::flags::of_code(&own.flags)
-        {
+        let mut others = flags::of_code(&own.flags);
+        others.retain(|flag| !Level::is_named_by(flag));
+        if own.program.is_none() && flags::of_meaning(&others) == others {
             return Vec::new();
         }
-        vec![
-            "the model does not see compiler flags: it always compiles much as gcc -O3 does. \
-             With `--evaluator binary` they count"
-                .to_owned(),
-        ]
+        vec![format!(
+            "the model does not see compiler flags other than -O1, -O2 and -O3: it compiles much as \
+             gcc -{:?} does. With `--evaluator binary` they count",
+            level(setup)
+        )]
     }
 }
 

@@ -1,13 +1,14 @@
 //! Gives the values that are not spilled the machine's registers, and moves the others through them.
 
 use super::code::{Code, Inst, Register, negated};
-use super::spill::{Life, lives};
+use super::spill::Life;
 use super::target::Target;
+use super::twins;
 use crate::hardware::sim::Op;
 
 /// Afterwards the registers are the fixed ones, the machine's integer ones and its floating ones.
 pub fn allocate(code: &mut Code, target: &Target) {
-    let lives = lives(code, target);
+    let lives = twins::lives(code, target.registers);
     let mut assigner = Assigner::new(code, &lives, target);
     let mut position = 0;
     let blocks: Vec<_> = (code.blocks.iter())
@@ -15,6 +16,7 @@ pub fn allocate(code: &mut Code, target: &Target) {
             assigner.output = Vec::with_capacity(block.insts.len() + 8);
             assigner.disturbed = false;
             assigner.contents.fill(Register::ZERO);
+            assigner.note_reads(&block.insts, position);
             for inst in &block.insts {
                 assigner.rewrite(inst, position);
                 position += 1;
@@ -42,6 +44,8 @@ struct Assigner<'a> {
     free_from: Vec<u32>,
     /// What each was last given to in this block. A spilled value may still be there.
     contents: Vec<Register>,
+    /// The time at which this block last reads each spilled value.
+    last_reads: Vec<u32>,
     files: [std::ops::Range<usize>; 2],
     output: Vec<Inst>,
     disturbed: bool,
@@ -61,9 +65,21 @@ impl<'a> Assigner<'a> {
             frame_bytes: code.frame_bytes,
             free_from: vec![0; end],
             contents: vec![Register::ZERO; end],
+            last_reads: vec![0; lives.len()],
             files: [Register::FIXED..floats, floats..end],
             output: Vec::new(),
             disturbed: false,
+        }
+    }
+
+    fn note_reads(&mut self, insts: &[Inst], start: u32) {
+        for (position, inst) in (start..).zip(insts) {
+            for source in inst
+                .reads()
+                .filter(|source| self.lives[source.index()].spilled)
+            {
+                self.last_reads[source.index()] = 2 * position;
+            }
         }
     }
 
@@ -84,15 +100,15 @@ impl<'a> Assigner<'a> {
         let file = self.files[usize::from(self.is_float[like.index()])].clone();
         let wish = Some(wish.index()).filter(|wish| file.contains(wish));
         let is_free = |&index: &usize| self.free_from[index] <= time;
-        // Spill code takes the register that has rested longest, so that it can be reordered.
-        let found = wish
-            .filter(is_free)
-            .or_else(|| match self.lives[like.index()].spilled {
-                true => file
-                    .filter(is_free)
-                    .min_by_key(|&index| self.free_from[index]),
-                false => file.clone().find(is_free),
-            });
+        // Spill code takes the first too, as in gcc, so that little of it can be reordered.
+        // A spilled value that is still there and will be read again is spared if it can be.
+        let wanted_until = |&index: &usize| self.last_reads[self.contents[index].index()];
+        let found = (wish.filter(is_free))
+            .or_else(|| {
+                file.clone()
+                    .find(|index| is_free(index) && wanted_until(index) <= time)
+            })
+            .or_else(|| file.filter(is_free).max_by_key(wanted_until));
         let found = found.expect("spilling leaves a register free");
         (self.free_from[found], self.contents[found]) = (until, like);
         Register(found as u32)

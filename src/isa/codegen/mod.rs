@@ -10,9 +10,11 @@ mod code;
 mod dead;
 mod emit;
 mod graph;
+mod level;
 mod library;
 mod listing;
 mod lower;
+mod nested;
 mod schedule;
 mod spill;
 mod steps;
@@ -21,7 +23,9 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod tidy;
+mod twins;
 
+pub use level::Level;
 pub use listing::listing;
 
 use crate::Result;
@@ -32,16 +36,16 @@ use crate::loops::ir::Kernel;
 use target::Target;
 use template::Templates;
 
-/// Compiles for one machine, and shares work between variants. It is `Sync`.
+/// Compiles for one machine at one level, and shares work between variants. It is `Sync`.
 pub struct Compiler {
     target: Target,
     templates: Templates,
 }
 
 impl Compiler {
-    pub fn new(machine: &Machine) -> Self {
+    pub fn new(machine: &Machine, level: Level) -> Self {
         Self {
-            target: Target::new(machine),
+            target: Target::new(machine).at(level),
             templates: Templates::default(),
         }
     }
@@ -54,7 +58,10 @@ impl Compiler {
         layout: &Layout,
     ) -> Result<Program> {
         let target = &self.target;
-        let mut code = emit::emit(lower::lower(kernel, workload, layout)?, target);
+        let mut code = emit::emit(
+            lower::lower(kernel, workload, layout, target.level)?,
+            target,
+        );
         tidy::tidy(&mut code);
         Ok(self.templates.program(code, |mut code| {
             schedule::schedule(&mut code, target);

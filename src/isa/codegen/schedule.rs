@@ -12,6 +12,9 @@ const NONE: u32 = u32::MAX;
 
 /// Schedules the blocks that have changed.
 pub fn schedule(code: &mut Code, target: &Target) {
+    if !target.level.schedules() {
+        return;
+    }
     let mut graph = Dependences::new(target, code.is_float.len());
     let mut list = List::new(target);
     for block in &mut code.blocks {

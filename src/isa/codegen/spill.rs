@@ -4,7 +4,6 @@
 //! least for the number of crowded places that they span.
 
 use super::code::{Block, Code, Inst, Register};
-use super::target::Target;
 use crate::hardware::sim::Op;
 use std::ops::Range;
 
@@ -64,9 +63,9 @@ impl Life {
 }
 
 /// The life of each register, with enough of them spilled for the rest to fit.
-pub fn lives(code: &Code, target: &Target) -> Vec<Life> {
+pub fn lives(code: &Code, registers: [usize; 2]) -> Vec<Life> {
     let mut lives = measure(code);
-    for (float, limit) in [false, true].into_iter().zip(target.registers) {
+    for (float, limit) in [false, true].into_iter().zip(registers) {
         let is_member =
             |register: Register| !register.is_fixed() && code.is_float[register.index()] == float;
         let crowding = crowding(code, &lives, &is_member, limit);
@@ -143,11 +142,12 @@ fn spill(code: &Code, lives: &mut [Life], is_member: Members, crowding: &[u64], 
     let worth = |index: usize| {
         let Range { start, end } = lives[index].moments();
         let worth = lives[index].weight as f64 / (crowding[end] - crowding[start]) as f64;
-        (std::cmp::Reverse(worth.to_bits()), index)
+        (worth.to_bits(), index)
     };
     let mut order: Vec<_> = members(lives, is_member).map(worth).collect();
     order.sort_unstable();
-    for (_, index) in order {
+    // Among equals, gcc spills the earliest.
+    for (_, index) in order.into_iter().rev() {
         let own = std::iter::successors(mentions.get(last_mention[index]), |&&(_, earlier)| {
             mentions.get(earlier)
         });

@@ -68,6 +68,8 @@ pub struct Loop {
     /// What each iteration hands to the next.
     pub carried: Copies,
     pub repeat: Repeat,
+    /// The most iterations that it makes, if it is to be written out with a test after each.
+    pub peeled: Option<usize>,
 }
 
 pub enum Repeat {
@@ -79,4 +81,13 @@ pub enum Repeat {
         /// The number of iterations, unless that takes a division.
         trips: Option<Value>,
     },
+}
+
+/// The loads and stores among the steps, each with whether it is a store.
+pub fn accesses(steps: &[Step]) -> impl Iterator<Item = (bool, &Access)> + Clone {
+    steps.iter().filter_map(|step| match step {
+        Step::Load(_, access) => Some((false, access)),
+        Step::Store(_, access) => Some((true, access)),
+        _ => None,
+    })
 }

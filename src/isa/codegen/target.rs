@@ -4,6 +4,7 @@
 //! two Alphas have the latencies and issue rules of their hardware reference manuals. Any other
 //! machine is taken at its own description.
 
+use super::level::Level;
 use crate::hardware::machine::Machine;
 use crate::hardware::sim::{FloatOp, IntOp, Op, Unit};
 
@@ -127,6 +128,7 @@ pub struct Target {
     pub issues_aligned_pairs: bool,
     /// Whether loops start on a 16-byte boundary.
     pub aligns_loops: bool,
+    pub level: Level,
     issue: [Issue; Class::COUNT],
 }
 
@@ -168,6 +170,14 @@ impl Target {
         }
     }
 
+    pub fn at(self, level: Level) -> Self {
+        Self {
+            aligns_loops: self.aligns_loops && level.schedules(),
+            level,
+            ..self
+        }
+    }
+
     fn described(machine: &Machine) -> Self {
         let core = &machine.core;
         Self {
@@ -179,6 +189,7 @@ impl Target {
             has_square_root: true,
             issues_aligned_pairs: false,
             aligns_loops: false,
+            level: Level::O2,
             issue: table(|class| issue_as_described(machine, class)),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::code::{Block, Code, Inst, Register, negated};
 use super::dead::remove_dead;
+use super::nested::merge_registers;
 use crate::hardware::sim::Op;
 
 pub fn tidy(code: &mut Code) {
@@ -10,6 +11,7 @@ pub fn tidy(code: &mut Code) {
     for block in &mut code.blocks {
         coalescer.run(block);
     }
+    merge_registers(code);
     for index in 0..code.blocks.len() {
         shorten_jump(&mut code.blocks[index..]);
     }

@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::memory::Place;
 use crate::hardware::sim::{Format, Function, IntOp, Op, Unit};
+use crate::isa::codegen::alias::{Content, Object};
 use crate::isa::codegen::code::Register;
 use crate::isa::codegen::graph::{Node, Value};
 
@@ -107,9 +108,14 @@ impl Emitter<'_> {
     }
 }
 
-/// The place, taken to touch all that may share its word.
+/// The place, taken to touch all that may share its word. gcc does not rule out any array.
 fn whole_word(mut place: Place) -> Place {
-    place.footprint.offset -= 7;
-    place.footprint.bytes += 14;
+    let footprint = &mut place.footprint;
+    footprint.offset -= 7;
+    footprint.bytes += 14;
+    footprint.region.content = Content::Bytes;
+    if !matches!(footprint.region.object, Object::Sealed(_)) {
+        footprint.region.object = Object::Anything;
+    }
     place
 }

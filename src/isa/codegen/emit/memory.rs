@@ -25,6 +25,12 @@ impl Emitter<'_> {
         }
     }
 
+    /// Whether the value's load has been put off, and is a single instruction.
+    pub(super) fn is_waiting(&self, value: Value) -> bool {
+        matches!(self.graph.node(value), Node::Given(cell)
+            if self.waiting_loads[cell.0 as usize].is_some_and(|access| access.format.bytes() >= 4))
+    }
+
     pub(super) fn finish_loads(&mut self) {
         for index in 0..self.loads.len() {
             self.register(self.loads[index]);

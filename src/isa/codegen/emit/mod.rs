@@ -5,6 +5,7 @@ mod bytes;
 mod loops;
 mod memory;
 mod multiply;
+mod pointers;
 mod values;
 
 use super::code::{Block, Code, Inst, Label, Register};
@@ -12,7 +13,7 @@ use super::graph::{Cell, Graph, Node, Value};
 use super::steps::{Access, Copies, Routine, Step};
 use super::target::Target;
 use crate::hardware::sim::Op;
-use loops::Pointers;
+use pointers::Pointers;
 use rustc_hash::FxHashMap;
 
 pub fn emit(routine: Routine, target: &Target) -> Code {
@@ -38,6 +39,7 @@ pub fn emit(routine: Routine, target: &Target) -> Code {
         loads: Vec::new(),
         unextended: FxHashMap::default(),
         sums: FxHashMap::default(),
+        recipes: FxHashMap::default(),
     };
     emitter.start_block(None);
     emitter.steps(&routine.steps);
@@ -75,6 +77,8 @@ struct Emitter<'a> {
     unextended: FxHashMap<Value, Register>,
     /// Addresses that were added up, by their parts and the block that has them.
     sums: FxHashMap<(u32, u32, i64, usize), Register>,
+    /// How to multiply by each constant so far.
+    recipes: FxHashMap<u64, multiply::Recipe>,
 }
 
 impl Emitter<'_> {

@@ -114,14 +114,31 @@ impl Emitter<'_> {
             (Div | DivUnsigned | Rem | RemUnsigned, None) if !self.target.has_divide => {
                 self.call(sized(op), false, [a, b], Some(&library::INTEGER_DIVISION))
             }
-            // It takes a multiplication by the reciprocal, and a shift.
             (Div | DivUnsigned | Rem | RemUnsigned, Some(_)) => {
-                let sources = [self.register(a), self.register(b)];
-                let result = self.compute_as(Class::Multiply, sized(op), sources);
-                self.compute_as(Class::Shift, Op::ADD, [result, NONE])
+                self.divide_by_constant(sized(op), matches!(op, Div | Rem), a, b)
             }
             _ => self.binary(sized(op), false, a, b),
         }
+    }
+
+    /// With the cost of a multiplication by the reciprocal and a shift. A sign takes two corrections,
+    /// which are zero here since the first instruction has the whole result.
+    fn divide_by_constant(&mut self, op: Op, is_signed: bool, a: Value, b: Value) -> Register {
+        let sources = [self.register(a), self.register(b)];
+        let product = self.compute_as(Class::Multiply, op, sources);
+        if !is_signed {
+            return self.compute_as(Class::Shift, Op::ADD, [product, NONE]);
+        }
+        let sign = self.compute(
+            Op::Int(IntOp::ShiftRightSigned),
+            false,
+            [sources[0], NONE],
+            63,
+        );
+        let zero = self.compute(Op::Int(IntOp::And), false, [sign, NONE], 0);
+        let corrected = self.compute(Op::Int(IntOp::Sub), false, [product, zero], 0);
+        let shifted = self.compute_as(Class::Shift, Op::ADD, [corrected, NONE]);
+        self.compute(Op::Int(IntOp::Sub), false, [shifted, zero], 0)
     }
 
     /// The value as four or eight times another, which an addition can scale for free.
@@ -151,6 +168,10 @@ impl Emitter<'_> {
     }
 
     fn binary(&mut self, op: Op, float: bool, a: Value, b: Value) -> Register {
+        // gcc loads an operand only when the other one has been computed.
+        if self.is_waiting(a) && !self.is_waiting(b) {
+            self.operand(b, &LITERALS);
+        }
         let (a, (b, immediate)) = (self.register(a), self.operand(b, &LITERALS));
         self.compute(op, float, [a, b], immediate)
     }

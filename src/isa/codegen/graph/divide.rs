@@ -53,7 +53,10 @@ impl Graph {
 
     /// For a signed dividend of 32 bits, and a divisor that is no power of two.
     fn multiply_by_reciprocal(&mut self, a: Value, divisor: i64) -> Value {
-        let bits = 32 + i64::from(divisor.ilog2());
+        // The fewest bits whose rounding error no dividend can raise to a whole.
+        let most = 32 + i64::from(divisor.ilog2());
+        let suffices = |bits: &i64| divisor - (1 << bits) % divisor <= 1 << (bits - 31);
+        let bits = (32..most).find(suffices).unwrap_or(most);
         let product = self.times(a, (1 << bits) / divisor + 1);
         let floor = self.with_constant(IntOp::ShiftRightSigned, product, bits);
         if self.range(a).0 >= 0 {

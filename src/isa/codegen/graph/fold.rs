@@ -106,8 +106,24 @@ impl Graph {
             }
             (Add | Mul | And | Or | Xor, Some(_), None) => self.wrapping(op, wide, b, a),
             (Or | Xor | ShiftLeft | ShiftRight | ShiftRightSigned, _, Some(0)) => a,
+            // Logic on two short numbers is done first, and its result extended.
+            (And | Or | Xor, None, None)
+                if let Some(format) = self.short_format(a)
+                    && self.short_format(b) == Some(format) =>
+            {
+                let [a, b] = [a, b].map(|operand| self.low_bits(format, operand, 1));
+                let bits = self.pure(Op::Int32(op), a, b);
+                self.pure(Op::Narrow(format), bits, Value::ZERO)
+            }
             _ => self.pure(if wide { Op::Int(op) } else { Op::Int32(op) }, a, b),
         }
+    }
+
+    /// Of a signed value that was loaded in 8 or 16 bits.
+    fn short_format(&self, value: Value) -> Option<Format> {
+        let is_loaded = matches!(self.node(value), Node::Given(_));
+        let fits = |&format: &Format| is_loaded && self.range(value) == range_of_format(format);
+        [Format::I8, Format::I16].into_iter().find(fits)
     }
 
     /// `op` with a constant second operand, in 64 bits.

@@ -211,14 +211,27 @@ impl Graph {
                 }
                 (self.product(start, factor), self.product(step, factor))
             }
-            Node::Exact(op, _, a, b) => {
+            Node::Exact(op, wide, a, b) => {
                 let (a, b) = (self.evolution(a, depth)?, self.evolution(b, depth)?);
-                let start = self.combine(a.start, sign(op), b.start);
+                let is_variable = |start: Linear| start.terms != Terms::NONE;
+                let is_opaque = is_variable(b.start) && (is_variable(a.start) || op == IntOp::Sub);
+                let start = match !wide && is_opaque {
+                    true => self.opaque(op, a.start, b.start),
+                    false => self.combine(a.start, sign(op), b.start),
+                };
                 (start, self.combine(a.step, sign(op), b.step))
             }
             _ => return None,
         };
         Some(Evolution { start, step })
+    }
+
+    /// gcc looks into an `int` subscript only as far as constants are added to it or multiply it.
+    /// To a loop over `j` that starts at a variable, `i + j` and `i + (j + 1)` are unrelated.
+    fn opaque(&mut self, op: IntOp, a: Linear, b: Linear) -> Linear {
+        let (a, b) = (self.sum(a), self.sum(b));
+        let whole = self.exact(op, false, a, b);
+        self.atom(whole)
     }
 
     fn product(&mut self, linear: Linear, factor: Value) -> Linear {

@@ -1,24 +1,15 @@
 //! Keeps array elements in registers from one iteration to the next.
 //!
-//! A load is dropped if the iteration before ends with its value at hand, which covers both a sum
-//! in `y[i]` and the neighbours along a stencil's row. A store to one place that nothing else in
-//! the loop may touch is made once, after the loop.
+//! A load from one place is dropped if the iteration before ends with its value at hand, as for a
+//! sum in `y[i]`. A store to one place that nothing else in the loop may touch is made once, after it.
 
 use super::Lowering;
-use super::size::size;
 use crate::isa::codegen::alias::Footprint;
 use crate::isa::codegen::graph::{Node, Terms, Value};
 use crate::isa::codegen::steps::{Access, Addressing, Copies, Step};
-use crate::loops::ir::Stmt;
 
 /// Longer bodies are left alone, which bounds the time that the search for aliases takes.
 const MOST_ACCESSES: usize = 1024;
-
-/// gcc's `max-unroll-times`.
-const MOST_COPIES: usize = 8;
-
-/// gcc's `max-unrolled-insns`.
-const MOST_UNROLLED_SIZE: u64 = 200;
 
 /// What moved out of a loop.
 #[derive(Default)]
@@ -28,41 +19,22 @@ pub struct Moved {
     /// The stores to make afterwards.
     pub stores: Vec<(Value, Access)>,
     pub carried: Copies,
+    /// How many copies of the body would let its values take turns in their registers, where one
+    /// body has to move each along to the next.
+    pub rotation: usize,
 }
 
 impl Moved {
     pub fn is_empty(&self) -> bool {
         self.carried.is_empty()
     }
-
-    /// How many copies of the body let its values take turns in their registers, where
-    /// one body has to move each along to the next.
-    pub fn copies_for_rotation(&self, body: &[Stmt]) -> Option<i64> {
-        let handed_to = |value: &Value| {
-            let link = self
-                .carried
-                .iter()
-                .find(|(holder, next)| next == value && holder != value);
-            link.map(|link| link.0)
-        };
-        let length = |&(first, _): &(Value, Value)| {
-            let chain = std::iter::successors(Some(first), handed_to);
-            chain.take(MOST_COPIES + 1).count()
-        };
-        let longest = self.carried.iter().map(length).max()?;
-        // gcc still counts the subscript of each load that has gone.
-        let subscripts = self.loads.len() as u64;
-        let fits = (2..=MOST_COPIES).contains(&longest)
-            && size(body)?.saturating_add(subscripts) <= MOST_UNROLLED_SIZE / longest as u64;
-        fits.then_some(longest as i64)
-    }
 }
 
 /// An access somewhere in the body, under the step with this index.
-struct Touch {
-    step: usize,
-    is_store: bool,
-    footprint: Footprint,
+pub struct Touch {
+    pub step: usize,
+    pub is_store: bool,
+    pub footprint: Footprint,
 }
 
 fn collect(step: &Step, index: usize, touches: &mut Vec<Touch>) {
@@ -77,9 +49,16 @@ fn collect(step: &Step, index: usize, touches: &mut Vec<Touch>) {
     }
 }
 
+/// Whether a store before the step with this index may change what the access reads.
+pub fn follows_store(index: usize, access: &Access, stores: &[&Touch]) -> bool {
+    let mut earlier = stores.iter().take_while(|store| store.step < index);
+    earlier.any(|store| store.footprint.may_overlap(&access.footprint))
+}
+
 impl Lowering<'_> {
-    /// To be called at the end of the body. Stores stay in a loop that `leaves` early.
-    pub(super) fn carry_elements(&mut self, leaves: bool) -> Moved {
+    /// To be called at the end of the body. Stores stay in a loop that `leaves` early. Loads that
+    /// advance with it stay too, unless it `commons` them.
+    pub(super) fn carry_elements(&mut self, leaves: bool, commons: bool) -> Moved {
         let mut moved = Moved::default();
         let mut touches = Vec::new();
         let is_movable = |step: &Step| match step {
@@ -94,9 +73,15 @@ impl Lowering<'_> {
         if touches.is_empty() || touches.len() > MOST_ACCESSES {
             return moved;
         }
+        if !self.level.compares_subscripts() {
+            self.pin_neighbours(&touches);
+        }
         let stores: Vec<_> = touches.iter().filter(|touch| touch.is_store).collect();
         for index in 0..self.steps.len() {
             self.carry_load(index, &stores, &mut moved);
+        }
+        if commons {
+            self.common_loads(&touches, &stores, &mut moved);
         }
         touches.retain(|touch| !matches!(self.steps[touch.step], Step::Nothing));
         for index in (0..self.steps.len()).filter(|_| !leaves) {
@@ -105,29 +90,36 @@ impl Lowering<'_> {
         moved
     }
 
+    /// Keeps the accesses to `y[i]` in the loop if it also has one to `y[i + 1]`.
+    fn pin_neighbours(&mut self, touches: &[Touch]) {
+        for step in &mut self.steps {
+            if let Step::Load(_, access) | Step::Store(_, access) = step {
+                let own = access.footprint;
+                let is_neighbour = |other: &Touch| {
+                    other.footprint.base == own.base && other.footprint.offset != own.offset
+                };
+                let has_subscript = self.graph.terms(Terms(own.base)).nth(1).is_some();
+                access.is_movable &= !(has_subscript && touches.iter().any(is_neighbour));
+            }
+        }
+    }
+
     fn carry_load(&mut self, index: usize, stores: &[&Touch], moved: &mut Moved) -> Option<()> {
         let Step::Load(value, access) = self.steps[index] else {
             return None;
         };
         let depth = self.depth();
         let stride = self.graph.stride(Terms(access.footprint.base), depth)?;
-        let mut next = access;
-        next.footprint.offset = next.footprint.offset.wrapping_add(stride);
-        let handed_on = self.known.value(&next).filter(|_| access.is_movable)?;
-        let mut earlier = stores.iter().take_while(|store| store.step < index);
-        if earlier.any(|store| store.footprint.may_overlap(&access.footprint)) {
+        if stride != 0 || !access.is_movable || follows_store(index, &access, stores) {
             return None;
         }
-        let start = self.graph.evolution(access.address, depth)?.start;
-        let first = match stride {
-            0 if self.graph.depth(access.address) < depth => Access {
+        let handed_on = self.known.value(&access)?;
+        let first = match self.graph.depth(access.address) < depth {
+            true => Access {
                 addressing: Addressing::Own,
                 ..access
             },
-            _ => {
-                let address = self.graph.sum(start);
-                self.moved_to(address, access)
-            }
+            false => self.in_first_iteration(access, 0)?,
         };
         self.steps[index] = Step::Nothing;
         moved.loads.push((value, first));
@@ -135,10 +127,15 @@ impl Lowering<'_> {
         Some(())
     }
 
-    fn moved_to(&mut self, address: Value, mut access: Access) -> Access {
-        let linear = self.graph.expand(address);
+    /// The access to what lies `beyond` the place that this one has in the first iteration.
+    pub(super) fn in_first_iteration(&mut self, mut access: Access, beyond: i64) -> Option<Access> {
+        let start = self.graph.evolution(access.address, self.depth())?.start;
+        let start = self.graph.sum(start);
+        let mut linear = self.graph.expand(start);
+        linear.constant = linear.constant.wrapping_add(beyond);
+        let address = self.graph.sum(linear);
         (access.footprint.base, access.footprint.offset) = (linear.terms.0, linear.constant);
-        Access { address, ..access }
+        Some(Access { address, ..access })
     }
 
     fn sink_store(&mut self, index: usize, touches: &[Touch], moved: &mut Moved) {

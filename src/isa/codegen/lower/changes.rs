@@ -103,6 +103,11 @@ impl Changes {
         self.returns |= inner.returns;
     }
 
+    /// Whether the variable may differ from one iteration to the next.
+    pub fn varies(&self, var: VarId) -> bool {
+        self.sets(var) || self.declared.contains(&var)
+    }
+
     pub fn sets(&self, var: VarId) -> bool {
         self.assigned.iter().any(|assigned| assigned.id == var)
     }
@@ -142,10 +147,19 @@ impl Lowering<'_> {
     fn region(&self, root: Root, content: Content, changes: &Changes) -> Region {
         let object = match root {
             Root::Object(object) => Some(object),
-            Root::Pointer(var) if changes.sets(var) || changes.declared.contains(&var) => None,
+            Root::Pointer(var) if changes.varies(var) => None,
             Root::Pointer(var) => self.graph.traits(self.vars[var.0 as usize]).object,
         };
         let object = object.unwrap_or(Object::Anything);
+        self.typed_region(object, content)
+    }
+
+    /// Without strict aliasing, the type of an access says nothing of what it may touch.
+    pub(super) fn typed_region(&self, object: Object, content: Content) -> Region {
+        let content = match self.level.tells_types_apart() {
+            true => content,
+            false => Content::Bytes,
+        };
         Region { object, content }
     }
 

@@ -19,17 +19,21 @@ pub struct Count<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unrolling {
     /// One, unless its body shows that more would pay.
-    Open {
-        is_remainder: bool,
-    },
+    Open,
     Copies(i64),
     Jammed,
+    /// One, in the loop that follows the copies. It carries no elements along a row.
+    Epilogue,
+    /// One, in a loop of at most so many trips, which is written out once its invariants have left.
+    Peeled(usize),
+    /// One, after it has changed places with its inner loop, which has this start and limit.
+    Interchanged(Value, Value),
 }
 
 impl Unrolling {
     pub fn copies(self) -> i64 {
         match self {
-            Self::Open { .. } => 1,
+            Self::Open | Self::Epilogue | Self::Peeled(_) | Self::Interchanged(..) => 1,
             Self::Copies(copies) => copies,
             Self::Jammed => JAMMED_COPIES,
         }

@@ -5,23 +5,21 @@ use super::count::{Count, Unrolling};
 use super::flow::Join;
 use super::jam::Jam;
 use super::loops::Control;
-use super::size::size;
+use super::size::Pass;
 use super::{Lowering, in_memory, types};
 use crate::Result;
 use crate::hardware::sim::IntOp;
-use crate::isa::codegen::graph::Value;
-use crate::isa::codegen::steps::{Addressing, Step};
+use crate::isa::codegen::graph::{Range, Traits, Value};
+use crate::isa::codegen::steps::Step;
 use crate::loops::analysis::{Bound, Counted};
 use crate::loops::ir::{BinOp, For, IntType, Stmt, Type, Var};
 
-/// gcc's `max-completely-peel-times`.
-const MOST_PEELED_TRIPS: i128 = 16;
-
-/// gcc's `max-completely-peeled-insns` of 200, which it compares with two thirds of the size.
-const MOST_PEELED_SIZE: u64 = 300;
-
 impl Lowering<'_> {
     pub(super) fn for_loop(&mut self, stmt: &Stmt, counted: &For) -> Result<()> {
+        if let Some(outer) = self.interchanged.take() {
+            let changes = self.changes.of(&counted.body);
+            return self.counted_loop(&counted.body, &changes, outer.count(Unrolling::Open));
+        }
         if let Some(init) = &counted.init {
             let value = self.value(init)?;
             match (counted.declares, in_memory(&counted.var)) {
@@ -43,15 +41,26 @@ impl Lowering<'_> {
         );
         let trips_within = |span: i128| (span.max(0) - 1).div_euclid(count.stride.abs().into()) + 1;
         let left_over = self.left_over(count).map(trips_within);
-        let is_small = |trips: i128| {
-            let fits = |size| size < MOST_PEELED_SIZE / trips as u64;
-            trips <= MOST_PEELED_TRIPS && size(&counted.body).is_some_and(fits)
-        };
+        // gcc sees that a tile of one is no loop, but not that an unrolled loop fits a tile once.
+        // That matters only for an innermost loop, whose loads would otherwise leave the next one.
+        let is_seen_through = || count.stride.abs() == 1 || counted.body.iter().any(Stmt::is_loop);
+        let starts_at_constant = self.graph.constant(count.start).is_some();
         match trips.map(i128::from).or(left_over) {
-            // gcc sees that a tile of one is no loop, but not that an unrolled loop fits a tile once.
-            _ if span <= 1 => self.peel(counted, count, trips_within(span))?,
-            Some(trips) if trips <= 1 || is_small(trips) => {
-                self.peel(counted, count, trips.min(trips_within(span)))?;
+            _ if span <= 0 && count.stride > 1 && trips.is_none() => self.pass_over(),
+            _ if span <= 0 || span == 1 && is_seen_through() => {
+                self.peel(counted, count, trips_within(span))?
+            }
+            Some(trips @ ..=1) => self.peel(counted, count, trips)?,
+            _ if let Some(trips) = trips
+                && let Some(pass) = self.peeling_pass(
+                    count.var,
+                    &counted.body,
+                    trips as u64,
+                    starts_at_constant,
+                ) =>
+            {
+                self.frame().loops += u32::from(pass == Pass::Late);
+                self.peel(counted, count, trips.into())?;
             }
             _ if self.keep_last_iteration(counted, count, &changes)? => {}
             _ if changes.leaves => self.counted_loop(&counted.body, &changes, count)?,
@@ -60,8 +69,12 @@ impl Lowering<'_> {
                 self.counted_loop(&counted.body, &changes, count)?
             }
             _ => {
-                let unrolling = Unrolling::Open {
-                    is_remainder: left_over.is_some(),
+                let most = left_over.filter(|_| trips.is_none());
+                let unrolling = match most {
+                    Some(most) if self.peels_with_tests(count.var, &counted.body, most as u64) => {
+                        Unrolling::Peeled(most.min(trips_within(span)) as usize)
+                    }
+                    _ => Unrolling::Open,
                 };
                 self.counted_loop(&counted.body, &changes, Count { unrolling, ..count })?;
             }
@@ -71,12 +84,31 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn counted_loop(&mut self, body: &[Stmt], changes: &Changes, count: Count) -> Result<()> {
+    /// In the place of an unrolled loop that is too wide for its tile. gcc does not see that it never
+    /// runs, and tests it each time.
+    fn pass_over(&mut self) {
+        let never = self.graph.input(0, 0, Traits::int(Range::TRUTH));
+        let mut end = Join::default();
+        self.jump(&mut end, Some(never));
+        self.steps.push(Step::Keep(Value::ZERO));
+        self.land(end);
+        self.frame().loops += 1;
+    }
+
+    pub(super) fn counted_loop(
+        &mut self,
+        body: &[Stmt],
+        changes: &Changes,
+        count: Count,
+    ) -> Result<()> {
         let guard = self.graph.compare(count.order(), count.start, count.limit);
         let Some(unrolling) = self.repeat(body, changes, guard, Control::Counted(count))? else {
             self.last_counter = Some(count.var.id).filter(|_| changes.assigned.is_empty());
             return Ok(());
         };
+        if let Unrolling::Interchanged(start, limit) = unrolling {
+            return self.interchange(body, changes, count, [start, limit]);
+        }
         let stride = count.stride * unrolling.copies();
         let trips = self.constant_trips(count);
         let is_whole = trips.is_some_and(|trips| trips % unrolling.copies() == 0);
@@ -98,7 +130,10 @@ impl Lowering<'_> {
             return Ok(());
         }
         let start = self.widen(self.vars[count.var.id.0 as usize], &count.var.ty);
-        let unrolling = Unrolling::Copies(1);
+        let unrolling = match unrolling {
+            Unrolling::Jammed => Unrolling::Copies(1),
+            _ => Unrolling::Epilogue,
+        };
         self.counted_loop(
             body,
             changes,
@@ -205,22 +240,9 @@ impl Lowering<'_> {
     /// Writes out a loop that makes at most `trips` iterations.
     fn peel(&mut self, counted: &For, count: Count, trips: i128) -> Result<()> {
         let is_certain = self.constant_trips(count).is_some();
-        let (had_left, addressing) = (self.frame().has_left, self.addressing);
-        let returns = self.return_count();
-        if !is_certain && trips > 1 {
-            self.addressing = Addressing::Afresh;
-        }
+        let (had_left, returns) = (self.frame().has_left, self.return_count());
         let mut exit = Join::default();
         let mut value = count.start;
-        if !is_certain && trips > 1 {
-            // gcc peels after it has hoisted invariants, so the copies' subscripts stay here.
-            let cell = self.graph.cell();
-            value = self
-                .graph
-                .given(cell, self.depth(), self.graph.traits(value));
-            self.steps.push(Step::Copy(vec![(value, count.start)]));
-            self.set_counter(count.var, value);
-        }
         for _ in 0..trips {
             if !is_certain {
                 let goes_on = self.graph.compare(count.order(), value, count.limit);
@@ -232,7 +254,6 @@ impl Lowering<'_> {
             self.set_counter(count.var, value);
         }
         self.land(exit);
-        self.addressing = addressing;
         self.frame().has_left = had_left || self.return_count() > returns;
         Ok(())
     }

@@ -117,7 +117,13 @@ impl Lowering<'_> {
     /// The start of a whole array, and the number of elements before `base[index]`.
     fn element(&mut self, base: &Expr, index: &Expr) -> Result<(Value, Value)> {
         let (Type::Array(_, extent), ExprKind::Index(outer, row)) = (base.ty(), base.kind()) else {
-            return Ok((self.value(base)?, self.offset(index)?));
+            let (start, mut count) = (self.value(base)?, self.offset(index)?);
+            // gcc takes a pointer's subscript apart, so `p[i + 1 + j]` is a neighbour of `p[i + j]`.
+            if matches!(base.ty(), Type::Pointer(element, ..) if element.is_scalar()) {
+                let parts = self.graph.expand(count);
+                count = self.graph.sum(parts);
+            }
+            return Ok((start, count));
         };
         let (start, rows) = self.element(outer, row)?;
         let (extent, index) = (self.offset(extent)?, self.offset(index)?);

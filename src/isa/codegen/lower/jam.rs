@@ -4,7 +4,7 @@
 use super::Lowering;
 use super::changes::Changes;
 use crate::isa::codegen::graph::{Node, Terms, Value};
-use crate::isa::codegen::steps::{Access, Loop, Repeat, Step};
+use crate::isa::codegen::steps::{Access, Loop, Repeat, Step, accesses};
 use crate::loops::ir::Var;
 
 /// gcc's factor for a loop whose reuse is at a distance of one.
@@ -22,14 +22,6 @@ pub enum Jam {
     First,
     /// The second is to run the inner body for these variables of the first, then for its own.
     Second(Vec<Value>),
-}
-
-fn accesses(steps: &[Step]) -> impl Iterator<Item = (bool, &Access)> {
-    steps.iter().filter_map(|step| match step {
-        Step::Load(_, access) => Some((false, access)),
-        Step::Store(_, access) => Some((true, access)),
-        _ => None,
-    })
 }
 
 impl Lowering<'_> {

@@ -24,6 +24,8 @@ pub struct Frame {
     pub conditions: u32,
     /// Whether a jump may have passed over this place.
     pub has_left: bool,
+    /// The loops directly within it at the time when gcc jams loops and commons loads.
+    pub loops: u32,
     pub jam: Jam,
 }
 
@@ -103,7 +105,14 @@ impl Lowering<'_> {
         let before = self.vars.clone();
         let (outer_steps, known) = (std::mem::take(&mut self.steps), self.known.set_aside());
         let (returns, addressing) = (self.return_count(), self.addressing);
-        self.addressing = Addressing::Shared;
+        let given = match control {
+            Control::Counted(count) => count.unrolling,
+            Control::Tested(..) => Unrolling::Copies(1),
+        };
+        self.addressing = match given {
+            Unrolling::Peeled(_) => Addressing::Afresh,
+            _ => Addressing::Shared,
+        };
         self.frames.push(Frame {
             writes: self.written(changes),
             is_guarded: self.graph.constant(guard).is_none(),
@@ -112,7 +121,9 @@ impl Lowering<'_> {
         let changing = self.enter_loop(changes, control);
         let mut breaks = Join::default();
         let repeat = self.loop_body(body, control, &changing, &mut breaks)?;
-        let mut moved = self.carry_elements(changes.leaves);
+        let commons =
+            self.level.commons_loads() && self.frame().loops == 0 && given != Unrolling::Epilogue;
+        let mut moved = self.carry_elements(changes.leaves, commons);
         let unrolling = match control {
             Control::Counted(count) => self.better_unrolling(count, body, changes, &moved),
             Control::Tested(..) => None,
@@ -129,12 +140,17 @@ impl Lowering<'_> {
         if unrolling.is_some() {
             return Ok(unrolling);
         }
+        self.frame().loops += 1;
         let carried = std::mem::take(&mut moved.carried);
         self.surround(
             Loop {
                 body,
                 carried,
                 repeat,
+                peeled: match given {
+                    Unrolling::Peeled(trips) => Some(trips),
+                    _ => None,
+                },
             },
             guard,
             &changing,
@@ -190,21 +206,33 @@ impl Lowering<'_> {
     }
 
     fn better_unrolling(
-        &self,
+        &mut self,
         count: Count,
         body: &[Stmt],
         changes: &Changes,
         moved: &Moved,
     ) -> Option<Unrolling> {
         match count.unrolling {
-            Unrolling::Open { .. }
-                if count.stride == 1 && moved.is_empty() && self.gains_by_jam(changes) =>
+            _ if !self.level.grows_loops() => None,
+            Unrolling::Open
+                if count.stride == 1
+                    && moved.is_empty()
+                    && self.frame().loops == 1
+                    && self.gains_by_jam(changes) =>
             {
                 Some(Unrolling::Jammed)
             }
-            Unrolling::Open {
-                is_remainder: false,
-            } => moved.copies_for_rotation(body).map(Unrolling::Copies),
+            Unrolling::Open
+                if let Some([start, limit]) = self.gains_by_interchange(count, body, changes) =>
+            {
+                Some(Unrolling::Interchanged(start, limit))
+            }
+            Unrolling::Open
+                if moved.rotation > 1
+                    && self.can_unroll(count.var, body, moved.rotation as u64) =>
+            {
+                Some(Unrolling::Copies(moved.rotation as i64))
+            }
             _ => None,
         }
     }

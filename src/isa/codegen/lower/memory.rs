@@ -1,7 +1,7 @@
 //! Loads and stores: those that repeat an earlier one vanish, and invariant loads are hoisted.
 
 use super::{Lowering, types};
-use crate::isa::codegen::alias::{Content, Footprint, Object, Region};
+use crate::isa::codegen::alias::{Content, Footprint, Object};
 use crate::isa::codegen::graph::{Range, Traits, Value};
 use crate::isa::codegen::steps::{Access, Loop, Repeat, Step};
 use crate::loops::ir::{DataModel, IntType, Type};
@@ -70,6 +70,11 @@ impl Known {
         Some(facts.find(|fact| fact.access.is_like(access))?.value)
     }
 
+    /// Each place whose value is at hand, with that value.
+    pub fn all(&self) -> impl Iterator<Item = (&Access, Value)> {
+        self.facts.iter().map(|fact| (&fact.access, fact.value))
+    }
+
     fn learn(&mut self, access: Access, value: Value, unread_store: Option<usize>) {
         if self.facts.len() == MOST_FACTS {
             self.facts.drain(..MOST_FACTS / 2);
@@ -109,10 +114,7 @@ impl Lowering<'_> {
     fn access(&mut self, address: Value, ty: &Type, is_volatile: bool) -> Access {
         let (format, linear) = (types::format(ty), self.graph.expand(address));
         let object = self.graph.traits(address).object;
-        let region = Region {
-            object: object.unwrap_or(Object::Anything),
-            content: Content::of(ty),
-        };
+        let region = self.typed_region(object.unwrap_or(Object::Anything), Content::of(ty));
         Access {
             address,
             format,
@@ -253,6 +255,7 @@ impl Lowering<'_> {
             body,
             carried: Vec::new(),
             repeat,
+            peeled: None,
         })));
     }
 

@@ -3,12 +3,14 @@
 mod calls;
 mod carry;
 mod changes;
+mod commoning;
 mod composite;
 mod count;
 mod counted;
 mod escape;
 mod expr;
 mod flow;
+mod interchange;
 mod jam;
 mod loops;
 mod memory;
@@ -18,6 +20,7 @@ mod types;
 
 use super::alias::Object;
 use super::graph::{Graph, Traits, Value};
+use super::level::Level;
 use super::steps::{Addressing, Copies, Routine, Step};
 use crate::lang::harness::{Layout, Workload};
 use crate::loops::ir::{DataModel, Init, Kernel, Stmt, StmtKind, Type, Var, VarId};
@@ -37,9 +40,15 @@ const UNKNOWN_ARRAY_BYTES: u64 = 1 << 26;
 /// Inlining and peeling stop the compilation beyond this many values.
 const MOST_VALUES: usize = 4_000_000;
 
-pub fn lower(kernel: &Kernel, workload: &Workload, layout: &Layout) -> Result<Routine> {
+pub fn lower(
+    kernel: &Kernel,
+    workload: &Workload,
+    layout: &Layout,
+    level: Level,
+) -> Result<Routine> {
     let mut lowering = Lowering {
         workload,
+        level,
         graph: Graph::new(),
         // The last is for the value of a conditional or a call, on its way to where paths join.
         vars: vec![Value::ZERO; kernel.var_count as usize + 1],
@@ -54,6 +63,7 @@ pub fn lower(kernel: &Kernel, workload: &Workload, layout: &Layout) -> Result<Ro
         addressing: Addressing::Shared,
         last_exit: None,
         last_counter: None,
+        interchanged: None,
         changes: ChangesByBody::default(),
         stack_top: STACK_START,
         named: Vec::new(),
@@ -74,6 +84,7 @@ pub fn lower(kernel: &Kernel, workload: &Workload, layout: &Layout) -> Result<Ro
 
 struct Lowering<'a> {
     workload: &'a Workload,
+    level: Level,
     graph: Graph,
     /// The value of each variable that lives in a register, and the address of each other.
     vars: Vec<Value>,
@@ -94,6 +105,8 @@ struct Lowering<'a> {
     last_exit: Option<(Value, Value)>,
     /// The counter of the latest loop that stayed a loop.
     last_counter: Option<VarId>,
+    /// The loop that the next one is to run in its own place.
+    interchanged: Option<interchange::Header>,
     changes: ChangesByBody,
     stack_top: u64,
     /// The variables in registers that opaque statements name, each with the value that was last kept.

@@ -1,11 +1,12 @@
 //! The compiler's programs: the values that they compute, their instructions, and their figures.
 
 mod dialects;
+mod levels;
 mod reference;
 mod shapes;
 mod values;
 
-use super::Compiler;
+use super::{Compiler, Level};
 use crate::base::results::Measurement;
 use crate::explore::evaluate::Data;
 use crate::hardware::machine::Machine;
@@ -43,13 +44,21 @@ impl Case {
         }
     }
 
+    fn program_at(&self, machine: &Machine, level: Level) -> crate::Result<Program> {
+        Compiler::new(machine, level).compile(&self.kernel, &self.workload, &self.layout)
+    }
+
     fn program(&self, machine: &Machine) -> crate::Result<Program> {
-        Compiler::new(machine).compile(&self.kernel, &self.workload, &self.layout)
+        self.program_at(machine, Level::O3)
     }
 
     fn measure(&self, machine: &Machine) -> Measurement {
+        self.measure_at(machine, Level::O3)
+    }
+
+    fn measure_at(&self, machine: &Machine, level: Level) -> Measurement {
         let (program, data) = (
-            self.program(machine).unwrap(),
+            self.program_at(machine, level).unwrap(),
             Data::new(&self.workload, &self.layout),
         );
         machine.price(&sim::run(&program, &data.image, machine, &Default::default()).unwrap())

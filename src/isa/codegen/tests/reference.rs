@@ -1,6 +1,6 @@
 //! The model against gcc and Wattch, on a few points of the reference tables.
 
-use super::{Case, machine};
+use super::{Case, Level, machine};
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -24,7 +24,9 @@ fn check(name: &str, points: &[(&str, &str)], percent: f64) {
             &format!("defines = {}", experiment["kernel"]["defines"]),
             &steps[1..steps.len() - 1],
         );
-        let found = case.measure(&machine(&toml::to_string(&experiment["machine"]).unwrap()));
+        let flags: Vec<String> = experiment["compiler"]["flags"].clone().try_into().unwrap();
+        let keys = toml::to_string(&experiment["machine"]).unwrap();
+        let found = case.measure_at(&machine(&keys), Level::of(&flags));
         let row = rows
             .iter()
             .find(|row| row["tile"] == tile && row["unroll"] == unroll)

@@ -1,6 +1,6 @@
 //! Each optimisation, seen in what an iteration executes.
 
-use super::{Case, Compiler, machine};
+use super::{Case, Compiler, Level, machine};
 
 const MXV: &str = include_str!("../../../../tests/reference/mxv.c");
 
@@ -191,7 +191,7 @@ fn an_unknown_function_is_named() {
 #[test]
 fn earlier_variants_do_not_change_a_program() {
     let machine = machine("base = 'alpha21064'");
-    let shared = Compiler::new(&machine);
+    let shared = Compiler::new(&machine, Level::O3);
     for tile in 20..30 {
         let steps = format!(
             "{{ kind = 'tile', loops = ['i', 'j'], size = {tile} }}, {{ kind = 'unroll-and-jam', loop = 'i', factor = 17 }}"

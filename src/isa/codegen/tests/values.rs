@@ -1,6 +1,6 @@
 //! What a program leaves in memory is what the host compiler's code leaves.
 
-use super::{Case, Data, machine};
+use super::{Case, Data, Level, machine};
 use crate::hardware::sim;
 use crate::lang::harness;
 
@@ -20,15 +20,19 @@ pub(super) fn check(case: &Case, label: &str) {
     let expected = harness::run(&case.workload, &case.kernel).unwrap();
     let data = Data::new(&case.workload, &case.layout);
     let mut changes = false;
-    for keys in MACHINES {
-        let program = case.program(&machine(keys)).unwrap();
+    let levels = [Level::O1, Level::O2, Level::O3];
+    for (keys, level) in MACHINES
+        .into_iter()
+        .flat_map(|keys| levels.map(|level| (keys, level)))
+    {
+        let program = case.program_at(&machine(keys), level).unwrap();
         let mut done = sim::execute(&program, &data.image, 10_000_000).unwrap();
         for (object, expected) in case.layout.objects.iter().zip(&expected) {
             let found = done.memory.bytes(object.address, expected.len());
             let wrong = found.iter().zip(expected).position(|(a, b)| a != b);
             assert_eq!(
                 wrong, None,
-                "{label}, byte of `{}` on {keys}",
+                "{label}, byte of `{}` on {keys} at {level:?}",
                 object.var.name
             );
             changes |= *case.workload.bytes(&case.layout, object).unwrap() != found;
