@@ -41,6 +41,17 @@ impl Level {
         self >= Self::O2
     }
 
+    /// Whether it moves `i + 1` out of an inner loop before it chooses pointers, and so takes row
+    /// `i + 1` for unrelated to row `i`.
+    pub(super) fn parts_rows(self) -> bool {
+        self >= Self::O2
+    }
+
+    /// Whether it sees that an `int` that a loop carries needs no extension of its sign.
+    pub(super) fn drops_extensions(self) -> bool {
+        self >= Self::O2
+    }
+
     /// `-fpredictive-commoning`, which `-O2` has without its unrolling.
     pub(super) fn commons_loads(self) -> bool {
         self >= Self::O2

@@ -1,7 +1,7 @@
 //! Loops: their blocks, and what ends an iteration.
 
 use super::{Emitter, Level};
-use crate::hardware::sim::{Condition, Op};
+use crate::hardware::sim::{Condition, IntOp, Op};
 use crate::isa::codegen::code::{Inst, Label, Register, negated};
 use crate::isa::codegen::graph::{Linear, Node, Value};
 use crate::isa::codegen::steps::{Loop, Repeat, Step};
@@ -110,6 +110,9 @@ impl Emitter<'_> {
             self.operand(value, &super::values::DISPLACEMENTS);
         }
         self.copy_all(&looped.carried);
+        if !self.target.level.drops_extensions() {
+            self.extend_sums(looped);
+        }
         for (evolution, register) in self.levels[self.depth].pointers.all.clone() {
             self.step(register, evolution.step);
         }
@@ -123,13 +126,23 @@ impl Emitter<'_> {
         }
     }
 
+    fn extend_sums(&mut self, looped: &Loop) {
+        for &(holder, next) in &looped.carried {
+            if let Node::Exact(IntOp::Add | IntOp::Sub, false, ..) = self.graph.node(next) {
+                let (sum, op) = (self.home(holder), Op::Int32(IntOp::Add));
+                self.push(Inst::new(op, false, sum, [Register::ZERO, sum], 0));
+            }
+        }
+    }
+
     fn step(&mut self, register: Register, step: Linear) {
-        // The first Alphas may have added that already, to find a byte within its word.
+        // The first Alphas may have added that already, to find a byte within its word. `-O1` keeps a copy.
         let block = self.levels[self.depth].block;
         let key = |amount| (register.0, Register::ZERO.0, amount, block);
         if let Some(&sum) = step
             .as_constant()
             .and_then(|amount| self.sums.get(&key(amount)))
+            && self.target.level.schedules()
         {
             return self.push(Inst::copy(false, register, sum));
         }

@@ -68,7 +68,7 @@ impl Emitter<'_> {
         for step in body {
             if let Step::Load(_, access) | Step::Store(_, access) = step
                 && access.addressing == Addressing::Shared
-                && let Some(evolution) = self.evolution(access.address)
+                && let Some(evolution) = self.evolution_of(access)
             {
                 let place = *places.entry(Group::of(evolution)).or_insert(streams.len());
                 if place == streams.len() {
@@ -186,9 +186,32 @@ impl Emitter<'_> {
         (evolution.step != Linear::constant(0)).then_some(evolution)
     }
 
+    /// How the address advances. At `-O1`, the rows of an array start at known distances.
+    fn evolution_of(&mut self, access: &Access) -> Option<Evolution> {
+        let evolution = self.evolution(access.address)?;
+        let is_opaque = |(value, _)| {
+            matches!(self.graph.node(value), Node::Exact(IntOp::Add | IntOp::Sub, false, _, b)
+                if self.graph.constant(b).is_none())
+        };
+        let is_kept = self.target.level.parts_rows()
+            || !matches!(access.footprint.region.object, Object::Global(_))
+            || self.graph.terms(evolution.start.terms).any(is_opaque);
+        Some(if is_kept {
+            evolution
+        } else {
+            self.expanded(evolution)
+        })
+    }
+
+    fn expanded(&mut self, evolution: Evolution) -> Evolution {
+        let start = self.graph.sum(evolution.start);
+        let start = self.graph.expand(start);
+        Evolution { start, ..evolution }
+    }
+
     /// The base and displacement of an access whose address advances with its loop.
     pub(super) fn advancing_address(&mut self, access: &Access) -> Option<(Register, i64)> {
-        let evolution = self.evolution(access.address)?;
+        let evolution = self.evolution_of(access)?;
         let leader = self.levels[self.depth]
             .pointers
             .leaders
@@ -214,9 +237,8 @@ impl Emitter<'_> {
 
     /// A pointer that the nearby rows of an array share.
     fn expanded_pointer(&mut self, evolution: Evolution) -> (Register, i64) {
-        let start = self.graph.sum(evolution.start);
-        let start = self.graph.expand(start);
-        self.pointer(Evolution { start, ..evolution }, false)
+        let evolution = self.expanded(evolution);
+        self.pointer(evolution, false)
     }
 
     fn pointer(&mut self, evolution: Evolution, is_own: bool) -> (Register, i64) {

@@ -223,7 +223,9 @@ impl Lowering<'_> {
                 Some(Unrolling::Jammed)
             }
             Unrolling::Open
-                if let Some([start, limit]) = self.gains_by_interchange(count, body, changes) =>
+                if moved.is_empty()
+                    && let Some([start, limit]) =
+                        self.gains_by_interchange(count, body, changes) =>
             {
                 Some(Unrolling::Interchanged(start, limit))
             }
