@@ -29,7 +29,7 @@ fn fixed_form_stays_within_its_columns() {
     .unwrap();
     let new: Vec<&str> = text
         .lines()
-        .filter(|line| !include_str!("sample.f").contains(line))
+        .filter(|line| !line.starts_with('!') && !include_str!("sample.f").contains(line))
         .collect();
     assert!(
         new.len() > 10 && new.iter().any(|line| line.starts_with("     &")),
