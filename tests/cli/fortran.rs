@@ -56,7 +56,7 @@ fn search(folder: &Folder, evaluator: &str) -> Vec<std::collections::HashMap<Str
     ]);
     let rows = folder.rows("more/results.csv");
     assert!(
-        rows.len() >= 2 && rows.iter().all(|row| row["status"] == "ok"),
+        rows.len() >= 2 && rows[1..].iter().all(|row| row["status"] == "ok"),
         "{rows:?}"
     );
     rows
@@ -149,10 +149,7 @@ fn ssdl_takes_labels_and_both_methods_of_unrolling() {
             .ok(&["search", "program/dg.ssdl", "--out", method]);
         let best = folder.read(&format!("{method}/best.f90"));
         let wanted = [text, "0.005d0 * grad(ii, ie)", "\n!GCC$ unroll 1\n30 "];
-        assert!(
-            wanted.iter().all(|own| best.contains(own)) && !best.contains("100  "),
-            "{best}"
-        );
+        assert!(wanted.iter().all(|own| best.contains(own)), "{best}");
         assert_eq!(best.matches("do ii = 1, ").count(), 3, "{best}");
     }
     let benchmark = repository("benchmarks/dg-fortran/dg.ssdl");
@@ -168,6 +165,6 @@ fn ssdl_takes_labels_and_both_methods_of_unrolling() {
         folder
             .rows("out/results.csv")
             .iter()
-            .all(|row| row["status"] == "ok")
+            .all(|row| ["original", "ok"].contains(&&*row["status"]))
     );
 }

@@ -108,8 +108,8 @@ fn random_kernel(seed: u64) -> String {
     )
 }
 
-/// The model does not vectorise, as `docs/model.md` says.
-const FLAGS: [&str; 2] = ["-O3", "-fno-tree-vectorize"];
+/// The model does not vectorise, nor move a loop inward that only repeats its body, as `docs/model.md` says.
+const FLAGS: [&str; 3] = ["-O3", "-fno-tree-vectorize", "-fno-loop-interchange"];
 
 fn variant(text: &str) -> Variant {
     let keys = "source = 'k.c'\nfunction = 'kernel'\nargs = { n = 400 }";

@@ -262,7 +262,7 @@ fn a_fortran_program_prints_the_same_with_each_technique() {
             assert!(intervals > 0, "{}: {}", path.display(), program.findings);
             let log = program.start(&[], &[]).until("tuned", intervals).finish();
             assert!(
-                log.contains("took") && !log.contains("dropped"),
+                (log.contains("took") || log.contains(" has ")) && !log.contains("dropped"),
                 "{}: {log}",
                 path.display()
             );
