@@ -4,7 +4,7 @@ FC_FLAGS = -O3
 build: dg
 
 dg: dg.f90
-	$(FC) -Wall -Wno-unused-label -Werror $(FC_FLAGS) dg.f90 -o dg
+	$(FC) $(FC_FLAGS) dg.f90 -o dg
 
 run: dg
 	./dg

@@ -70,7 +70,9 @@ fn a_module_procedure_in_free_form() {
 fn a_function_in_fixed_form() {
     let spec = spec("k.f", &[("N", 11), ("LDA", 13), ("INC", 2), ("TRANS", 0)]);
     let last = ["kind = 'unroll', loop = 'k#3', factor = 4"];
-    agrees(&spec, include_str!("sample.f"), &[&[SWAP, UNROLL], &last]);
+    // The old way to leave a size open fails the compiler's own check of subscripts.
+    let text = include_str!("sample.f").replace("A(LDA, 1)", "A(LDA, *)");
+    agrees(&spec, &text, &[&[SWAP, UNROLL], &last]);
 }
 
 #[test]
