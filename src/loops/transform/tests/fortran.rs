@@ -35,14 +35,7 @@ const DECLARATIONS: [&str; 9] = [
 /// It calls an original and a variant with the same data, for sizes that leave loops empty too.
 const MAIN: &str = "
 subroutine compare(number, original, variant)
-  interface
-    subroutine shape(n, m, lo, a, b, c, x, y, p, s, g)
-      double precision a(*), b(*), c(:, :), x(*), y(*), s
-      real p(*)
-      integer g
-    end subroutine
-  end interface
-  procedure(shape) :: original, variant
+  procedure(k0_0) :: original, variant
   integer, parameter :: sizes(2, 7) = reshape([11, 9, 12, 5, 8, 12, 3, 2, 1, 4, 0, 6, -2, 0], [2, 7])
   double precision, save :: start(4700, 5), d(4700, 5, 2), c(68, 66, 2), s(2)
   real p(66, 2)

@@ -191,7 +191,7 @@ pub fn random_steps(
         .concat();
         match transformer
             .state_after(&longer)
-            .and_then(|state| Ok((state.size(), transformer.finish(&state)?)))
+            .and_then(|state| Ok((state.size(), transformer.attempt(&longer)?)))
         {
             Ok((size, variant))
                 if size <= MOST_NODES && variant.to_string() != kernel.to_string() =>
