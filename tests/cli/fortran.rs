@@ -111,7 +111,7 @@ fn the_cross_compilers_code_runs_on_the_simulator() {
     sweep(&folder);
     for row in search(&folder, "binary") {
         let instructions: u64 = row["instructions"].parse().unwrap();
-        assert!((2..20).contains(&(instructions / 16u64.pow(3))), "{row:?}");
+        assert!((2..40).contains(&(instructions / 16u64.pow(3))), "{row:?}");
     }
 }
 

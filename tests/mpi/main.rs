@@ -7,14 +7,26 @@ mod composed;
 mod counted;
 
 use counted::{BROADCASTS, REDUCTIONS, TRANSPOSES, calls_during};
-use itercomp::compose::{CommunicationFusion, Costs, Graph, Plan, Planner, Scalar, World};
+use itercomp::compose::{
+    CommunicationFusion, Costs, Graph, Plan, Planner, Scalar, Specialisation, World,
+};
 use itercomp::stage::Cache;
 use std::process::Command;
 
 /// A name, the numbers of ranks, and what each rank does.
 type Case = (&'static str, &'static [usize], fn(&World));
 
-const CASES: [Case; 10] = [
+const CASES: [Case; 12] = [
+    (
+        "early",
+        &[3],
+        a_rank_that_ends_early_is_an_error_for_the_others,
+    ),
+    (
+        "costs",
+        &[2],
+        planners_that_ask_for_other_costs_are_an_error_everywhere,
+    ),
     ("variance", &[2, 4], the_variance_takes_one_reduction),
     ("ecology", &[4], two_dependent_groups_take_two_reductions),
     (
@@ -261,4 +273,20 @@ fn more_sums_than_ride_on_the_check_still_go_together(world: &World) {
             .for_each(|(own, sum)| assert_eq!(sum.get(), Ok(f64::from(2 * own))))
     };
     assert_eq!(calls_during([&REDUCTIONS], check), [2]);
+}
+
+fn a_rank_that_ends_early_is_an_error_for_the_others(world: &World) {
+    assert!(world.rank() == 1 || world.shared(1.0).get().is_err());
+}
+
+fn planners_that_ask_for_other_costs_are_an_error_everywhere(world: &World) {
+    if world.rank() == 1 {
+        world.set_planners(vec![Box::new(Specialisation)]);
+    }
+    let image = world.matrix(8, 8, |_, _| 1.0);
+    assert!(
+        (image.convolved(&[1.0; 9]) + &image + &image)
+            .to_vec()
+            .is_err()
+    );
 }

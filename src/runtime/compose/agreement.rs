@@ -93,3 +93,13 @@ impl Agreement {
         Ok(())
     }
 }
+
+/// A rank that ends early tells those that still need a value.
+impl Drop for Agreement {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.propose("the end");
+            self.settled().ok();
+        }
+    }
+}

@@ -95,6 +95,7 @@ impl Costs<'_> {
         result: (usize, Layout),
         compile: impl FnOnce(&Cache) -> Result<Run>,
     ) -> Result<Cost> {
+        self.agreement.propose(name);
         let network = self.agreement.settled()?;
         let sizes = operands
             .iter()

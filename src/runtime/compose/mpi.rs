@@ -84,3 +84,12 @@ impl Network for Mpi {
         self.all().process_at_rank(0).broadcast_into(values);
     }
 }
+
+/// After a panic, the other ranks may be waiting for this one.
+impl Drop for Mpi {
+    fn drop(&mut self) {
+        if std::thread::panicking() && self.ranks() > 1 {
+            self.all().abort(101);
+        }
+    }
+}

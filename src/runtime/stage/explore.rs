@@ -1,7 +1,7 @@
 //! A staged kernel in an experiment: swept, searched or tuned on any evaluator.
 
 use super::cache::FLAGS;
-use super::kernel::{Kernel, on_large_stack};
+use super::kernel::Kernel;
 use super::parameter::Parameters;
 use super::program::{FILE, FUNCTION};
 use super::step::Step;
@@ -41,10 +41,8 @@ impl<P: Parameters, R: Default + Clone> Kernel<P, R> {
 
     /// The kernel with the steps that a row of its [`experiment`](Self::experiment) has.
     pub fn at(&self, experiment: &Experiment, row: &Row) -> Result<Self> {
-        let (mut kernel, transformer) = (self.clone(), &self.proved.transformer);
-        kernel.steps = experiment.steps(&row.values)?;
-        let steps = &kernel.steps;
-        on_large_stack(|| transformer.apply(steps).map(drop))?;
+        let mut kernel = self.clone();
+        kernel.take(experiment.steps(&row.values)?)?;
         Ok(kernel)
     }
 

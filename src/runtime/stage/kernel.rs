@@ -9,7 +9,7 @@ use super::parameter::{Parameters, Sealed};
 use super::program::{FUNCTION, Proved};
 use super::step::Step;
 use super::trace;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::explore::sweep::thread_pool;
 use crate::lang::Source;
 use crate::loops::transform;
@@ -73,7 +73,7 @@ impl<T: Number> Returned for Expr<T> {
 }
 
 /// The IR is walked recursively, which the caller's stack may be too small for.
-pub(super) fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread_pool(1)?.install(work)
 }
 
@@ -108,10 +108,23 @@ impl<P: Parameters, R: Default> Kernel<P, R> {
     /// Takes a step, with the proofs that it gets in an experiment. After a refusal, the kernel is as it was.
     pub fn apply(&mut self, step: Step) -> Result<&mut Self> {
         let steps = [&self.steps[..], &[transform::Step::from_table(&step.0)?]].concat();
+        self.take(steps)?;
+        Ok(self)
+    }
+
+    /// These steps in place of those so far, unless they are refused.
+    pub(super) fn take(&mut self, steps: Vec<transform::Step>) -> Result<()> {
+        // A clause holds C that nothing proves in range.
+        let has_clause = |step: &transform::Step| matches!(step, transform::Step::Pragma { text, .. } if text.contains("omp") && text.contains('('));
+        if steps.iter().any(has_clause) {
+            return Err(Error::input(
+                "a staged kernel's OpenMP pragma takes no clause: use the step `parallel`",
+            ));
+        }
         let transformer = &self.proved.transformer;
         on_large_stack(|| transformer.apply(&steps).map(drop))?;
         self.steps = steps;
-        Ok(self)
+        Ok(())
     }
 
     /// A C file with the function `kernel`, as the steps have left it.

@@ -305,6 +305,17 @@ fn a_value_outside_its_loop_or_kernel_and_a_bad_name_are_errors() {
 }
 
 #[test]
+fn a_pragma_cannot_bring_in_an_unchecked_subscript() {
+    let mut kernel = product();
+    let on_rows = |kind: &str| Step::new(kind).with("loop", "i");
+    let pragma = on_rows("pragma").with("text", "omp parallel for num_threads(a[2000000000][0])");
+    assert!(message(kernel.apply(pragma)).contains("use the step `parallel`"));
+    kernel
+        .apply(on_rows("parallel").with("threads", 2))
+        .unwrap();
+}
+
+#[test]
 fn the_cache_is_private_and_compiles_again_only_what_is_damaged() {
     let (scratch, kernel) = (
         tempfile::tempdir().unwrap(),
