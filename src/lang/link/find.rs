@@ -209,7 +209,10 @@ impl<'a> Search<'a> {
             let folders = shared.map(|path| format!("-rpath={}", files::folder_of(path).display()));
             libraries.extend(folders.flat_map(|flag| ["-Xlinker".to_owned(), flag]));
         }
-        if !libraries.is_empty() && !declared.is_empty() {
+        // A folder alone names no library, and the C library's own names are not the user's.
+        let is_library =
+            |flag: &String| flag.starts_with("-l") || flags::is_library(Path::new(flag));
+        if libraries.iter().any(is_library) && !declared.is_empty() {
             self.linked.in_libraries = self.in_libraries(declared)?;
         }
         let units = &self.linked.units;
