@@ -204,7 +204,10 @@ fn the_summary_and_the_page_say_how_the_best_was_verified() {
 #[test]
 fn several_experiments_get_a_folder_each_and_flags_get_a_note() {
     let folder = Folder::with_mxm();
-    folder.write("flags.toml", format!("{MXM}[compiler]\nflags = ['-O6']"));
+    folder.write(
+        "flags.toml",
+        format!("{MXM}[compiler]\nflags = ['-funroll-loops']"),
+    );
     let run = folder.ok(&[
         "sweep",
         "mxm.toml",
