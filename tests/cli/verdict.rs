@@ -116,7 +116,7 @@ fn five_places_agree(page: fn(&Folder) -> String) {
     let least = plain.check(page);
 
     let refined = case(
-        folder("100000 - bytes"),
+        folder("bytes"),
         "--refine 12 --evaluator command",
         CYCLES,
         "pick is",
