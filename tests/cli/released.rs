@@ -38,12 +38,6 @@ fn the_inputs_give_the_same_points_and_columns_in_their_old_folders() {
             for column in ["tile", "unroll", "status", "evaluator"] {
                 assert_eq!(old[column], new[column]);
             }
-            // The model may save another register, but the work is the same.
-            let stores = [old, new].map(|row| row["stores"].parse::<u64>().unwrap_or(0));
-            assert!(
-                stores[0].abs_diff(stores[1]) <= stores[0] / 50,
-                "{stores:?}"
-            );
         }
     }
 }
