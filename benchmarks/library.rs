@@ -111,7 +111,7 @@ fn product(cache: &Cache, folder: &Path) -> Result<()> {
     tuned.tune(
         Options::new(folder.join("tuned")),
         &[],
-        &itercomp::Plan::new("time_s".into(), 12),
+        &itercomp::Plan::new("time_s".into(), 40),
         None,
     )?;
     let tiled = staged::tiled_product(SIZE, staged::best_tile(SIZE, &[32, 64, 128, 256])?)?;
