@@ -156,7 +156,10 @@ function assignments(point) {
 
 /** @param {number} point */
 function describe(point) {
-  const pairs = run.dimensions.map((dimension) => `${dimension.name}=${labelOf(dimension, point) || "(none)"}`);
+  // Most knobs of `tune` are off at any one point, and would hide those that are on.
+  const set = run.dimensions.filter((dimension) => labelOf(dimension, point));
+  const named = run.dimensions.length - set.length > 2 ? set : run.dimensions;
+  const pairs = named.map((dimension) => `${dimension.name}=${labelOf(dimension, point) || "(none)"}`);
   return pairs.join(" ") || "the variant";
 }
 
