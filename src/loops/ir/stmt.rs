@@ -112,6 +112,19 @@ impl For {
             self.step.clone(),
         )
     }
+
+    /// The same test and step around `body`, with no name or label. The caller sets the counter first.
+    pub(crate) fn uncounted(&self, body: Vec<Stmt>) -> While {
+        While {
+            name: None,
+            label: None,
+            pragmas: self.pragmas.clone(),
+            cond: self.cond.clone(),
+            tests_first: true,
+            step: Some(self.advance()),
+            body,
+        }
+    }
 }
 
 impl Init {

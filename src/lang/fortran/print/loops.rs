@@ -155,15 +155,7 @@ impl Printer<'_> {
                 if counted.init.is_some() {
                     self.effect(&Expr::assign(var.expr(), first))?;
                 }
-                self.uncounted(&While {
-                    name: None,
-                    label: None,
-                    pragmas: counted.pragmas.clone(),
-                    cond: counted.cond.clone(),
-                    tests_first: true,
-                    step: Some(counted.advance()),
-                    body: counted.body.clone(),
-                })?;
+                self.uncounted(&counted.uncounted(counted.body.clone()))?;
             }
         }
         self.scope.truncate(outer);

@@ -73,18 +73,7 @@ fn unrolled(code: &Code, name: &str, factor: u32, kernel: &mut Kernel) -> Result
                     .clone()
                     .map(|init| Stmt::assign(counted.var.expr(), init))
             };
-            (
-                start,
-                While {
-                    name: None,
-                    label: None,
-                    pragmas: counted.pragmas.clone(),
-                    cond: counted.cond.clone(),
-                    tests_first: true,
-                    step: Some(counted.advance()),
-                    body: Vec::new(),
-                },
-            )
+            (start, counted.uncounted(Vec::new()))
         }
         StmtKind::While(general) => (
             None,
