@@ -158,7 +158,8 @@ fn set_changes_any_key() {
         experiment.steps(&cells).unwrap()[1],
         Step::UnrollAndJam {
             r#loop: "i".into(),
-            factor: 3
+            factor: 3,
+            past_tests: false
         }
     );
     assert_eq!(cells[0], Some(Value::Int(5)));

@@ -88,6 +88,7 @@ fn trials(catalogue: &Catalogue, at: usize) -> Vec<(String, Step)> {
             Step::UnrollAndJam {
                 r#loop: own.clone(),
                 factor: 2,
+                past_tests: false,
             },
         ));
     }

@@ -147,6 +147,7 @@ impl Transformer {
         let jam = |counted: &Loop, factor| Step::UnrollAndJam {
             r#loop: counted.name().to_owned(),
             factor,
+            past_tests: false,
         };
         let plain = (
             Step::Unroll {

@@ -9,8 +9,8 @@ use crate::loops::dependence::{Affine, Context, Loop, Memory, Node, Proof};
 use crate::loops::ir::{Expr, Kernel, Name, Origin, Stmt, Type, Var};
 use crate::loops::refusal::Result;
 
-/// For a loop's name and the number of its copy: that it may be jammed by any factor, or not.
-pub type JamProofs = Cache<(Name, usize), Option<Proof>>;
+/// For a loop's name, the number of its copy and `past_tests`: that it may be jammed by any factor, or not.
+pub type JamProofs = Cache<(Name, usize, bool), Option<Proof>>;
 
 pub struct State {
     /// The original, which also hands out new variables.

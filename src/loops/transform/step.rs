@@ -35,6 +35,9 @@ pub enum Step {
         r#loop: String,
         /// Copies of the body.
         factor: u32,
+        /// Also merges loops under a test that differs from copy to copy, for when all copies pass it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        past_tests: bool,
     },
     /// Runs a block of iterations of outer loops together in an inner one, with their sums in scalars.
     RegisterBlock {

@@ -24,7 +24,14 @@ impl Step {
                 factor: Factor::Copies(factor),
             } => format!("unroll {loop} by {factor}"),
             Self::Unroll { r#loop, .. } => format!("unroll {loop} fully"),
-            Self::UnrollAndJam { r#loop, factor } => format!("unroll and jam {loop} by {factor}"),
+            Self::UnrollAndJam {
+                r#loop,
+                factor,
+                past_tests,
+            } => {
+                let how = if *past_tests { ", past its tests" } else { "" };
+                format!("unroll and jam {loop} by {factor}{how}")
+            }
             Self::Interchange { loops } => {
                 format!("put the loops in the order {}", loops.join(", "))
             }

@@ -24,9 +24,13 @@ pub fn factors(trips: f64, largest: u32) -> Vec<u32> {
         .collect()
 }
 
-pub fn jam(name: &str, factor: u32) -> Step {
+fn jam(name: &str, factor: u32, past_tests: bool) -> Step {
     let r#loop = name.to_owned();
-    Step::UnrollAndJam { r#loop, factor }
+    Step::UnrollAndJam {
+        r#loop,
+        factor,
+        past_tests,
+    }
 }
 
 fn unroll(name: &str) -> Step {
@@ -80,7 +84,7 @@ impl Proposer<'_> {
     /// `core` has its loops in the order that `earlier` gives them. Those above depth `top` are left alone.
     pub(super) fn add_inner(&self, scheme: &mut Scheme, core: &Core, earlier: &[Step], top: usize) {
         let mut depths = jammable(core, top);
-        depths.retain(|&at| self.allows(earlier, jam(&core.loops[at].name, 2)));
+        depths.retain(|&at| self.allows(earlier, jam(&core.loops[at].name, 2, false)));
         let jams = self.jams(core, &depths);
         for at in depths {
             let level = &core.loops[at];
@@ -96,10 +100,20 @@ impl Proposer<'_> {
                 chosen.unwrap_or(2).into(),
                 start,
             );
-            scheme.add(jam(&level.name, 1), Some("factor"), [knob]);
+            let past_tests = self.merges_more_past_tests(&level.name, earlier);
+            scheme.add(jam(&level.name, 1, past_tests), Some("factor"), [knob]);
         }
         scheme.estimate = core.cycles(self.processor, &jams);
         self.add_innermost(scheme, core, !jams.is_empty());
+    }
+
+    /// Whether a test keeps the copies of an inner loop apart, as `if (x[j] != 0)` does, and need not.
+    fn merges_more_past_tests(&self, name: &str, earlier: &[Step]) -> bool {
+        let steps = |past_tests| [earlier, &[jam(name, 2, past_tests)]].concat();
+        let shortfalls = |past_tests| self.transformer.warnings(&steps(past_tests)).len();
+        shortfalls(false) > 0
+            && self.attempt(&steps(true)).is_ok()
+            && shortfalls(true) < shortfalls(false)
     }
 
     /// Where the two innermost loops slide along the same array, as in a filter, the jammed copies need the
@@ -110,7 +124,7 @@ impl Proposer<'_> {
         };
         let mut strides = outer.strides.iter().zip(&inner.strides);
         let slides = strides.any(|both| both == (&Stride::Next, &Stride::Next));
-        (slides && self.allows(&[], jam(&outer.name, 2))).then_some(())?;
+        (slides && self.allows(&[], jam(&outer.name, 2, false))).then_some(())?;
         let values = factors(outer.trips, LARGEST_JAM);
         let width = Knob::new(
             "jam",
@@ -120,7 +134,7 @@ impl Proposer<'_> {
             Start::Required,
         );
         let mut scheme = Scheme::new("window", &[outer.name()], &[]);
-        scheme.add(jam(&outer.name, 1), Some("factor"), [width.clone()]);
+        scheme.add(jam(&outer.name, 1, false), Some("factor"), [width.clone()]);
         scheme.add(carry(&inner.name), None, []);
         scheme.add(unroll(&inner.name), Some("factor"), [width]);
         add_unrolling(&mut scheme, &inner.name, inner.trips / 2.0, Start::Off);

@@ -148,3 +148,25 @@ fn pointers_that_may_overlap_are_named_as_the_obstacle() {
     let proposal = Transformer::new(source(text).kernel()).propose(&|_| None, None, &host());
     assert_eq!(proposal.obstacle.unwrap().way_out(), Some(WayOut::NoAlias));
 }
+
+#[test]
+fn a_jam_goes_past_a_test_only_where_that_merges_more() {
+    let past_tests = |test: &str| {
+        let text = format!(
+            "double A[600][600], x[600], y[600];
+            void kernel(void) {{
+                for (int i = 0; i < 600; i++) {test} for (int j = 0; j < 600; j++) y[j] += x[i] * A[i][j];
+            }}"
+        );
+        let parts = parts(&text, &host());
+        let same = parts[0]
+            .schemes
+            .iter()
+            .find(|own| own.label == "same-order");
+        same.unwrap()
+            .tables()
+            .any(|(table, _)| table.contains_key("past_tests"))
+    };
+    assert!(past_tests("if (x[i] != 0)"));
+    assert!(!past_tests("") && !past_tests("if (y[i] != 0)"));
+}

@@ -13,15 +13,21 @@
 use std::cell::LazyCell;
 
 use super::copies::{after, before};
-use super::{Given, unroll};
+use super::{Given, jam_tested, unroll};
 use crate::loops::dependence::{Condition, Loop, Node, Proof, Scope, Site, Span, Writes};
-use crate::loops::ir::{Name, Origin, StmtKind};
+use crate::loops::ir::{Kernel, Name, Origin, StmtKind};
 use crate::loops::refusal::{Action, Conflict, Distance, Failure, Result, WayOut};
 use crate::loops::transform::names::Catalogue;
 use crate::loops::transform::state::{State, Work};
 use crate::loops::transform::warning::{Shortfall, Warning};
 
-pub fn unroll_and_jam(state: &mut State, given: Given, typed: &str, factor: u32) -> Result<()> {
+pub fn unroll_and_jam(
+    state: &mut State,
+    given: Given,
+    typed: &str,
+    factor: u32,
+    past_tests: bool,
+) -> Result<()> {
     let name = Catalogue::new(state).one(typed)?;
     let (mut number, mut warnings) = (0, Vec::new());
     let mut change = |work: &mut Work, counted: Loop| {
@@ -32,17 +38,20 @@ pub fn unroll_and_jam(state: &mut State, given: Given, typed: &str, factor: u32)
         let jam = Jam {
             counted: &counted,
             factor,
+            past_tests,
             writes: &|| LazyCell::force(&writes),
         };
         let proofs = work.jam_proofs;
-        let for_any_factor = proofs.get((name.clone(), number), |_| jam.prove(work, false).ok());
+        let for_any_factor = proofs.get((name.clone(), number, past_tests), |_| {
+            jam.prove(work, false).ok()
+        });
         let proof = for_any_factor
             .map_or_else(|| jam.prove(work, true), Ok)
             .map_err(|conflict| jam.refuse(conflict))?;
         copies
             .iter_mut()
             .for_each(|copy| proof.defuse_overflow(copy));
-        let body = jam.merge(&counted.body, copies);
+        let body = jam.merge(&counted.body, copies, work.kernel);
         jam.warn(&counted.body, &mut warnings);
         drop(writes);
         Ok(unroll::main_and_rest(counted, factor, body))
@@ -72,9 +81,19 @@ fn first_loop(node: &Node) -> Option<(&Origin, Name)> {
     }
 }
 
+/// How the copies of a node become one.
+#[derive(Clone, Copy, PartialEq)]
+enum Merging {
+    /// They have the same header.
+    Always,
+    /// Only when all of them take this arm of their `if`.
+    InArm(usize),
+}
+
 struct Jam<'a, 'm> {
     counted: &'a Loop,
     factor: i128,
+    past_tests: bool,
     /// Those of the loop's body. Nests with constant bounds never need them.
     writes: &'a dyn Fn() -> &'a Writes<'m>,
 }
@@ -82,6 +101,10 @@ struct Jam<'a, 'm> {
 impl Jam<'_, '_> {
     /// Whether the copies of this node of the body become one.
     fn merges(&self, node: &Node) -> bool {
+        self.merging(node).is_some()
+    }
+
+    fn merging(&self, node: &Node) -> Option<Merging> {
         let counter = self.counted.span.counter;
         let is_common = |value: &std::sync::Arc<crate::loops::dependence::Value>| {
             value
@@ -90,25 +113,31 @@ impl Jam<'_, '_> {
                 .all(|(_, bound)| !bound.mentions(counter))
                 && (self.writes)().keeps(&value.expr)
         };
-        let is_same_test = || {
-            node.sums().iter().all(|sum| !sum.mentions(counter))
-                && node
-                    .bodies()
-                    .iter()
-                    .flatten()
-                    .any(|inner| self.merges(inner))
-        };
-        let may = match node {
-            Node::Loop(inner) => inner.span.step.abs() == 1 || !inner.span.first.mentions(counter),
-            Node::Guard(_) => is_same_test(),
-            Node::Code(code) => {
-                matches!(code.stmt.kind(), StmtKind::If(test, ..) if is_same_test() && (self.writes)().keeps(test))
+        let has_common_values =
+            || (node.sums().iter()).all(|sum| sum.values().iter().all(is_common));
+        let is_same_test =
+            || node.sums().iter().all(|sum| !sum.mentions(counter)) && has_common_values();
+        let arm =
+            || (node.bodies().iter()).position(|body| body.iter().any(|inner| self.merges(inner)));
+        match node {
+            Node::Loop(inner) => {
+                let is_aligned = inner.span.step.abs() == 1 || !inner.span.first.mentions(counter);
+                (is_aligned && has_common_values()).then_some(Merging::Always)
             }
-        };
-        may && node
-            .sums()
-            .iter()
-            .all(|sum| sum.values().iter().all(is_common))
+            Node::Guard(_) => (is_same_test() && arm().is_some()).then_some(Merging::Always),
+            Node::Code(code) => {
+                let StmtKind::If(test, ..) = code.stmt.kind() else {
+                    return None;
+                };
+                let arm = arm()?;
+                match is_same_test() && (self.writes)().keeps(test) {
+                    true => Some(Merging::Always),
+                    false => {
+                        (self.past_tests && !test.has_side_effects()).then_some(Merging::InArm(arm))
+                    }
+                }
+            }
+        }
     }
 
     /// Notes the loops among `nodes` whose copies stay apart.
@@ -172,10 +201,13 @@ impl Jam<'_, '_> {
             .collect();
         let distances = scope.distances(&loops);
         let mut cases = vec![Condition::leads_negative(&distances)];
-        if other < own
-            && parent.node.bodies()[parent.arm][other..=own]
-                .iter()
-                .any(|node| self.merges(node))
+        let siblings = &parent.node.bodies()[parent.arm];
+        // The tests of all copies go before their arms.
+        let is_early_test = other == own
+            && b.route.len() == merged + 2
+            && matches!(self.merging(&siblings[own]), Some(Merging::InArm(_)));
+        if is_early_test
+            || other < own && siblings[other..=own].iter().any(|node| self.merges(node))
         {
             cases.push(Condition::All(
                 distances.into_iter().map(Condition::Zero).collect(),
@@ -196,7 +228,7 @@ impl Jam<'_, '_> {
     }
 
     /// One list from the copies of `model`. Statements between merged nodes stay together, copy by copy.
-    fn merge(&self, model: &[Node], copies: Vec<Vec<Node>>) -> Vec<Node> {
+    fn merge(&self, model: &[Node], copies: Vec<Vec<Node>>, kernel: &mut Kernel) -> Vec<Node> {
         let mut copies: Vec<_> = copies.into_iter().map(Vec::into_iter).collect();
         let mut merged = Vec::with_capacity(model.len() * copies.len());
         for run in model.chunk_by(|a, b| !self.merges(a) && !self.merges(b)) {
@@ -204,6 +236,7 @@ impl Jam<'_, '_> {
                 first if self.merges(first) => merged.extend(self.merge_node(
                     first,
                     copies.iter_mut().filter_map(Iterator::next).collect(),
+                    kernel,
                 )),
                 _ => copies
                     .iter_mut()
@@ -213,7 +246,12 @@ impl Jam<'_, '_> {
         merged
     }
 
-    fn merge_node(&self, model: &Node, mut copies: Vec<Node>) -> Vec<Node> {
+    fn merge_node(&self, model: &Node, mut copies: Vec<Node>, kernel: &mut Kernel) -> Vec<Node> {
+        if let Some(Merging::InArm(arm)) = self.merging(model) {
+            let bodies = copies.iter().map(|copy| copy.bodies()[arm].clone());
+            let merged = self.merge(&model.bodies()[arm], bodies.collect(), kernel);
+            return jam_tested::either(copies, arm, merged, kernel);
+        }
         let mut node = copies[0].around(0, Vec::new());
         let (mut early, mut late) = (Vec::new(), Vec::new());
         if let Node::Loop(common) = &mut node {
@@ -242,6 +280,7 @@ impl Jam<'_, '_> {
                     .iter_mut()
                     .map(|copy| std::mem::take(&mut copy.bodies_mut()[arm]))
                     .collect(),
+                kernel,
             );
         }
         early.into_iter().chain([node]).chain(late).collect()

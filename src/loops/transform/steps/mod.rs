@@ -10,6 +10,7 @@ mod full_tiles;
 mod fuse;
 mod interchange;
 mod jam;
+mod jam_tested;
 mod pack;
 mod pad;
 pub mod parallel;
@@ -61,7 +62,9 @@ pub fn apply(step: &Step, state: &mut State, given: Given, tile_size: Option<&Va
             r#loop,
             factor: Factor::Copies(1),
         }
-        | Step::UnrollAndJam { r#loop, factor: 1 } => Catalogue::new(state).one(r#loop).map(drop),
+        | Step::UnrollAndJam {
+            r#loop, factor: 1, ..
+        } => Catalogue::new(state).one(r#loop).map(drop),
         Step::Unroll {
             r#loop,
             factor: Factor::Copies(factor),
@@ -72,7 +75,11 @@ pub fn apply(step: &Step, state: &mut State, given: Given, tile_size: Option<&Va
             r#loop,
             factor: Factor::Word(_),
         } => each(state, given, r#loop, unroll::unroll_fully),
-        Step::UnrollAndJam { r#loop, factor } => jam::unroll_and_jam(state, given, r#loop, *factor),
+        Step::UnrollAndJam {
+            r#loop,
+            factor,
+            past_tests,
+        } => jam::unroll_and_jam(state, given, r#loop, *factor, *past_tests),
         Step::RegisterBlock {
             loops,
             size,

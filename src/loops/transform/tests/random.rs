@@ -91,7 +91,10 @@ fn random_step(random: &mut Pcg64, kind: &str, catalogue: &Catalogue, source: &d
         }
         "unroll" if random.random_bool(0.25) => format!("loop = '{own}'\nfactor = 'full'"),
         "unroll" => format!("loop = '{own}'\nfactor = {small}"),
-        "unroll-and-jam" => format!("loop = '{outer}'\nfactor = {small}"),
+        "unroll-and-jam" => format!(
+            "loop = '{outer}'\nfactor = {small}\npast_tests = {}",
+            small % 2 == 0
+        ),
         "interchange" => format!(
             "loops = {:?}",
             if line.len() > 1 {
