@@ -46,6 +46,13 @@ impl Draft {
         let (spec, platform) = setting(&spec, &overrides)?;
         overrides.retain(|assignment| !assignment.starts_with("kernel."));
         let workload = platform.clone().workload(&spec)?;
+        let chosen = crate::lang::fortran::chosen_arguments(&workload);
+        if crate::lang::is_fortran(&spec.source) && !chosen.is_empty() {
+            console::note(format!(
+                "taking {}; `--arg` gives other values",
+                chosen.join(" ")
+            ));
+        }
         let profile = workload.profile();
         if profile
             .as_ref()

@@ -1,5 +1,6 @@
 //! From the user's Fortran file to the IR, and back.
 
+mod anchors;
 mod compiler;
 mod driver;
 mod file;
@@ -19,11 +20,11 @@ mod types;
 pub use listing::Listing;
 pub use procedures::{Procedure, Site, procedures};
 
-use super::harness::{Driver, Program};
+use super::harness::{Driver, Program, Workload};
 use super::{DataSpec, Inputs, KernelSpec, Source, c};
 use crate::base::files;
 use crate::base::key::Key;
-use crate::loops::ir::{Kernel, Storage};
+use crate::loops::ir::{Kernel, Storage, Var};
 use crate::{Error, Result};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -141,6 +142,25 @@ impl FortranSource {
             files: vec![files::File::new(name, source)],
         })
     }
+}
+
+/// The arguments that neither the experiment nor a call in the file gave, and all options: `n=300`, `trans=N`.
+pub fn chosen_arguments(workload: &Workload) -> Vec<String> {
+    let (source, inputs) = (workload.source(), workload.source().inputs());
+    let chosen = |param: &Var| {
+        let (name, value) = (&param.name, workload.scalar(param)?);
+        Some(match value.as_int() {
+            _ if inputs.args.contains_key(&**name) => return None,
+            Some(letter) if param.ty == types::CHARACTER => {
+                format!("{name}={}", char::from(letter as u8))
+            }
+            _ if types::is_logical(&param.ty) => format!("{name}={}", value.is_true()),
+            _ if inputs.passed.contains_key(&param.id) => return None,
+            Some(whole) => format!("{name}={whole}"),
+            None => format!("{name}={}", value.as_f64()),
+        })
+    };
+    source.kernel().params.iter().filter_map(chosen).collect()
 }
 
 /// Those of `sources` that are only handed to the compiler: C, objects and libraries.

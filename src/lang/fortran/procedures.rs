@@ -13,6 +13,7 @@
 //! end block
 //! ```
 
+use super::anchors;
 use super::file::File;
 use super::layout::{self, Edit, Manner};
 use super::lower::{self, Analysis};
@@ -233,6 +234,7 @@ impl Procedure {
         let pins = pins
             .assertions(statements.clone(), lines.clone())
             .into_iter()
+            .chain(anchors::for_block(file, &self.analysis, statements.clone()))
             .flat_map(|line| manner.line(line))
             .collect();
         Ok(Site {

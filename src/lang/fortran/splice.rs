@@ -3,6 +3,7 @@
 //! The variant is compared with the original as for C. Whole lines are replaced, so a statement that
 //! shares its line or its label with the construct around it is written again with that.
 
+use super::anchors;
 use super::file::File;
 use super::layout::{self, Edit, Manner};
 use super::lower::Analysis;
@@ -200,10 +201,22 @@ impl Splicer<'_> {
         let comments: BTreeMap<_, _> = statements.clone().map(comments).collect();
         let made = print::lines(self.file, self.analysis, new, comments);
         let made = made.map_err(|what| refuse(&format!("{what} cannot be written in Fortran")))?;
+        let body = self.file.program.units[self.analysis.unit].body.start;
+        let mut anchors = anchors::for_threads(self.file, statements.clone(), body);
+        if made
+            .iter()
+            .any(|line| matches!(line, Line::Code(_, text) if text == "block"))
+        {
+            anchors.extend(anchors::for_block(
+                self.file,
+                self.analysis,
+                statements.clone(),
+            ));
+        }
         Ok(vec![Replacement {
             statements,
             lines,
-            made,
+            made: anchors.into_iter().chain(made).collect(),
         }])
     }
 

@@ -2,21 +2,25 @@
 
 use super::data::Fill;
 use super::memory::Memory;
+use crate::lang::Source;
+use crate::lang::spec::is_fortran;
 use crate::loops::analysis::{
     Address, Input, Inputs, Interval, MAX_BYTES, Place, RangeAnalysis, Reach, Value,
 };
-use crate::loops::ir::{Constant, Expr, Function, Kernel, Type, Var};
+use crate::loops::ir::{Constant, Expr, Function, Type, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The reach of `kernel`, and of the `init` function on the kernel's variables that it is given.
+/// The reach of the kernel, and of the `init` function on the kernel's variables that it is given.
 pub fn reach(
-    kernel: &Kernel,
+    source: &dyn Source,
     init: Option<(&Function, &[Expr])>,
     memory: &Memory,
     limits: &BTreeMap<usize, u64>,
 ) -> Reach {
+    let kernel = source.kernel();
     let pass = |written| {
         let mut analysis = RangeAnalysis::new(kernel, memory, limits, written);
+        analysis.follows_steps = is_fortran(&source.spec().source);
         if let Some((function, arguments)) = init {
             analysis.call(function, arguments);
             let Reach {

@@ -1,6 +1,6 @@
 //! Expressions. Fortran converts mixed operands as C does.
 
-use super::types::numeric;
+use super::types::{in_own_kind, numeric};
 use super::{Bounds, Lowered, Lowerer, Symbol};
 use crate::lang::fortran::syntax::expression::{Argument, Node};
 use crate::lang::fortran::syntax::statement::FOREIGN;
@@ -58,7 +58,10 @@ impl Lowerer<'_> {
             number if is_complex(&number) => {
                 Ok(self.complex_function(sign, number).ok_or("this sign")?)
             }
-            number => Ok(Expr::unary(UnOp::Neg, numeric(number)?)),
+            number => Ok(in_own_kind(
+                Expr::unary(UnOp::Neg, numeric(number.clone())?),
+                [&number],
+            )),
         }
     }
 
@@ -105,10 +108,15 @@ impl Lowerer<'_> {
             true => both(is_truth),
             false => both(is_number) || op.is_comparison() && both(|own| *own.ty() == CHARACTER),
         };
-        match is_intrinsic {
-            true => Ok(Expr::binary(op, left, right).at(self.here().into())),
-            false => Err(format!("`{symbol}` on these types")),
+        if !is_intrinsic {
+            return Err(format!("`{symbol}` on these types"));
         }
+        let made = Expr::binary(op, left.clone(), right.clone()).at(self.here().into());
+        Ok(if op.is_comparison() {
+            made
+        } else {
+            in_own_kind(made, [&left, &right])
+        })
     }
 
     fn name(&mut self, name: &str, node: &Node) -> Lowered<Expr> {

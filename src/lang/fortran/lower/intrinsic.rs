@@ -3,7 +3,7 @@
 //! One that is neither an operator nor a function of the C library is a call with its Fortran name, and a
 //! body that stands in for it. The output calls the intrinsic.
 
-use super::types::{numeric, of_kind};
+use super::types::{in_own_kind, numeric, of_kind};
 use super::{Lowered, Lowerer, Symbol};
 use crate::lang::fortran::intrinsics::{self, POWER};
 use crate::lang::fortran::syntax::expression::{Argument, Node};
@@ -242,7 +242,7 @@ impl Lowerer<'_> {
         match (name, &values[..]) {
             ("merge", [a, b, test]) if is_truth(test) && *a.ty() != CHARACTER => {
                 let made = Expr::conditional(test.clone(), a.clone(), b.clone());
-                Ok(Some(made.at(self.here().into())))
+                Ok(Some(in_own_kind(made.at(self.here().into()), [a, b])))
             }
             ("real" | "dble" | "int", [number, kind @ ..]) if is_complex(number) => {
                 let part = self.complex_function("real", number.clone());
@@ -255,10 +255,22 @@ impl Lowerer<'_> {
             }
             (_, [number]) if is_complex(number) => Ok(self.complex_function(name, number.clone())),
             ("ichar" | "iachar", [letter]) => Ok(Some(letter.clone().cast(&Type::INT))),
-            _ => self.numeric_intrinsic(
-                name,
-                values.into_iter().map(numeric).collect::<Lowered<_>>()?,
-            ),
+            _ => {
+                let numbers = values
+                    .iter()
+                    .cloned()
+                    .map(numeric)
+                    .collect::<Lowered<_>>()?;
+                let keeps_kind = matches!(name, "abs" | "min" | "max" | "mod");
+                let made = self.numeric_intrinsic(name, numbers)?;
+                Ok(made.map(|own| {
+                    if keeps_kind {
+                        in_own_kind(own, &values)
+                    } else {
+                        own
+                    }
+                }))
+            }
         }
     }
 
@@ -321,7 +333,6 @@ impl Lowerer<'_> {
             {
                 math(family, &values)
             }
-            ("ishft" | "shiftr", ..) if !is_word => None,
             (.., result) => {
                 let returns = result.unwrap_or_else(|| first.ty().clone());
                 self.stand_in((name, 0), values, returns, |own| {

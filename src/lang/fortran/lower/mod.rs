@@ -65,6 +65,8 @@ pub struct Named {
     pub has_descriptor: bool,
     /// The main program that has it with no declaration of its type.
     pub is_undeclared: bool,
+    /// Whether no declaration names it.
+    pub is_implicit: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -10,6 +10,9 @@ use crate::lang::fortran::syntax::unit::{Meaning, Sort};
 use crate::loops::ir::{BinOp, Callee, Expr, ExprKind, Stmt, StmtKind, Type};
 use std::ops::Range;
 
+/// The most branches of a construct, and values of a branch, for the sake of all that walks the tree.
+const MAX_CASES: usize = 100;
+
 /// Whether a statement that is not understood may go to a label.
 fn may_jump(text: &str) -> bool {
     let is_arithmetic_if = matches!(kind::of(text), Kind::If(_, action) if action.starts_with(|c: char| c.is_ascii_digit()));
@@ -109,8 +112,9 @@ impl Lowerer<'_> {
         let is_plain =
             target.is_some() && pointer.is_none() || only_prints(action) && !action.contains('=');
         let may_set_any = !is_plain || self.may_call(text);
+        let jumps = self.at.is_own && may_jump(text);
         for word in text::mentions(text) {
-            let key = self.key(word).filter(|_| text::is_name(word));
+            let key = text::is_name(word).then(|| self.key(word)).flatten();
             // A statement function names more than its call shows.
             let value = key
                 .as_ref()
@@ -129,11 +133,9 @@ impl Lowerer<'_> {
             self.seen
                 .named_by_opaque
                 .extend(key.into_iter().chain(within));
-            self.seen.labels.extend(
-                word.parse::<u32>()
-                    .ok()
-                    .filter(|_| self.at.is_own && may_jump(text)),
-            );
+            self.seen
+                .labels
+                .extend(word.parse::<u32>().ok().filter(|_| jumps));
         }
     }
 
@@ -213,6 +215,19 @@ impl Lowerer<'_> {
             return Err("`use` in a `block`".to_owned());
         }
         let outer = std::mem::replace(&mut self.at.scope, scope);
+        // A variable that only opaque statements use is never lowered, and so nor are its bounds.
+        for entity in self.program.scopes[scope].entities.values() {
+            let sizes = entity
+                .shape
+                .iter()
+                .chain(entity.ty.iter().flat_map(|ty| &ty.size));
+            let keys = Vec::from_iter(
+                sizes
+                    .flat_map(|own| text::words(own))
+                    .filter_map(|(_, word)| self.key(word)),
+            );
+            self.seen.named_by_opaque.extend(keys);
+        }
         let body = self.nested(|this| this.list(&piece.arms[0].body));
         self.at.scope = outer;
         Ok([self.declarations(scope, at), body].concat())
@@ -250,7 +265,7 @@ impl Lowerer<'_> {
                 None => otherwise = body,
             }
         }
-        if tested.is_empty() || tested.len() > 100 {
+        if tested.is_empty() || tested.len() > MAX_CASES {
             return Err("a construct with that many branches".to_owned());
         }
         tested[0].0 = piece.statements.start;
@@ -282,6 +297,9 @@ impl Lowerer<'_> {
                 both.into_iter()
                     .reduce(|a, b| Expr::binary(BinOp::And, a, b).at(self.here().into())),
             );
+        }
+        if tests.len() > MAX_CASES {
+            return Err("a `case` with that many values".to_owned());
         }
         let any = tests
             .into_iter()

@@ -17,7 +17,10 @@ impl Lowerer<'_> {
             .iter()
             .filter(|unit| unit.host == Some(host));
         inner.any(|unit| {
-            unit.mentions.contains(name) && self.program.entity(unit.scope, name).is_none()
+            let mut declarations = self.program.statements[unit.declarations.clone()].iter();
+            let is_named = unit.mentions.contains(name)
+                || declarations.any(|own| text::words(&own.text).any(|(_, word)| word == name));
+            is_named && self.program.entity(unit.scope, name).is_none()
         })
     }
 

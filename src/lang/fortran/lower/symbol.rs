@@ -120,6 +120,7 @@ impl Lowerer<'_> {
             holder: holder(&entity),
             has_descriptor: has_descriptor(&entity),
             is_undeclared: is_mains && entity.ty.is_none(),
+            is_implicit: self.program.entity(key.0, &key.1).is_none(),
         });
     }
 

@@ -105,3 +105,18 @@ pub fn numeric(operand: Expr) -> Lowered<Expr> {
         false => Err("arithmetic on what is no number".to_owned()),
     }
 }
+
+/// The result of an operation on integers of these types. The IR widens those below kind 4, as C does, but
+/// Fortran does not, and `ishft` would show that.
+pub fn in_own_kind<'a>(made: Expr, operands: impl IntoIterator<Item = &'a Expr>) -> Expr {
+    let widest = operands
+        .into_iter()
+        .map(Expr::ty)
+        .max_by_key(|ty| ty.bytes());
+    match widest.filter(|ty| {
+        *made.ty() == Type::INT && matches!(ty, Type::Int(IntType::SChar | IntType::Short))
+    }) {
+        Some(ty) => made.cast(ty),
+        None => made,
+    }
+}

@@ -153,8 +153,17 @@ impl Reader {
         for (at, &byte) in code.iter().enumerate() {
             match (self.quote, byte) {
                 (None, b'!') => {
-                    let comment =
-                        [&b" ".repeat(self.current.indent.max(MARGIN)), &code[at..]].concat();
+                    // It gets a line of its own, where `!$ x = 1` would be more than a comment.
+                    let (indent, rest) = (
+                        b" ".repeat(self.current.indent.max(MARGIN)),
+                        &code[at + 1..],
+                    );
+                    let start: &[u8] = if directive(rest).is_some() {
+                        b"! "
+                    } else {
+                        b"!"
+                    };
+                    let comment = [&indent, start, rest].concat();
                     return self
                         .current
                         .comments

@@ -378,7 +378,7 @@ impl Program {
     pub fn meaning(&self, scope: usize, name: &str) -> Meaning {
         let declared = self
             .outwards(scope)
-            .find_map(|own| self.meaning_in(own, name, 0));
+            .find_map(|own| self.meaning_in(own, name, 0, &mut BTreeSet::new()));
         declared.unwrap_or_else(|| {
             let users = self
                 .outwards(scope)
@@ -387,7 +387,17 @@ impl Program {
         })
     }
 
-    fn meaning_in(&self, scope: usize, name: &str, depth: usize) -> Option<Meaning> {
+    /// A module that many ways lead to is `asked` only once.
+    fn meaning_in<'a>(
+        &'a self,
+        scope: usize,
+        name: &'a str,
+        depth: usize,
+        asked: &mut BTreeSet<(usize, &'a str)>,
+    ) -> Option<Meaning> {
+        if depth > 0 && !asked.insert((scope, name)) {
+            return None;
+        }
         let own = &self.scopes[scope];
         let is_contained = |unit: &Unit| unit.host == Some(own.unit) && unit.name == name;
         let entity = own.entities.get(name);
@@ -426,7 +436,7 @@ impl Program {
                     Some(module) if module == scope || !self.scopes[module].is_public(there) => {
                         None
                     }
-                    Some(module) => self.meaning_in(module, there, depth + 1),
+                    Some(module) => self.meaning_in(module, there, depth + 1, asked),
                     None if !is_intrinsic_module(&used.module) => {
                         Some(Meaning::Hidden(used.module.clone()))
                     }

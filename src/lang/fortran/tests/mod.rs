@@ -1,5 +1,6 @@
 //! Tests of reading and writing Fortran. Those that run it are in `running.rs`.
 
+mod arguments;
 mod fuzz;
 mod reading;
 mod running;
@@ -8,18 +9,26 @@ mod writing;
 use super::FortranSource;
 use super::file::File;
 use crate::Result;
-use crate::lang::{KernelSpec, Source, Target};
+use crate::lang::{KernelSpec, Literal, Source, Target};
 use crate::loops::ir::Kernel;
 use crate::loops::transform::{Step, Transformer};
 
 /// The text as the file `name`, which no compiler is asked about.
 fn read(name: &str, text: &str) -> Result<FortranSource> {
+    read_with(name, text, &[])
+}
+
+fn read_with(name: &str, text: &str, args: &[(&str, i64)]) -> Result<FortranSource> {
+    let args = args
+        .iter()
+        .map(|&(name, value)| (name.to_owned(), Literal::Int(value)));
     let target = Target {
         compiler: Some("unused".into()),
         ..Target::default()
     };
     let spec = KernelSpec {
         target,
+        args: args.collect(),
         base: "no-folder".into(),
         ..KernelSpec::of(name)
     };

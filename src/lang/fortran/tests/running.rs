@@ -2,6 +2,7 @@
 
 use super::{SWAP, UNROLL, rewritten, variant};
 use crate::base::files;
+use crate::base::toolchain::Tool;
 use crate::lang::fortran::FortranSource;
 use crate::lang::harness::{self, Build, Workload};
 use crate::lang::{KernelSpec, Literal, Source};
@@ -179,4 +180,58 @@ fn complex_numbers() {
         text,
         &[&[TILE, UNROLL], &[peeled]],
     );
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn small_integers_keep_their_kind() {
+    let text = "subroutine k(a, b, c)\ninteger(2) a(9), b(9)\ninteger c(9)\ndo i = 1, 9\n\
+                c(i) = ishft(a(i) - b(i), -1) / 2 + ishft(-a(i), -2) / 4 + ishft(max(a(i), b(i)), 14) / 8\nend do\nend\n";
+    agrees(&spec("k.f90", &[]), text, &[&[UNROLL]]);
+}
+
+/// What a whole program prints.
+fn printed(text: &str) -> String {
+    let folder = files::scratch().unwrap();
+    files::write(&folder.path().join("k.f90"), text).unwrap();
+    let compiler = Tool::new("gfortran").args(["-fopenmp", "-fcheck=all", "k.f90", "-o", "run"]);
+    compiler.dir(folder.path()).run_ok().unwrap();
+    Tool::new(folder.path().join("run"))
+        .run_ok()
+        .unwrap()
+        .stdout_text()
+        .to_string()
+}
+
+/// The statements are those of a procedure with the arguments `a(n, n)` and `n`.
+fn prints_the_same(statements: &str, steps: &[&str]) {
+    let text = format!(
+        "subroutine k(a, n)\nreal a(n, n)\n{statements}\nend\nreal a(9, 9)\na = 1\ncall k(a, 9)\nprint *, a\nend\n"
+    );
+    let made = rewritten(&super::read("k.f90", &text).unwrap(), steps).unwrap();
+    assert_ne!(made, text);
+    assert_eq!(printed(&made), printed(&text), "{made}");
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn an_undeclared_variable_keeps_its_value_after_a_block() {
+    let statements = "do i = 1, n\nt = a(i, 1) + i\na(i, 2) = t\nend do\nprint *, i, t";
+    prints_the_same(statements, &[TILE]);
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn a_counter_stays_private_within_a_parallel_loop() {
+    let statements = "!$omp parallel do default(none) shared(a, n)\ndo j = 1, n\n\
+                      do i = 1, n\nif (a(i, j) * i > j) exit\na(i, j) = 0\nend do\na(1, j) = i\nend do";
+    prints_the_same(statements, &[UNROLL]);
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn an_array_that_ends_before_it_starts_is_empty() {
+    let text =
+        "subroutine k(n, a, b)\nreal a(n), b(n:2)\ndo i = 1, n\na(i) = size(b)\nend do\nend\n";
+    agrees(&spec("k.f90", &[("n", 7)]), text, &[&[UNROLL]]);
 }

@@ -109,3 +109,23 @@ fn what_cannot_be_written_is_refused() {
         assert!(why.starts_with("k.f90:") && why.contains(cause), "{why}");
     }
 }
+
+#[test]
+fn a_comment_that_moves_does_not_become_a_directive() {
+    let text = "subroutine k(a)\nreal a(8)\ndo i = 1, 8\na(i) = 0 !$ a(i) = 1\nend do\nend\n";
+    let made = rewritten(&read("k.f90", text).unwrap(), &[UNROLL]).unwrap();
+    assert!(made.contains("! $ a(i) = 1"), "{made}");
+}
+
+#[test]
+fn a_counter_keeps_its_last_value_for_a_declaration_that_reads_it() {
+    let nest = "subroutine k(a)\nreal a(8)\ndo i = 1, 8\na(i) = 0\nend do\n";
+    for rest in [
+        "block\ncharacter(len=i) s\nprint *, len(s)\nend block\nend\n",
+        "call show\ncontains\nsubroutine show\nreal w(i)\nprint *, size(w)\nend subroutine\nend\n",
+    ] {
+        let source = read("k.f90", &format!("{nest}{rest}")).unwrap();
+        let made = rewritten(&source, &["kind = 'unroll', loop = 'i', factor = 'full'"]).unwrap();
+        assert!(made.contains("\ni = 9\n"), "{made}");
+    }
+}

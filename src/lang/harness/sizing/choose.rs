@@ -83,7 +83,7 @@ impl Sizer<'_> {
     }
 
     /// The bytes behind each pointer, where the experiment, its declaration or its caller says.
-    fn limits(&self) -> BTreeMap<usize, u64> {
+    pub(super) fn limits(&self) -> BTreeMap<usize, u64> {
         let limit = |region: usize| {
             let stated = self.stated_count(region).ok()?.and_then(|count| {
                 count.checked_mul(self.memory.bytes_of(&self.memory.regions[region].element)?)

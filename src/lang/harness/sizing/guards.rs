@@ -27,7 +27,7 @@ impl Sizer<'_> {
         }
     }
 
-    fn is_idle(&self) -> Option<bool> {
+    pub(super) fn is_idle(&self) -> Option<bool> {
         Profile::of(self.source.kernel(), &self.memory).map(|profile| profile.is_idle())
     }
 

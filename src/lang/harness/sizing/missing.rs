@@ -50,6 +50,10 @@ impl Sizer<'_> {
                 &extents,
             ),
         ];
+        let capture = match crate::lang::spec::is_fortran(&self.source.spec().source) {
+            true => "",
+            false => "take all arguments and data from a run of your program with `--capture`, or ",
+        };
         let (mut faults, mut flags, mut tables) = (Vec::new(), Vec::new(), Vec::new());
         for (fault, word, value, names) in kinds.into_iter().filter(|(.., names)| !names.is_empty())
         {
@@ -66,7 +70,7 @@ impl Sizer<'_> {
             tables.push(format!("`{word}s = {{ {} }}`", keys.join(", ")));
         }
         Err(Error::input(format!(
-            "{}: {}; take all arguments and data from a run of your program with `--capture`, or give values, as in `{}` or {}",
+            "{}: {}; {capture}give values, as in `{}` or {}",
             first.origin,
             faults.join(", and "),
             flags.join(" "),

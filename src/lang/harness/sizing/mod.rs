@@ -6,12 +6,14 @@
 mod choose;
 mod given;
 mod guards;
+mod habits;
 mod missing;
 mod trailing;
 
 use super::data::{self, Fill};
 use super::memory::Memory;
 use super::reach::reach;
+use crate::lang::spec::is_fortran;
 use crate::lang::{InitArgument, Source};
 use crate::loops::analysis::{Input, Reach, Stop, interpret};
 use crate::loops::ir::Expr;
@@ -20,6 +22,15 @@ use std::collections::BTreeMap;
 
 const ADVICE: &str = "check `args` and `extents`, give the data a `range`, `data` or an `init` function, \
     or take it all from a run of your program with `--capture`";
+
+fn with_advice(fault: impl std::fmt::Display, source: &dyn Source) -> Error {
+    Error::input(match is_fortran(&source.spec().source) {
+        true => {
+            format!("{fault}; check `args` and `extents`, or give the arrays a `range` or `data`")
+        }
+        false => format!("{fault}; {ADVICE}"),
+    })
+}
 
 struct Sizer<'a> {
     source: &'a dyn Source,
@@ -69,7 +80,12 @@ pub fn sizes(source: &dyn Source) -> Result<Memory> {
     sizer.check_names()?;
     sizer.take_arguments()?;
     sizer.take_data()?;
-    let sizes = sizer.choose_sizes();
+    let sizes = if is_fortran(&source.spec().source) {
+        sizer.choose_by_habit();
+        Vec::new()
+    } else {
+        sizer.choose_sizes()
+    };
     sizer.take_extents()?;
     sizer.choose_ranges();
     sizer.pass_guards();
@@ -110,7 +126,7 @@ fn captured(source: &dyn Source) -> Result<Memory> {
 
 /// Refuses a workload on which the kernel leaves an array.
 pub fn check(source: &dyn Source, memory: &Memory) -> Result<()> {
-    let Some(doubt) = reach(source.kernel(), None, memory, &BTreeMap::new()).doubt else {
+    let Some(doubt) = reach(source, None, memory, &BTreeMap::new()).doubt else {
         return Ok(());
     };
     let is_affine = doubt.iter().all(|input| match *input {
@@ -120,7 +136,7 @@ pub fn check(source: &dyn Source, memory: &Memory) -> Result<()> {
         other => other != Input::Computed,
     });
     match interpret(source.kernel(), memory, is_affine) {
-        Err(Stop::Fault(fault)) => Err(Error::input(format!("{fault}; {ADVICE}"))),
+        Err(Stop::Fault(fault)) => Err(with_advice(fault, source)),
         Ok(_) | Err(Stop::Undecided) => Ok(()),
     }
 }
@@ -145,7 +161,7 @@ impl Sizer<'_> {
             .init
             .as_ref()
             .map(|(function, _)| (function, &self.init_arguments[..]));
-        reach(self.source.kernel(), init, &self.memory, limits)
+        reach(self.source, init, &self.memory, limits)
     }
 
     /// A pointer's extent from the experiment, or else from its declaration or the number of its values.
@@ -167,9 +183,12 @@ impl Sizer<'_> {
                 .filter(|_| own.parent.is_none() || self.memory.groups(region) == Some(1))
                 .and_then(|bytes| bytes.checked_div(self.memory.bytes_of(&own.element)?)));
         };
+        // In Fortran, an array that ends before it starts is empty.
+        let may_be_empty = declared == Some(expr) && is_fortran(&self.source.spec().source);
+        let least = if may_be_empty { 0 } else { i128::MIN };
         let count = expr
             .eval(&|var| self.memory.scalar(var))
-            .and_then(|count| u64::try_from(count.as_int()?).ok());
+            .and_then(|count| u64::try_from(count.as_int()?.max(least)).ok());
         count.map(Some).ok_or_else(|| Error::input(format!("{}: the extent of `{}`, {expr}, is not a whole number of elements; check `args` and `extents`", own.var.origin, own.name)))
     }
 
@@ -208,7 +227,7 @@ impl Sizer<'_> {
         for region in wild {
             let bounded = reach.touched.get(&region).copied();
             let touched = match &interpreted {
-                Err(Stop::Fault(fault)) => return Err(Error::input(format!("{fault}; {ADVICE}"))),
+                Err(Stop::Fault(fault)) => return Err(with_advice(fault, self.source)),
                 Ok(touched) => touched
                     .get(&region)
                     .copied()

@@ -3,6 +3,7 @@
 //! The answer errs on the wide side. The interpreter settles what it leaves in doubt.
 
 mod expr;
+mod steps;
 mod value;
 
 pub use value::{Input, Place, Value};
@@ -45,6 +46,8 @@ pub struct RangeAnalysis<'a> {
     limits: &'a BTreeMap<usize, u64>,
     variables: FxHashMap<VarId, Value>,
     calls: usize,
+    /// Whether an integer that a loop steps gets a range. It may be too wide, but needs no run.
+    pub follows_steps: bool,
     pub reach: Reach,
 }
 
@@ -71,6 +74,7 @@ impl<'a> RangeAnalysis<'a> {
                 .map(|var| (var.id, passed(var)))
                 .collect(),
             calls: 0,
+            follows_steps: false,
             reach: Reach::default(),
         }
     }
@@ -182,6 +186,7 @@ impl<'a> RangeAnalysis<'a> {
             // A global counter is no size: the kernel writes it.
             self.store(&counted.var.expr(), start.clone());
         }
+        let stepped = self.stepped(counted.body);
         self.forget(stmt);
         let (var, all) = (counted.var, Interval::allowed_by(&counted.var.ty));
         let op = if counted.down { BinOp::Sub } else { BinOp::Add };
@@ -213,6 +218,9 @@ impl<'a> RangeAnalysis<'a> {
             let operands = counted.bounds.iter().flat_map(Bound::operands);
             for test in operands.chain(counted.other_tests.iter().copied()) {
                 self.value(test);
+            }
+            if (is_rising || is_falling) && !is_assigned {
+                self.take_steps(stepped, high - low);
             }
             self.block(counted.body);
         }

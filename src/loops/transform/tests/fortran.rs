@@ -15,18 +15,20 @@ use crate::lang::fortran::FortranSource;
 use crate::lang::{KernelSpec, Source};
 use crate::loops::transform::Transformer;
 
-const VARIANTS_OF_A_NEST: usize = 10;
+const SEQUENCES_OF_A_NEST: usize = 5;
 const NESTS_IN_A_PROGRAM: u64 = 10;
 const COUNTERS: [&str; 3] = ["i", "j", "k"];
 
 /// Counters stay within -3 and 15, and so subscripts within -20 and 45.
-const DECLARATIONS: [&str; 9] = [
+const DECLARATIONS: [&str; 11] = [
     "implicit double precision (a-f, o-z), integer (g)",
     "integer, parameter :: two = 2",
     "dimension a(-20:45, -21:45), x(-20:45), y(lo:*)",
     "double precision b(lo:45, lo:*), c(-22:, -20:)",
     "real p(-20:45)",
-    "i = 0",
+    "integer(2) h",
+    "h = 4",
+    "ix = 1",
     "j = 0",
     "k = 0",
     "t = 0.25d0",
@@ -113,7 +115,7 @@ impl Writer<'_> {
     fn statement(&mut self, depth: usize) {
         let (target, value, other) = (self.element(depth), self.value(depth), self.element(depth));
         let counter = COUNTERS[depth - 1];
-        match self.random.random_range(0..24) {
+        match self.random.random_range(0..26) {
             0 | 1 => {
                 self.add(format!("t = {value}"));
                 self.add(format!("{target} = t / 2 + {other} / 2"));
@@ -131,9 +133,28 @@ impl Writer<'_> {
                 self.add(format!("b(l, {counter}) = (b(l, {counter}) + x(l)) / 2"));
                 self.add("end do");
             }
+            24 => {
+                self.add(format!("{target} = {other} / 2 + x(ix) / 2"));
+                self.add("ix = modulo(ix + m, 20)");
+            }
+            25 => self.add(format!(
+                "if (ishft(h - int({counter}, 2), -1) > 3) {target} = {value}"
+            )),
             9..15 => self.add(format!("{target} = {target} + 0.01d0 * {other}")),
             _ => self.add(format!("{target} = {value}")),
         }
+    }
+
+    /// As libraries pass over zeros. The loops within may change what the test reads.
+    fn nest_under_test(&mut self, depth: usize, deepest: usize) {
+        let tested = self.element(depth);
+        self.add(format!("if ({tested} > 0.45) then"));
+        if self.random.random_bool(0.3) {
+            self.statement(depth);
+            self.add("else");
+        }
+        self.nest(depth, deepest, None);
+        self.add("end if");
     }
 
     /// `shared` is the label at which the loop around ends, if this one may end there too.
@@ -169,7 +190,11 @@ impl Writer<'_> {
                 self.nest(depth + 1, deepest, None);
             }
             let shared = label.filter(|_| self.random.random());
-            self.nest(depth + 1, deepest, shared);
+            if shared.is_none() && self.random.random_bool(0.4) {
+                self.nest_under_test(depth + 1, deepest);
+            } else {
+                self.nest(depth + 1, deepest, shared);
+            }
             if shared.is_some() {
                 return;
             }
@@ -221,7 +246,7 @@ fn family(seed: u64, name: &str, tally: &mut Tally) -> Vec<(String, String)> {
     assert_eq!(source.kernel().unsupported(), None, "{original}");
     let (transformer, mut seen) = (Transformer::new(source.kernel()), BTreeSet::new());
     let mut texts = vec![(format!("seed {seed}"), original.clone())];
-    for _ in 0..VARIANTS_OF_A_NEST {
+    for _ in 0..SEQUENCES_OF_A_NEST {
         let steps = random_steps(
             &mut random,
             &source,
@@ -230,21 +255,24 @@ fn family(seed: u64, name: &str, tally: &mut Tally) -> Vec<(String, String)> {
                 "tile",
                 "unroll-and-jam",
                 "interchange",
-                "parallel",
+                "unroll-and-jam",
                 "register-block",
                 "pack",
             ],
             tally,
         );
-        let rendered = transformer
-            .apply(&steps)
-            .and_then(|variant| source.render(&variant));
-        let text = rendered.unwrap_or_else(|error| panic!("{error}\n{steps:?}\n{original}"));
-        if !steps.is_empty() && seen.insert(text.clone()) {
-            texts.push((
-                format!("seed {seed}, {steps:?}"),
-                String::from_utf8(text).unwrap(),
-            ));
+        // The steps up to each one make a variant, which has been proved already.
+        for steps in (1..=steps.len()).map(|count| &steps[..count]) {
+            let rendered = transformer
+                .apply(steps)
+                .and_then(|variant| source.render(&variant));
+            let text = rendered.unwrap_or_else(|error| panic!("{error}\n{steps:?}\n{original}"));
+            if seen.insert(text.clone()) {
+                texts.push((
+                    format!("seed {seed}, {steps:?}"),
+                    String::from_utf8(text).unwrap(),
+                ));
+            }
         }
     }
     texts
