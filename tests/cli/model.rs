@@ -48,7 +48,7 @@ fn an_exact_run_has_its_own_stored_figures() {
     let sweep = "sweep mxm.toml --out out --set N=48 --set tile=[16] --set unroll=[2]";
     let figures = |more: &str| {
         folder.ok(&words(&format!("{sweep}{more}")));
-        ["instructions", "cycles"].map(|name| column(&folder, "out", name)[1])
+        ["instructions", "cycles"].map(|name| column(&folder, "out", name)[0])
     };
     let (quick, exact) = (figures(""), figures(" --set evaluator.exact=true"));
     assert_eq!(quick[0], exact[0]);
@@ -103,5 +103,47 @@ fn stays_close_to_the_real_compiler_on_other_kernels() {
     assert!(
         errors.iter().sum::<f64>() / (errors.len() as f64) < 0.1,
         "{errors:?}"
+    );
+}
+
+#[test]
+fn the_leaders_are_exact_and_the_other_rows_say_that_they_are_not() {
+    let folder = Folder::with_mxm();
+    let sweep =
+        "sweep mxm.toml --set N=40 --set tile=[4,20] --set unroll=[1,4] --objective cycles --out";
+    let rows_of = |out: &str, more: &str| {
+        let run = folder.ok(&words(&format!("{sweep} {out}{more}")));
+        assert!(
+            !run.stderr.contains("could not be reused"),
+            "{}",
+            run.stderr
+        );
+        let mut rows = folder.rows(&format!("{out}/results.csv"));
+        rows.sort_by_key(|row| row["cycles"].parse::<u64>().unwrap());
+        rows
+    };
+    let (quick, exact) = (
+        rows_of("quick", ""),
+        rows_of("exact", " --set evaluator.exact=true"),
+    );
+    assert_eq!(quick[0], exact[0]);
+    assert!(quick[quick.len() - 1]["note"].contains("are estimates"));
+    assert!(exact.iter().all(|row| row["note"].is_empty()));
+    assert_eq!(rows_of("quick", ""), quick);
+}
+
+#[test]
+fn a_point_with_the_code_of_the_original_does_not_beat_it() {
+    let folder = Folder::with_mxm();
+    folder.ok(&words(
+        "sweep mxm.toml --set N=40 --set tile=[1000] --set unroll=[1] --out out",
+    ));
+    let cycles = column(&folder, "out", "cycles");
+    assert_eq!(cycles[0], cycles[1]);
+    assert!(
+        folder
+            .rows("out/results.csv")
+            .iter()
+            .all(|row| row["note"].is_empty())
     );
 }

@@ -32,7 +32,8 @@ fn the_inputs_give_the_same_points_and_columns_in_their_old_folders() {
         let after = folder.rows(&table);
         assert_eq!(after.len(), before.len());
         for (old, new) in before.iter().zip(&after) {
-            for (column, cell) in old {
+            // The note of a row says what in it is an estimate.
+            for (column, cell) in old.iter().filter(|(column, _)| *column != "note") {
                 assert_eq!(cell.is_empty(), new[column].is_empty(), "{column}");
             }
             for column in ["tile", "unroll", "status", "evaluator"] {
@@ -87,7 +88,9 @@ fn a_store_keeps_its_rows_and_a_run_says_why_it_cannot_reuse_them() {
         );
         assert!(!folder.ok(&sweep).stderr.contains("reused"));
         folder.ok(&["export", &store, "--all", "--out", "all.csv"]);
-        let after = cycles(&format!("{out}/results.csv"));
+        folder.ok(&["export", &store, "--out", "new.csv"]);
+        let after = cycles("new.csv");
+        assert_eq!(after.len(), before.len());
         let mut both = [before, after].concat();
         both.sort();
         assert_eq!(cycles("all.csv"), both);

@@ -17,6 +17,6 @@ pub use confirmation::Confirmation;
 pub use measurement::{Measurement, Names};
 pub use objective::Objective;
 pub use pareto::{pareto_front, undominated};
-pub use rules::{AS_FAST, MEASURED_AGAIN, Rules, guess_sizes};
+pub use rules::{AS_FAST, MEASURED_AGAIN, Rivals, Rules, SAMPLED, guess_sizes};
 pub use table::{Row, Status, Table, describe_point};
 pub use verdict::{Group, Verdict, Winner};

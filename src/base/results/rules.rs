@@ -7,7 +7,9 @@ use rustc_hash::FxHashMap;
 
 /// In the note of a row that a noisy evaluator measured again, side by side with the other leaders.
 pub const MEASURED_AGAIN: &str = "measured again among the leaders";
-/// In the note of such a row, if the noise hides its difference from the fastest.
+/// In the note of a row whose simulation skipped passes of loops.
+pub const SAMPLED: &str = "loops sampled: cycles, energy, misses and mispredictions are estimates";
+/// In the note of a row that was measured again, if the noise hides its difference from the fastest.
 pub const AS_FAST: &str = "not measurably slower than the fastest";
 /// On a microcontroller, figures within this share of the best count as equal, and less code decides.
 pub const SIZE_MARGIN: f64 = 0.01;

@@ -44,6 +44,12 @@ pub trait Evaluator: Send + Sync {
         Ok(None)
     }
 
+    /// The same evaluator without its estimates, on which the leaders are settled.
+    #[doc(hidden)]
+    fn exact(&self) -> Option<Box<dyn Evaluator>> {
+        None
+    }
+
     /// Whether the experiment's compiler and flags are for another processor. If not, a variant is
     /// verified with them too.
     fn cross_compiles(&self) -> bool {

@@ -143,6 +143,10 @@ impl Evaluator for Model {
         Ok(identity(&self.simulation))
     }
 
+    fn exact(&self) -> Option<Box<dyn Evaluator>> {
+        Some(Box::new(Self::new(self.simulation.exact()?)))
+    }
+
     fn basis(&self) -> Basis {
         Basis::Kernel
     }

@@ -80,7 +80,9 @@ impl Runner<'_> {
 
     fn name_winners(&self, table: &mut Table, rules: &Rules) -> Result<Verdict> {
         let remarks = self.rematch_each_group(table, rules)?;
+        self.settle_leaders(table, rules)?;
         let passed = self.verify_winners(table, rules)?;
+        self.settle_originals(table, rules)?;
         let mut verdict = Verdict::decide(table, rules.clone());
         for winner in verdict
             .groups

@@ -6,6 +6,7 @@ mod findings;
 mod grid;
 mod headers;
 mod keeping;
+mod leaders;
 mod progress;
 mod runner;
 mod search;

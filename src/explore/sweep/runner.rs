@@ -35,7 +35,7 @@ pub struct Runner<'a> {
 }
 
 /// A point that is ready to be transformed.
-struct Job<'a> {
+pub(super) struct Job<'a> {
     cells: &'a [Option<Value>],
     is_original: bool,
     base: Arc<Base>,
@@ -144,13 +144,14 @@ impl<'a> Runner<'a> {
             (points.len() / (LEAST_BATCHES * pool.current_num_threads())).clamp(1, MOST_IN_BATCH);
         let evaluate =
             |&index: &usize| Ok((index, self.evaluate_one(&points[index], are_originals)?));
-        let mut rows: Vec<(usize, Row)> = pool.install(|| {
+        let evaluate_all = || {
             order
                 .chunks(batch)
                 .par_bridge()
                 .flat_map_iter(|batch| batch.iter().map(evaluate))
-                .collect::<Result<_>>()
-        })?;
+                .collect::<Result<Vec<(usize, Row)>>>()
+        };
+        let mut rows = self.session.store.in_bulk(|| pool.install(evaluate_all))?;
         rows.sort_unstable_by_key(|(index, _)| *index);
         Ok(rows.into_iter().map(|(_, row)| row).collect())
     }
@@ -209,7 +210,7 @@ impl<'a> Runner<'a> {
         row
     }
 
-    fn job<'c>(&self, cells: &'c [Option<Value>], is_original: bool) -> Result<Job<'c>> {
+    pub(super) fn job<'c>(&self, cells: &'c [Option<Value>], is_original: bool) -> Result<Job<'c>> {
         let steps = if is_original {
             Vec::new()
         } else {
@@ -250,7 +251,7 @@ impl<'a> Runner<'a> {
         Ok(outcome)
     }
 
-    fn key_of(&self, job: &Job) -> Result<(Key, Place<'a>)> {
+    pub(super) fn key_of(&self, job: &Job) -> Result<(Key, Place<'a>)> {
         let setting = json(&self.session.experiment.setting_of(job.cells));
         let (key, inputs) = self
             .keeping(&job.base)?

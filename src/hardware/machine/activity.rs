@@ -68,6 +68,8 @@ pub struct Activity {
     pub dtlb_misses: u64,
     /// The loads and stores that the program lists as spills.
     pub spill_accesses: u64,
+    /// Those that were counted without going through the pipeline.
+    pub skipped_instructions: u64,
     pub units: [Usage; Unit::COUNT],
 }
 
@@ -75,6 +77,13 @@ impl Activity {
     /// Adds `times` repetitions of `other`.
     pub fn add_times(&mut self, other: &Self, times: u64) {
         self.combine(other, |own, other| own + other * times);
+    }
+
+    /// Adds a multiple of `other`, to the nearest count.
+    pub fn add_share(&mut self, other: &Self, share: f64) {
+        self.combine(other, |own, other| {
+            own + (other as f64 * share + 0.5) as u64
+        });
     }
 
     /// What was counted since `earlier`, a copy taken during the same run.
@@ -103,7 +112,8 @@ impl Activity {
             l2_misses,
             l2_writebacks,
             dtlb_misses,
-            spill_accesses
+            spill_accesses,
+            skipped_instructions
         );
         for (own, other) in self.units.iter_mut().zip(&other.units) {
             own.accesses = with(own.accesses, other.accesses);

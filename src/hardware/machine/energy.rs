@@ -2,7 +2,7 @@
 
 use super::cache_power::{self, Level, MEASURED_AT_MHZ};
 use super::{Activity, Cache, Gating, Machine, Tlb, Unit, Usage};
-use crate::base::results::Measurement;
+use crate::base::results::{Measurement, SAMPLED};
 
 /// A unit's energy, in watts summed over cycles.
 #[derive(Clone, Copy)]
@@ -46,6 +46,9 @@ impl Machine {
         }
         for (column, joules) in energies {
             measurement.set(column, joules);
+        }
+        if activity.skipped_instructions > 0 {
+            measurement.add_note(SAMPLED);
         }
         measurement
     }

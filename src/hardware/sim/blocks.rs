@@ -1,6 +1,7 @@
 //! The program cut into blocks, each with the little that must be computed to get through it.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::program::{Instruction, IntOp, Op, Program, Reg};
 use super::shape::Shapes;
@@ -50,6 +51,8 @@ pub struct Block {
     pub live: Vec<u8>,
     /// The hierarchy's instruction epoch when all of the block was last found in the cache.
     pub resident_in: u64,
+    /// Whether a look-ahead has been here.
+    pub is_known: bool,
     /// The count of instructions from which the skipper wants to hear that the program is here.
     pub wake_at: u64,
 }
@@ -86,7 +89,7 @@ impl Block {
 
 pub struct Blocks<'a> {
     pub program: &'a Program,
-    pub slice: Slice,
+    pub slice: Rc<Slice>,
     pub all: Vec<Block>,
     pub tasks: Vec<Task>,
     /// For each instruction, the block that starts there, once there is one; and one for beyond the code.
@@ -97,7 +100,7 @@ pub struct Blocks<'a> {
 const NOT_YET: u32 = u32::MAX;
 
 impl<'a> Blocks<'a> {
-    pub fn new(program: &'a Program, slice: Slice) -> Self {
+    pub fn new(program: &'a Program, slice: Rc<Slice>) -> Self {
         let mut loop_ends = vec![None; program.code.len() + 1];
         for (index, instruction) in program.code.iter().enumerate() {
             if matches!(instruction.op, Op::Branch(_) | Op::Jump)
@@ -168,6 +171,7 @@ impl<'a> Blocks<'a> {
             live: self.loop_ends[start]
                 .map_or_else(Vec::new, |_| self.slice.live[start].registers()),
             resident_in: u64::MAX,
+            is_known: false,
             wake_at: if self.loop_ends[start].is_some() {
                 0
             } else {

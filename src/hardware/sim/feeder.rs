@@ -1,6 +1,8 @@
 //! Feeds the pipeline, which knows no values and no addresses. It runs the program a block ahead of
 //! fetch, down the path that the predictor chooses, and answers its questions about the caches.
 
+use std::rc::Rc;
+
 use super::blocks::{Blocks, Task, TaskKind};
 use super::execute::{Executor, unsupported};
 use super::hierarchy::Hierarchy;
@@ -15,14 +17,14 @@ use crate::hardware::machine::{Activity, Machine};
 
 /// The latest of something, in the order they came.
 struct Recent<T> {
-    items: Box<[T; IN_FLIGHT]>,
+    items: [T; IN_FLIGHT],
     count: usize,
 }
 
 impl<T: Copy + Default> Recent<T> {
     fn new() -> Self {
         Self {
-            items: Box::new([T::default(); IN_FLIGHT]),
+            items: [T::default(); IN_FLIGHT],
             count: 0,
         }
     }
@@ -73,7 +75,7 @@ pub struct Feeder<'a> {
     loads: Recent<u64>,
     stores: Recent<u64>,
     /// By a hash of the address, a count of stores after which none has gone there.
-    last_stores: Box<[usize; 256]>,
+    last_stores: [usize; 256],
     /// Predictions on the right path, with where each branch really went.
     branches: Recent<(Guess, u32)>,
     branches_committed: usize,
@@ -83,7 +85,7 @@ pub struct Feeder<'a> {
 }
 
 impl<'a> Feeder<'a> {
-    pub fn new(program: &'a Program, image: &Image, machine: &Machine, slice: Slice) -> Self {
+    pub fn new(program: &'a Program, image: &Image, machine: &Machine, slice: Rc<Slice>) -> Self {
         Self {
             blocks: Blocks::new(program, slice),
             executor: Executor::new(program, image),
@@ -99,7 +101,7 @@ impl<'a> Feeder<'a> {
             current: None,
             loads: Recent::new(),
             stores: Recent::new(),
-            last_stores: Box::new([0; 256]),
+            last_stores: [0; 256],
             branches: Recent::new(),
             branches_committed: 0,
             fork: None,
@@ -133,6 +135,11 @@ impl<'a> Feeder<'a> {
     #[inline]
     pub fn instructions(&self) -> u64 {
         self.executed + self.skipped.instructions
+    }
+
+    /// The instructions that have gone through the pipeline, and the mispredictions among them.
+    pub fn simulated(&self) -> (u64, u64) {
+        (self.executed, self.mispredictions)
     }
 
     /// The number of the block that the program goes on with. On a wrong path, that is the next in the code.
@@ -230,28 +237,28 @@ impl<'a> Feeder<'a> {
             ..
         } = self;
         let block = &blocks.all[number];
-        for &Task {
-            kind,
-            dest,
-            a,
-            b,
-            index,
-            immediate,
-        } in blocks.tasks_of(block)
-        {
-            let (index, registers) = (index as usize, &mut executor.registers);
-            let address = registers[a.index()].wrapping_add(immediate);
+        for task in blocks.tasks_of(block) {
+            let (kind, registers) = (task.kind, &mut executor.registers);
+            let address = registers[task.a.index()].wrapping_add(task.immediate);
             if kind == TaskKind::Load {
                 loads.push(address);
                 continue;
             }
             if !RIGHT_PATH {
-                overwritten.push((dest, registers[dest.index()]));
+                overwritten.push((task.dest, registers[task.dest.index()]));
             }
             if kind == TaskKind::Add {
-                registers[dest.index()] = address.wrapping_add(registers[b.index()]);
+                registers[task.dest.index()] = address.wrapping_add(registers[task.b.index()]);
                 continue;
             }
+            let Task {
+                dest,
+                a,
+                b,
+                immediate,
+                ..
+            } = *task;
+            let index = task.index as usize;
             let op = blocks.program.code[index].op;
             match op {
                 Op::Load(format) => {
@@ -285,6 +292,17 @@ impl<'a> Feeder<'a> {
                 self.strayed |= !blocks.slice.allows_return_to(blocks.program, executor.next);
             }
         }
+    }
+
+    /// The addresses of the block's lines that the instruction cache lacks.
+    pub fn missing_lines(&self, number: usize) -> impl Iterator<Item = u64> {
+        let (code, tags) = (
+            &self.blocks.all[number].code,
+            &self.hierarchy.instructions.cache.tags,
+        );
+        let line = |index: u32| self.blocks.program.address_of(index as usize) / tags.line_bytes();
+        let lines = (line(code.start)..=line(code.end - 1)).map(|line| line * tags.line_bytes());
+        lines.filter(|&address| !tags.has_ready(address, u64::MAX))
     }
 
     /// Whether the slice has been proved wrong: some value that matters was not computed.

@@ -73,10 +73,7 @@ impl Hierarchy {
 
     /// The cycles for which fetch must stall before it gets this instruction.
     pub fn fetch(&mut self, address: u64, now: u64) -> u64 {
-        let cycles = self
-            .instructions
-            .access(address, false, now, &mut self.backing)
-            - now;
+        let cycles = (self.instructions).access(address, false, now, &mut self.backing) - now;
         if cycles > self.instructions.cache.hit_cycles {
             cycles
         } else {
@@ -105,37 +102,14 @@ impl Hierarchy {
         self.instructions.cache.misses + self.instructions.tlb.as_ref().map_or(0, |tlb| tlb.misses)
     }
 
-    /// Prepares the data side for a replay of about so many accesses.
-    pub fn expect_visits(&mut self, accesses: u64) {
-        let Side { cache, tlb } = &mut self.data;
-        cache.tags.expect_visits(accesses);
-        tlb.iter_mut()
-            .for_each(|tlb| tlb.tags.expect_visits(accesses));
+    /// The tags of the data side's L1, and of L2.
+    pub fn data_caches(&mut self) -> [Option<&mut Tags>; 2] {
+        let l2 = self.backing.l2.as_mut().map(|l2| &mut l2.tags);
+        [Some(&mut self.data.cache.tags), l2]
     }
 
-    /// Makes the sweeps of the data side final.
-    pub fn keep(&mut self) {
-        self.swept().for_each(Tags::keep);
-    }
-
-    /// Takes back the sweeps of the data side that are not final.
-    pub fn undo(&mut self) {
-        self.swept().for_each(Tags::undo);
-    }
-
-    fn swept(&mut self) -> impl Iterator<Item = &mut Tags> {
-        let Self {
-            data: Side { cache, tlb },
-            backing,
-            ..
-        } = self;
-        [
-            Some(&mut cache.tags),
-            tlb.as_mut().map(|tlb| &mut tlb.tags),
-            backing.l2.as_mut().map(|l2| &mut l2.tags),
-        ]
-        .into_iter()
-        .flatten()
+    pub fn swept_lines(&self) -> u64 {
+        self.data.cache.tags.swept + self.backing.l2.as_ref().map_or(0, |l2| l2.tags.swept)
     }
 
     /// Adds all that it has counted.

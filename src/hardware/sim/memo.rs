@@ -10,7 +10,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::pipeline::{Counts, Next, Pipeline, Question, Timing, World};
+use super::pipeline::{Counts, Next, Pipeline, Question, Sums, Timing, World};
 use super::shape::Shapes;
 use crate::hardware::machine::Activity;
 
@@ -35,7 +35,7 @@ enum Node {
         cycles: u32,
         state: State,
         outcome: u32,
-        uses: u32,
+        uses: u16,
         /// The block that followed last time, and the root of its tree.
         sequel: (Next, u32),
     },
@@ -117,13 +117,15 @@ impl Memo {
         self.intern()
     }
 
-    /// Adds the counts of the steps since it was last called.
+    /// Adds the counts of the steps since it was last called, which must be fewer than 2^16.
     pub fn collect(&mut self, activity: &mut Activity) {
+        let mut sums = Sums::default();
         for leaf in self.used.drain(..) {
             if let Node::End { outcome, uses, .. } = &mut self.nodes[leaf as usize] {
-                self.outcomes[*outcome as usize].add_into(activity, std::mem::take(uses).into());
+                sums.add(&self.outcomes[*outcome as usize], std::mem::take(uses));
             }
         }
+        sums.add_into(activity);
     }
 
     /// As [`Pipeline::step`]. Gives the next state and the cycles taken.
@@ -288,8 +290,8 @@ impl Memo {
         (self.live, counts.cycles)
     }
 
-    /// A hash of the state that, unlike its number, does not depend on what the memo has seen or forgotten.
-    pub fn fingerprint(&self, state: State) -> u64 {
+    /// Tells states apart even if they have been numbered anew in between.
+    pub fn digest(&self, state: State) -> u64 {
         FxBuildHasher.hash_one(self.words_of(state))
     }
 

@@ -57,7 +57,7 @@ impl Image {
 }
 
 const PAGE_BYTES: usize = 4096;
-const RECENT_PAGES: usize = 251;
+const RECENT_PAGES: usize = 256;
 /// For the stack, and for what wrong paths touch.
 const SPARE_BYTES: u64 = 256 << 20;
 
@@ -132,10 +132,10 @@ impl Memory {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn rest_of_page(&mut self, address: u64) -> &mut [u8] {
         let number = address / PAGE_BYTES as u64;
-        let slot = (number % RECENT_PAGES as u64) as usize;
+        let slot = (number ^ number >> 8) as usize % RECENT_PAGES;
         if self.recent[slot].0 != number {
             self.recent[slot] = (number, self.place(number));
         }

@@ -62,6 +62,12 @@ impl Default for Options {
 }
 
 impl Options {
+    /// These without the shortcut that changes figures, if they have it.
+    pub fn exact(self) -> Option<Self> {
+        let shortcuts = Shortcuts::Exact;
+        (self.shortcuts == Shortcuts::All).then_some(Self { shortcuts, ..self })
+    }
+
     /// What of them can change a figure.
     pub fn identity(&self) -> &'static str {
         match self.shortcuts {

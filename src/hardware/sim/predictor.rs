@@ -1,9 +1,5 @@
 //! The branch predictor: looked up at fetch, and trained at commit.
 
-use std::hash::BuildHasher;
-
-use rustc_hash::FxBuildHasher;
-
 use super::program::Op;
 use crate::hardware::machine::{self, PredictorKind};
 
@@ -21,6 +17,8 @@ pub struct Predictor {
     returns: Vec<u32>,
     /// The top of the return stack, which is all that a recovery repairs.
     pub return_top: usize,
+    /// The mispredictions of untrained counters, which no later pass repeats.
+    pub blunders: u64,
 }
 
 /// A prediction, with what its training will need.
@@ -37,11 +35,15 @@ pub struct Guess {
     pub next: u32,
 }
 
+/// The changes that take a counter from undecided to sure.
+const LESSONS: u8 = 2;
+
 /// Two-bit counters.
 struct Counters {
     values: Vec<u8>,
-    /// Changes with any of them, and comes back when they do.
-    fingerprint: u64,
+    /// How often each has changed, as far as learning can account for, and the sum of that.
+    changes: Vec<u8>,
+    lessons: u64,
 }
 
 impl Counters {
@@ -50,14 +52,19 @@ impl Counters {
         let mut counters = [1, 2].repeat(entries.div_ceil(2) as usize);
         counters.truncate(entries as usize);
         Self {
+            changes: vec![0; counters.len()],
             values: counters,
-            fingerprint: 0,
+            lessons: 0,
         }
     }
 
     #[inline(always)]
     fn says(&self, index: u32) -> bool {
         self.values[index as usize & (self.values.len() - 1)] >= 2
+    }
+
+    fn is_untrained(&self, index: u32) -> bool {
+        self.changes[index as usize & (self.values.len() - 1)] == 0
     }
 
     #[inline(always)]
@@ -67,12 +74,9 @@ impl Counters {
         if *counter != if outcome { 3 } else { 0 } {
             let change = if outcome { 1 } else { -1 };
             *counter = counter.wrapping_add_signed(change);
-            let weight = (index as u64 + 1)
-                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-                .swap_bytes();
-            self.fingerprint = self
-                .fingerprint
-                .wrapping_add(weight.wrapping_mul(change as u64));
+            let is_lesson = self.changes[index] < LESSONS;
+            self.changes[index] += u8::from(is_lesson);
+            self.lessons += u64::from(is_lesson);
         }
     }
 }
@@ -97,6 +101,7 @@ impl Predictor {
             target_set_mask: tables.btb_sets as usize - 1,
             returns: vec![0; tables.return_stack_entries as usize],
             return_top: 0,
+            blunders: 0,
         }
     }
 
@@ -136,13 +141,30 @@ impl Predictor {
         guess
     }
 
-    /// A hash of all that decides directions.
-    pub fn fingerprint(&self) -> u64 {
-        let combined = self
-            .combined
-            .as_ref()
-            .map(|(global, chooser)| (global.fingerprint, chooser.fingerprint));
-        FxBuildHasher.hash_one((self.bimodal.fingerprint, combined, self.history))
+    /// Whether its guesses depend on those before, so that it can fall into one of several patterns.
+    pub fn has_history(&self) -> bool {
+        self.combined.is_some()
+    }
+
+    /// How many counters have begun to learn. While that grows, it predicts worse than it will.
+    pub fn lessons(&self) -> u64 {
+        let combined = self.combined.iter();
+        self.bimodal.lessons
+            + combined
+                .map(|(global, chooser)| global.lessons + chooser.lessons)
+                .sum::<u64>()
+    }
+
+    /// Whether the counter behind a guess had learnt nothing yet.
+    fn was_untrained(&self, guess: Guess) -> bool {
+        match &self.combined {
+            Some((global, _))
+                if guess.global == guess.taken && global.is_untrained(guess.history) =>
+            {
+                true
+            }
+            _ => guess.bimodal == guess.taken && self.bimodal.is_untrained(guess.branch),
+        }
     }
 
     /// Pushes for a call, and pops for a return.
@@ -166,6 +188,9 @@ impl Predictor {
     #[inline(always)]
     pub fn train(&mut self, guess: Guess, next: u32) -> bool {
         let taken = !guess.conditional || next != guess.branch + 1;
+        if taken != guess.taken {
+            self.blunders += u64::from(self.was_untrained(guess));
+        }
         if guess.conditional {
             self.bimodal.train(guess.branch, taken);
             if let Some((global, chooser)) = &mut self.combined {

@@ -6,7 +6,7 @@ use super::deadline::Deadline;
 use super::execute::too_long;
 use super::feeder::Feeder;
 use super::memo::{FINISHED, Memo};
-use super::pipeline::{Pipeline, Timing};
+use super::pipeline::{Pipeline, Sums, Timing};
 use super::shape::Shapes;
 use super::skip::{Progress, Skipper};
 use super::slice::Slice;
@@ -15,7 +15,7 @@ use crate::base::error::Result;
 use crate::hardware::machine::{Activity, Machine, Start};
 
 /// Steps between two looks at the limits.
-const STEPS_PER_ROUND: u32 = 1 << 12;
+const STEPS_PER_ROUND: u16 = 1 << 12;
 const ROUNDS_PER_SLICE_CHECK: u64 = 16;
 /// A memo that knows more instructions than this is not kept for another program.
 const MOST_SHAPES: usize = 1 << 19;
@@ -112,7 +112,9 @@ fn plain(
         let block = feeder.upcoming(shapes);
         let next = feeder.go_on(block, shapes);
         pipeline.step(next, &shapes.all, feeder);
-        pipeline.counts.add_into(&mut activity, 1);
+        let mut sums = Sums::default();
+        sums.add(&pipeline.counts, 1);
+        sums.add_into(&mut activity);
         feeder.clock += u64::from(pipeline.counts.cycles);
         if feeder.instructions() > limit {
             return Err(too_long(options.max_instructions));
@@ -133,11 +135,18 @@ fn memoised(
         deadline,
         state: Memo::START,
         activity: Activity::default(),
+        work: 0.0,
+        doubt: 0.0,
+        tools: Default::default(),
     };
     let limit = feeder
         .instructions()
         .saturating_add(options.max_instructions);
-    let mut skipper = Skipper::new(limit, options.shortcuts == Shortcuts::All);
+    let mut skipper = Skipper::new(
+        limit,
+        options.shortcuts == Shortcuts::All,
+        progress.memo.pipeline.timing.is_in_order(),
+    );
     for round in 1u64.. {
         if progress.memo.bytes() > memo_bytes {
             progress.state = progress.memo.forget_all_but(progress.state);

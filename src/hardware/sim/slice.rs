@@ -3,7 +3,9 @@
 //! Through registers that is exact. Through memory it is a guess: that a base register and an offset
 //! name one place, which nothing else names, as with a spilled register. A run checks the guess.
 
+use std::cell::RefCell;
 use std::ops::BitOrAssign;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -89,21 +91,44 @@ fn place(instruction: &Instruction) -> (Reg, i64) {
     (instruction.a, instruction.immediate)
 }
 
+thread_local! {
+    /// The latest code, and its slice. Neighbouring points mostly differ in constants that a slice ignores.
+    static LATEST: RefCell<Option<(Vec<Instruction>, Rc<Slice>)>> = const { RefCell::new(None) };
+}
+
+fn slice_alike(a: &Instruction, b: &Instruction) -> bool {
+    let names_place = matches!(a.op, Op::Load(_) | Op::Store(_)) || a.op.is_control();
+    (a.op, a.dest, a.a, a.b) == (b.op, b.dest, b.a, b.b)
+        && (!names_place || a.immediate == b.immediate)
+}
+
 fn is_call(op: Op) -> bool {
     matches!(op, Op::Call | Op::CallIndirect)
 }
 
 impl Slice {
-    pub fn whole(program: &Program) -> Self {
+    pub fn whole(program: &Program) -> Rc<Self> {
         let length = program.code.len();
-        Self {
+        Rc::new(Self {
             needed: vec![true; length],
             live: vec![Live([u64::MAX; WORDS]); length],
             whole: true,
-        }
+        })
     }
 
-    pub fn of(program: &Program) -> Self {
+    pub fn of(program: &Program) -> Rc<Self> {
+        let code = &program.code;
+        LATEST.with_borrow_mut(|latest| {
+            latest.take_if(|(own, _)| {
+                own.len() != code.len() || !own.iter().zip(code).all(|(a, b)| slice_alike(a, b))
+            });
+            let (_, slice) =
+                latest.get_or_insert_with(|| (code.clone(), Rc::new(Self::find(program))));
+            slice.clone()
+        })
+    }
+
+    fn find(program: &Program) -> Self {
         let length = program.code.len();
         let mut slice = Self {
             needed: vec![false; length],

@@ -16,18 +16,35 @@ pub struct Counts {
     busy: u16,
 }
 
-impl Counts {
-    /// Adds `times` such steps.
-    #[inline]
-    pub fn add_into(&self, activity: &mut Activity, times: u64) {
-        activity.cycles += u64::from(self.cycles) * times;
+/// The counts of up to 2^16 steps. Summing them in narrow words first is several times as fast.
+#[derive(Default)]
+pub struct Sums {
+    cycles: u64,
+    accesses: [u32; Unit::COUNT],
+    busy_cycles: [u32; Unit::COUNT],
+}
 
-        for (unit, usage) in activity.units.iter_mut().enumerate() {
-            usage.accesses += u64::from(self.accesses[unit]) * times;
-            usage.busy_cycles += u64::from(self.busy_cycles[unit]) * times;
+impl Sums {
+    /// Adds `times` such steps.
+    #[inline(always)]
+    pub fn add(&mut self, counts: &Counts, times: u16) {
+        self.cycles += u64::from(counts.cycles) * u64::from(times);
+        for unit in 0..Unit::COUNT {
+            self.accesses[unit] += u32::from(counts.accesses[unit]) * u32::from(times);
+            self.busy_cycles[unit] += u32::from(counts.busy_cycles[unit]) * u32::from(times);
         }
     }
 
+    pub fn add_into(&self, activity: &mut Activity) {
+        activity.cycles += self.cycles;
+        for (unit, usage) in activity.units.iter_mut().enumerate() {
+            usage.accesses += u64::from(self.accesses[unit]);
+            usage.busy_cycles += u64::from(self.busy_cycles[unit]);
+        }
+    }
+}
+
+impl Counts {
     #[inline(always)]
     pub(super) fn access(&mut self, unit: Unit, times: u16) {
         self.accesses[unit as usize] += times;

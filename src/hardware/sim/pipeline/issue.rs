@@ -80,6 +80,17 @@ fn insert_in_order(
     }
 }
 
+/// As `Vec::retain`, which is not inlined, and takes twice as long on these short lists.
+#[inline(always)]
+fn keep<T: Copy>(list: &mut Vec<T>, mut stays: impl FnMut(T) -> bool) {
+    let (items, mut kept) = (&mut list[..], 0);
+    for place in 0..items.len() {
+        items[kept] = items[place];
+        kept += usize::from(stays(items[place]));
+    }
+    list.truncate(kept);
+}
+
 impl Unit {
     fn pool(self) -> usize {
         match self {
@@ -116,7 +127,7 @@ struct Free {
 
 impl Pipeline {
     /// Enters an instruction of the window, in any stage, in the scheduler's lists.
-    #[inline]
+    #[inline(always)]
     pub(super) fn schedule(&mut self, serial: Serial, remaining_cycles: u32) {
         let Entry { shape, stage, .. } = self.entries[serial];
         if shape.kind == Kind::Store && stage < Stage::Addressed {
@@ -132,7 +143,7 @@ impl Pipeline {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn queue_if_ready(&mut self, serial: Serial) {
         let Entry {
             shape,
@@ -166,12 +177,20 @@ impl Pipeline {
         self.ports_taken = 0;
         if !self.scheduler.urgent.is_empty() {
             let mut urgent = std::mem::take(&mut self.scheduler.urgent);
-            urgent.retain(|&serial| !self.try_issue(serial, &mut free, world));
+            keep(
+                &mut urgent,
+                #[inline(always)]
+                |serial| !self.try_issue(serial, &mut free, world),
+            );
             self.scheduler.urgent = urgent;
         }
         if !self.scheduler.ready.is_empty() {
             let mut ready = std::mem::take(&mut self.scheduler.ready);
-            ready.retain(|&serial| !self.try_issue(serial, &mut free, world));
+            keep(
+                &mut ready,
+                #[inline(always)]
+                |serial| !self.try_issue(serial, &mut free, world),
+            );
             self.scheduler.ready = ready;
         }
     }
@@ -280,14 +299,18 @@ impl Pipeline {
         }
         let mut finishing = std::mem::take(&mut self.scheduler.finishing);
         let mut next_writeback = u64::MAX;
-        self.scheduler.running.retain(|&(cycle, serial)| {
-            if cycle == self.now {
-                finishing.push(serial);
-            } else {
-                next_writeback = next_writeback.min(cycle);
-            }
-            cycle != self.now
-        });
+        keep(
+            &mut self.scheduler.running,
+            #[inline(always)]
+            |(cycle, serial)| {
+                if cycle == self.now {
+                    finishing.push(serial);
+                } else {
+                    next_writeback = next_writeback.min(cycle);
+                }
+                cycle != self.now
+            },
+        );
         self.scheduler.next_writeback = next_writeback;
         for &serial in &finishing {
             self.finish(serial);

@@ -9,7 +9,7 @@ mod snapshot;
 
 use std::ops::{Index, IndexMut};
 
-pub use counts::Counts;
+pub use counts::{Counts, Sums};
 
 use super::program::{Instruction, Reg};
 use super::shape::{Kind, Shape};
@@ -82,6 +82,10 @@ impl Timing {
             latency: machine.latency.clone(),
             recovery_cycles,
         }
+    }
+
+    pub fn is_in_order(&self) -> bool {
+        self.core.in_order
     }
 }
 
@@ -374,7 +378,7 @@ impl Pipeline {
     }
 
     /// Moves the instruction into the window, and links it to the producers that it waits for.
-    #[inline]
+    #[inline(always)]
     fn rename(&mut self, serial: Serial) {
         let Entry {
             shape,

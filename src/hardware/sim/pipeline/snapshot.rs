@@ -1,7 +1,7 @@
 //! The pipeline's state between two steps, as words that are equal whenever its future is.
 //!
-//! The first word is about the whole, and one follows for each instruction in flight. An instruction
-//! whose shape does not follow the one before it has a second word, with the shape's index.
+//! The first word is about the whole, and one follows for each instruction in flight. Last come the
+//! indices of those shapes that do not follow the one before them.
 
 use super::{Accesses, Cursor, Entry, NOBODY, Pipeline, Serial, Stage};
 use crate::hardware::sim::shape::Shape;
@@ -26,20 +26,26 @@ impl Pipeline {
     pub fn save(&self, words: &mut Vec<u32>) {
         let in_window = (self.undispatched - self.oldest) as u32;
         words.clear();
-        words.push(in_window << 16 | self.ports_taken << 8 | self.fetched_this_cycle);
-        let mut waits = [0; super::IN_FLIGHT];
+        let in_flight = (self.unfetched - self.oldest) as usize;
+        words.push(
+            (in_flight as u32) << 22
+                | in_window << 12
+                | self.ports_taken << 6
+                | self.fetched_this_cycle,
+        );
+        words.resize(1 + in_flight, 0);
         for &(cycle, serial) in &self.scheduler.running {
-            waits[(serial - self.oldest) as usize] = (cycle - self.now) as u32;
+            words[1 + (serial - self.oldest) as usize] = (cycle - self.now) as u32;
         }
         let mut expected = u32::MAX;
-        for (serial, wait) in (self.oldest..self.unfetched).zip(waits) {
+        for (place, serial) in (1..=in_flight).zip(self.oldest..) {
             let entry = &self.entries[serial];
-            let jumps = entry.shape_index != expected;
-            let flags = (u32::from(entry.mispredicted) * MISPREDICTED) | (u32::from(jumps) * JUMPS);
-            words.push(
-                entry.stage as u32 | flags | (wait + u32::from(entry.behind_store)) << WAIT_SHIFT,
-            );
-            if jumps {
+            let wait = words[place] + u32::from(entry.behind_store);
+            words[place] = entry.stage as u32
+                | (u32::from(entry.mispredicted) * MISPREDICTED)
+                | wait << WAIT_SHIFT;
+            if entry.shape_index != expected {
+                words[place] |= JUMPS;
                 words.push(entry.shape_index);
             }
             expected = entry.shape_index + 1;
@@ -48,14 +54,18 @@ impl Pipeline {
 
     pub fn restore(&mut self, words: &[u32], shapes: &[Shape]) {
         self.clear();
-        let in_window = Serial::from(words[0] >> 16);
-        (self.ports_taken, self.fetched_this_cycle) = (words[0] >> 8 & 0xff, words[0] & 0xff);
-        let (mut words, mut index) = (words[1..].iter(), 0);
-        while let Some(&word) = words.next() {
+        let (in_flight, in_window) = (
+            (words[0] >> 22) as usize,
+            Serial::from(words[0] >> 12 & 0x3ff),
+        );
+        (self.ports_taken, self.fetched_this_cycle) = (words[0] >> 6 & 0x3f, words[0] & 0x3f);
+        let (words, jumps) = words[1..].split_at(in_flight);
+        let (mut jumps, mut index) = (jumps.iter(), 0);
+        for &word in words {
             index = if word & JUMPS == 0 {
                 index + 1
             } else {
-                words.next().map_or(0, |&index| index)
+                jumps.next().map_or(0, |&index| index)
             };
             let (stage, wait) = (STAGES[(word & STAGE_MASK) as usize], word >> WAIT_SHIFT);
             let serial = self.unfetched;

@@ -31,6 +31,11 @@ impl Digest {
         let product = u128::from(self.0 ^ word ^ 0x2545_f491_4f6c_dd1d) * 0x9e37_79b9_7f4a_7c15;
         self.0 = product as u64 ^ (product >> 64) as u64;
     }
+
+    pub fn and(mut self, word: u64) -> Self {
+        self.add(word);
+        self
+    }
 }
 
 #[derive(Default)]

@@ -5,53 +5,18 @@
 
 use std::ops::RangeInclusive;
 
-use super::guards::{Digest, Guards};
-use super::patterns::{Access, Patterns, Repeat, SINGLE};
-use crate::hardware::sim::blocks::{Blocks, Task, TaskKind};
+use super::guards::Digest;
+use super::patterns::{Access, Patterns, Repeat};
+use super::state::{Record, Slot, State};
+use super::stretch::{Steps, Stretch};
+use crate::hardware::sim::blocks::Blocks;
 use crate::hardware::sim::execute::Executor;
 use crate::hardware::sim::memory::Memory;
-use crate::hardware::sim::program::{Format, Op};
+use crate::hardware::sim::program::Op;
 use crate::hardware::sim::shape::Shapes;
 
 const DEEPEST_NEST: u32 = 24;
 const MOST_PASSES: u64 = 1 << 40;
-const MOST_SLOTS: usize = 256;
-const MOST_PATTERNS: usize = 1 << 14;
-
-/// A place in memory that holds a value which matters, such as a spilled loop counter.
-#[derive(Clone, Copy)]
-pub struct Slot {
-    pub address: u64,
-    pub format: Format,
-    pub value: u64,
-}
-
-/// How the state moves in one pass.
-#[derive(Default)]
-pub struct Steps {
-    pub registers: Vec<(usize, u64)>,
-    pub slots: Vec<Slot>,
-}
-
-/// Passes of a loop that all take the same route.
-pub struct Stretch {
-    /// Those after which the state has moved by `steps`.
-    pub passes: u64,
-    pub route: Digest,
-    pub pass_instructions: u64,
-    pub steps: Steps,
-    /// Those of the first pass, each with its step from pass to pass.
-    pub accesses: Vec<(Access, i64)>,
-    /// If one more pass takes the route, most often to leave the loop: the state after it.
-    pub last: Option<Box<State>>,
-}
-
-#[derive(Clone)]
-pub struct State {
-    pub registers: [u64; 256],
-    pub slots: Vec<Slot>,
-    pub next: usize,
-}
 
 /// What has been recorded of a pass. Its guards and accesses start at these places in the lists.
 #[derive(Clone, Copy, Default)]
@@ -69,17 +34,14 @@ struct Pass {
 /// The look-ahead's lists, kept for their allocations.
 #[derive(Default)]
 pub struct Notes {
-    guards: Guards,
-    accesses: Vec<Access>,
+    record: Record,
     pub patterns: Patterns,
-    /// Which slots were used, and whether they were written.
-    slot_uses: Vec<(usize, bool)>,
-    /// By the low bits of its address, the number that a slot may have.
-    slot_hints: Vec<u8>,
-    /// The slots' values before the look-ahead wrote them.
-    first_values: Vec<u64>,
+    /// The blocks that look-aheads have come to, and that may never have been fetched.
+    pub new_blocks: Vec<usize>,
     /// The live registers, then the slots, before each pass that is being compared.
     values: Vec<u64>,
+    /// Those of the latest leap.
+    steps: Steps,
 }
 
 pub struct Lookahead<'s, 'a> {
@@ -105,15 +67,8 @@ impl<'s, 'a> Lookahead<'s, 'a> {
         notes: &'s mut Notes,
         budget: u64,
     ) -> Self {
-        notes.guards.clear();
-        notes.accesses.clear();
-        notes.slot_uses.clear();
-        notes.slot_hints.resize(MOST_SLOTS, 0);
-        notes.first_values.clear();
+        notes.record.clear();
         notes.values.clear();
-        if notes.patterns.len() > MOST_PATTERNS {
-            notes.patterns = Patterns::default();
-        }
         let state = State {
             registers: executor.registers,
             slots: Vec::new(),
@@ -135,24 +90,31 @@ impl<'s, 'a> Lookahead<'s, 'a> {
     }
 
     /// The stretch that starts with the next pass of the loop, if it has at least `least` instructions.
-    pub fn stretch(&mut self, body: &RangeInclusive<usize>, least: u64) -> Option<Stretch> {
+    /// Its last pass is looked at only if it has `long` of them.
+    pub fn stretch(
+        &mut self,
+        body: &RangeInclusive<usize>,
+        least: u64,
+        long: u64,
+    ) -> Option<Stretch> {
         let first = self.pass(body)?;
         let second = (self.state.next == *body.start()).then(|| self.pass(body))??;
-        let mut steps = Steps::default();
         let passes = self
-            .leap(body, &first, &second, &mut steps)
+            .leap(body, &first, &second)
             .filter(|_| self.alike(&first, &second))?;
-        if (passes + 1).checked_mul(first.instructions)? < least {
-            return None;
-        }
-        let (earlier, later) = self.notes.accesses.split_at(second.accesses);
+        let instructions = (passes + 1)
+            .checked_mul(first.instructions)
+            .filter(|&all| all >= least)?;
+        let steps = self.notes.steps.clone();
+        let (earlier, later) = self.notes.record.accesses.split_at(second.accesses);
         let accesses = earlier
             .iter()
             .zip(later)
             .map(|(a, b)| (*a, b.start.wrapping_sub(a.start) as i64))
             .collect();
-        let last = self
-            .pass(body)
+        let last = (instructions >= long)
+            .then(|| self.pass(body))
+            .flatten()
             .filter(|last| self.continues(&first, &second, last, passes));
         Some(Stretch {
             passes,
@@ -168,9 +130,9 @@ impl<'s, 'a> Lookahead<'s, 'a> {
     fn pass(&mut self, body: &RangeInclusive<usize>) -> Option<Pass> {
         let notes = &mut *self.notes;
         let (guards, accesses, slot_uses, values) = (
-            notes.guards.len(),
-            notes.accesses.len(),
-            notes.slot_uses.len(),
+            notes.record.guards.len(),
+            notes.record.accesses.len(),
+            notes.record.slot_uses.len(),
             notes.values.len(),
         );
         let mut number = self.blocks.at(self.state.next, self.shapes);
@@ -185,7 +147,7 @@ impl<'s, 'a> Lookahead<'s, 'a> {
             .extend(self.state.slots.iter().map(|slot| slot.value));
         let outer = (
             std::mem::take(&mut self.route),
-            std::mem::take(&mut notes.guards.pieces),
+            std::mem::take(&mut notes.record.guards.pieces),
             std::mem::take(&mut self.instructions),
         );
         let calls = self.calls;
@@ -201,14 +163,18 @@ impl<'s, 'a> Lookahead<'s, 'a> {
         }
         let pass = Pass {
             route: self.route,
-            pieces: self.notes.guards.pieces,
+            pieces: self.notes.record.guards.pieces,
             instructions: self.instructions,
             guards,
             accesses,
             slot_uses,
             values,
         };
-        (self.route, self.notes.guards.pieces, self.instructions) = outer;
+        (
+            self.route,
+            self.notes.record.guards.pieces,
+            self.instructions,
+        ) = outer;
         Some(pass)
     }
 
@@ -231,20 +197,18 @@ impl<'s, 'a> Lookahead<'s, 'a> {
     }
 
     fn fold(&mut self, body: &RangeInclusive<usize>, first: &Pass, second: &Pass) -> Option<()> {
-        let leapt = self.leap(body, first, second, &mut Steps::default());
+        let leapt = self.leap(body, first, second);
         let mut times = leapt.unwrap_or(2);
         self.absorb(second, times - 1)?;
-        let mut folded = second.accesses..self.notes.accesses.len();
+        let mut folded = second.accesses..self.notes.record.accesses.len();
         if leapt.is_some() {
             let last = self.pass(body)?;
             self.absorb(&last, 1)?;
             if self.continues(first, second, &last, times) {
-                (times, folded.end) = (times + 1, self.notes.accesses.len());
+                (times, folded.end) = (times + 1, self.notes.record.accesses.len());
             }
         }
-        let Notes {
-            accesses, patterns, ..
-        } = &mut *self.notes;
+        let (accesses, patterns) = (&mut self.notes.record.accesses, &mut self.notes.patterns);
         let (earlier, later) =
             accesses[first.accesses..].split_at_mut(second.accesses - first.accesses);
         for (access, next) in earlier.iter_mut().zip(later) {
@@ -264,7 +228,7 @@ impl<'s, 'a> Lookahead<'s, 'a> {
     fn absorb(&mut self, pass: &Pass, times: u64) -> Option<()> {
         self.route.add(pass.route.0);
         self.route.add(times);
-        self.notes.guards.pieces.add(pass.pieces.0);
+        self.notes.record.guards.pieces.add(pass.pieces.0);
         self.instructions = self
             .instructions
             .checked_add(pass.instructions.checked_mul(times)?)?;
@@ -274,7 +238,7 @@ impl<'s, 'a> Lookahead<'s, 'a> {
     /// Whether the latest two passes differ only in where their accesses start.
     fn alike(&self, first: &Pass, second: &Pass) -> bool {
         let (earlier, later) =
-            self.notes.accesses[first.accesses..].split_at(second.accesses - first.accesses);
+            self.notes.record.accesses[first.accesses..].split_at(second.accesses - first.accesses);
         first.route == second.route
             && earlier
                 .iter()
@@ -284,7 +248,7 @@ impl<'s, 'a> Lookahead<'s, 'a> {
 
     /// Whether the latest pass is what the first two foretell for pass `number`.
     fn continues(&self, first: &Pass, second: &Pass, last: &Pass, number: u64) -> bool {
-        let accesses = &self.notes.accesses;
+        let accesses = &self.notes.record.accesses;
         let pairs = accesses[first.accesses..second.accesses]
             .iter()
             .zip(&accesses[second.accesses..]);
@@ -298,53 +262,47 @@ impl<'s, 'a> Lookahead<'s, 'a> {
     }
 
     /// After two passes, moves on over all those that provably follow suit. Gives their total.
-    fn leap(
-        &mut self,
-        body: &RangeInclusive<usize>,
-        first: &Pass,
-        second: &Pass,
-        steps: &mut Steps,
-    ) -> Option<u64> {
+    fn leap(&mut self, body: &RangeInclusive<usize>, first: &Pass, second: &Pass) -> Option<u64> {
         if self.state.next != *body.start()
             || (first.route, first.pieces) != (second.route, second.pieces)
         {
             return None;
         }
         let header = self.blocks.at(self.state.next, self.shapes);
-        self.find_steps(header, first, second, steps)?;
-        let passes = self
-            .notes
-            .guards
-            .extrapolate(first.guards, second.guards, MOST_PASSES)?;
+        self.find_steps(header, first, second)?;
+        let passes =
+            self.notes
+                .record
+                .guards
+                .extrapolate(first.guards, second.guards, MOST_PASSES)?;
+        let (steps, slots) = (&self.notes.steps, &mut self.state.slots);
         for &(index, step) in &steps.registers {
             self.state.registers[index] =
                 self.state.registers[index].wrapping_add(step.wrapping_mul(passes - 2));
         }
-        for slot in &mut self.state.slots {
-            let step = steps
-                .slots
-                .iter()
-                .find(|step| step.address == slot.address)
-                .map_or(0, |step| step.value);
-            slot.value = slot.value.wrapping_add(step.wrapping_mul(passes - 2));
+        for &(number, step) in &steps.slots {
+            slots[number].value = slots[number]
+                .value
+                .wrapping_add(step.value.wrapping_mul(passes - 2));
         }
         Some(passes)
     }
 
     /// Fails unless all that a pass reads moved by the same step in both.
-    fn find_steps(
-        &self,
-        header: usize,
-        first: &Pass,
-        second: &Pass,
-        steps: &mut Steps,
-    ) -> Option<()> {
+    fn find_steps(&mut self, header: usize, first: &Pass, second: &Pass) -> Option<()> {
         let Notes {
             values,
+            record,
+            steps,
+            ..
+        } = &mut *self.notes;
+        let Record {
             first_values,
             slot_uses,
             ..
-        } = &*self.notes;
+        } = &*record;
+        steps.registers.clear();
+        steps.slots.clear();
         let mut before = values[first.values..second.values].iter().copied();
         let mut between = values[second.values..].iter().copied();
         for index in self.blocks.all[header]
@@ -372,23 +330,30 @@ impl<'s, 'a> Lookahead<'s, 'a> {
             if before.wrapping_add(step) != between && !written_first() {
                 return None;
             }
-            steps.slots.extend((step != 0).then_some(Slot {
-                value: step,
-                ..*slot
-            }));
+            steps.slots.extend((step != 0).then_some((
+                number,
+                Slot {
+                    value: step,
+                    ..*slot
+                },
+            )));
         }
         Some(())
     }
 
     fn block(&mut self, number: usize) -> Option<()> {
-        let tasks = self.blocks.all[number].tasks.clone();
-        self.budget = self.budget.checked_sub(tasks.len() as u64 + 1)?;
-        for task in tasks {
-            self.task(self.blocks.tasks[task as usize])?;
+        if !std::mem::replace(&mut self.blocks.all[number].is_known, true) {
+            self.notes.new_blocks.push(number);
         }
-        let (block, registers) = (&self.blocks.all[number], &mut self.state.registers);
+        let (block, program) = (&self.blocks.all[number], self.blocks.program);
+        self.budget = self.budget.checked_sub(block.tasks.len() as u64 + 1)?;
+        for task in self.blocks.tasks_of(block) {
+            self.state
+                .run(task, &program.code, self.memory, &mut self.notes.record)?;
+        }
+        let registers = &mut self.state.registers;
         match block.last.op {
-            Op::Branch(condition) => self.notes.guards.compared(
+            Op::Branch(condition) => self.notes.record.guards.compared(
                 condition,
                 registers[block.last.a.index()],
                 registers[block.last.b.index()],
@@ -398,103 +363,9 @@ impl<'s, 'a> Lookahead<'s, 'a> {
             Op::Halt | Op::Unsupported => return None,
             _ => {}
         }
-        self.state.next = block.successor(self.blocks.program, registers);
+        self.state.next = block.successor(program, registers);
         self.route.add(block.code.start.into());
         self.instructions += block.code.len() as u64;
         Some(())
-    }
-
-    #[inline(always)]
-    fn task(
-        &mut self,
-        Task {
-            kind,
-            dest,
-            a,
-            b,
-            index,
-            immediate,
-        }: Task,
-    ) -> Option<()> {
-        let registers = &mut self.state.registers;
-        let (dest, a, b) = (dest.index(), registers[a.index()], registers[b.index()]);
-        let address = a.wrapping_add(immediate);
-        match kind {
-            TaskKind::Add => registers[dest] = address.wrapping_add(b),
-            TaskKind::Compute => {
-                let (op, b) = (
-                    self.blocks.program.code[index as usize].op,
-                    b.wrapping_add(immediate),
-                );
-                registers[dest] = op.compute(a, b, registers[dest]);
-                self.notes.guards.computed(op, a, b, registers[dest]);
-            }
-            TaskKind::Load | TaskKind::Store | TaskKind::Transfer => {
-                self.notes.accesses.push(Access {
-                    start: address,
-                    pattern: SINGLE,
-                    index,
-                })
-            }
-        }
-        if kind == TaskKind::Transfer {
-            self.transfer(
-                self.blocks.program.code[index as usize].op,
-                address,
-                dest,
-                b,
-            )?;
-        }
-        Some(())
-    }
-
-    /// A load or store whose value matters. It has to stay at one address, and keep to one format.
-    fn transfer(&mut self, op: Op, address: u64, dest: usize, value: u64) -> Option<()> {
-        let (Op::Load(format) | Op::Store(format)) = op else {
-            return None;
-        };
-        self.notes.guards.constant(address);
-        let number = self.slot(format, format.align(address))?;
-        let (slot, writes) = (&mut self.state.slots[number], op == Op::Store(format));
-        if writes {
-            slot.value = format.unpack(format.pack(value));
-            self.notes.guards.narrowed(format, slot.value);
-        } else {
-            self.state.registers[dest] = slot.value;
-        }
-        self.notes.slot_uses.push((number, writes));
-        Some(())
-    }
-
-    #[inline(always)]
-    fn slot(&mut self, format: Format, address: u64) -> Option<usize> {
-        let hash = (address / 8) as usize % MOST_SLOTS;
-        let hint = usize::from(self.notes.slot_hints[hash]);
-        match self.state.slots.get(hint) {
-            Some(slot) if (slot.address, slot.format) == (address, format) => Some(hint),
-            _ => self
-                .find_slot(format, address)
-                .inspect(|&number| self.notes.slot_hints[hash] = number as u8),
-        }
-    }
-
-    fn find_slot(&mut self, format: Format, address: u64) -> Option<usize> {
-        let slots = &mut self.state.slots;
-        let overlaps = |slot: &Slot| {
-            slot.address.wrapping_sub(address) < format.bytes() as u64
-                || address.wrapping_sub(slot.address) < slot.format.bytes() as u64
-        };
-        if let Some(number) = slots.iter().position(overlaps) {
-            return ((slots[number].address, slots[number].format) == (address, format))
-                .then_some(number);
-        }
-        let value = self.memory.load(format, address);
-        self.notes.first_values.push(value);
-        slots.push(Slot {
-            address,
-            format,
-            value,
-        });
-        (slots.len() <= MOST_SLOTS).then_some(slots.len() - 1)
     }
 }

@@ -2,31 +2,52 @@
 //!
 //! `docs/loop-skipping.md` defines the words used here, and works one example. In short: `lookahead`
 //! proves that a *stretch* of passes takes one route, at addresses that move by fixed steps. A `visit`
-//! simulates a few of them as *samples*. `replay` takes the others through the caches' tags alone,
-//! and each is charged as the sample that missed most like it.
+//! takes a few windows of them through the pipeline as *samples*, which give the time of a pass and the
+//! price of a miss. Its `tally` finds the misses of the others. A short stretch gets a `brief` visit.
 
+mod brief;
+mod code;
+mod effort;
 mod footprint;
 mod guards;
+mod level;
 mod lookahead;
+mod misses;
 mod nest;
 mod pages;
 mod patterns;
-mod periods;
+mod reordering;
 mod replay;
 mod sample;
+mod state;
 mod streams;
+mod stretch;
+mod surplus;
+mod survey;
+mod tally;
+mod terrain;
 mod visit;
 
+use std::ops::{Range, RangeInclusive};
+
+use self::brief::Brief;
+use self::effort::{WORK_OF_INSTRUCTION, Weight};
 use self::lookahead::{Lookahead, Notes};
-use self::sample::Sample;
+use self::patterns::Patterns;
+use self::replay::{Site, Tools};
+use self::sample::Costs;
+use self::stretch::Stretch;
 use self::visit::Visit;
 use super::deadline::Deadline;
 use super::feeder::Feeder;
 use super::memo::{Memo, State};
 use crate::hardware::machine::Activity;
 
-/// A stretch with fewer instructions is run sooner than it is examined.
-const LEAST_INSTRUCTIONS: u64 = 5000;
+/// A stretch with the instructions of fewer windows gets only a brief visit.
+const LEAST_WINDOWS: u64 = 4;
+/// Over so many instructions, it matters little what was in the pipeline at either end. Out of order, more is.
+const WINDOW_IN_ORDER: u64 = 1750;
+const WINDOW_OUT_OF_ORDER: u64 = 3750;
 /// The tasks that a look-ahead may run.
 const LOOKAHEAD_BUDGET: u64 = 1 << 16;
 /// After a look-ahead has found nothing to skip, its loop is left alone for this many instructions a
@@ -42,14 +63,56 @@ pub struct Progress<'p> {
     pub state: State,
     /// All that has been collected from the memo.
     pub activity: Activity,
+    /// What skipping has cost, in accesses replayed.
+    pub work: f64,
+    /// The sum of the standard errors of all cycles that were charged.
+    pub doubt: f64,
+    pub tools: Tools,
+}
+
+impl Progress<'_> {
+    fn site<'a>(&'a mut self, feeder: &'a mut Feeder, patterns: &'a Patterns) -> Site<'a> {
+        Site {
+            hierarchy: &mut feeder.hierarchy,
+            patterns,
+            deadline: self.deadline,
+            tools: &mut self.tools,
+            work: &mut self.work,
+        }
+    }
+}
+
+/// What is being done with a loop's stretch.
+enum Stay {
+    Long(Box<Visit>),
+    Brief(Box<Brief>),
+}
+
+impl Stay {
+    /// The count of instructions at which it wants to hear of the run again.
+    fn next_mark(&self) -> u64 {
+        match self {
+            Self::Long(visit) => visit.next_mark(),
+            Self::Brief(visit) => visit.next_mark(),
+        }
+    }
+
+    /// The counts of instructions between which its passes lie, and whether it has skipped any.
+    fn outcome(&self) -> (Range<u64>, bool) {
+        match self {
+            Self::Long(visit) => (visit.span(), visit.skipped > 0),
+            Self::Brief(visit) => (visit.span(), visit.skipped > 0),
+        }
+    }
 }
 
 #[derive(Default)]
 struct Loop {
-    visit: Option<Box<Visit>>,
-    /// The latest first.
-    samples: Vec<Sample>,
+    stay: Option<Stay>,
+    costs: Costs,
     has_run: bool,
+    /// Whether a brief visit has found that its passes differ too much.
+    is_uneven: bool,
     /// Attempts in a row that skipped nothing.
     failures: u32,
     /// Whether to look ahead at the next pass, rather than only when the loop is entered.
@@ -63,17 +126,27 @@ pub struct Skipper {
     /// The count of instructions that the run may not pass.
     limit: u64,
     foreseen: u64,
+    /// The least instructions in a window.
+    window: u64,
+    /// For each visit whose window is in the pipeline, the outermost first: where that ends, and its weight.
+    windows: Vec<(u64, Weight)>,
     /// If not, it only looks out for the limit.
     skips: bool,
 }
 
 impl Skipper {
-    pub fn new(limit: u64, skips: bool) -> Self {
+    pub fn new(limit: u64, skips: bool, is_in_order: bool) -> Self {
         Self {
+            window: if is_in_order {
+                WINDOW_IN_ORDER
+            } else {
+                WINDOW_OUT_OF_ORDER
+            },
             loops: Vec::new(),
             notes: Notes::default(),
             limit,
             foreseen: 0,
+            windows: Vec::new(),
             skips,
         }
     }
@@ -90,34 +163,31 @@ impl Skipper {
             self.loops.resize_with(header + 1, Loop::default);
         }
         let now = feeder.instructions();
-        let known = self.loops[header]
-            .visit
-            .take()
-            .filter(|visit| visit.next_mark() == now);
-        let Some(mut visit) = known.or_else(|| self.look_ahead(header, feeder, progress)) else {
+        self.windows.retain(|&(end, _)| end > now);
+        let known = (self.loops[header].stay.take()).filter(|stay| stay.next_mark() == now);
+        let Some(mut stay) = known.or_else(|| self.look_ahead(header, feeder, progress)) else {
             return;
         };
-        let goes_on = visit.next_mark() > now
-            || visit.mark(
-                &mut self.loops[header].samples,
-                feeder,
-                progress,
-                &self.notes.patterns,
-            );
-        feeder.blocks.all[header].wake_at = if goes_on {
-            visit.next_mark()
-        } else {
-            visit.end()
-        };
-        let state = &mut self.loops[header];
+        let (state, patterns) = (&mut self.loops[header], &self.notes.patterns);
+        let goes_on = stay.next_mark() > now
+            || match &mut stay {
+                Stay::Long(visit) => visit.mark(&mut state.costs, feeder, progress, patterns),
+                Stay::Brief(visit) => visit.mark(feeder, progress, patterns),
+            };
+        state.is_uneven |= matches!(&stay, Stay::Brief(visit) if visit.was_uneven);
+        let (wake_at, (span, has_skipped)) =
+            (&mut feeder.blocks.all[header].wake_at, stay.outcome());
         if goes_on {
-            state.visit = Some(visit);
-        } else if visit.has_skipped {
-            state.failures = 0;
+            *wake_at = stay.next_mark();
+            if let Stay::Long(visit) = &stay {
+                self.windows.push((visit.next_mark(), visit.weight()));
+            }
+            state.stay = Some(stay);
+        } else if has_skipped {
+            (*wake_at, state.failures) = (span.end, 0);
         } else {
             // Leaves out the next visits: none at first, and then ever more.
-            feeder.blocks.all[header].wake_at +=
-                (visit.instructions() << state.failures.min(MOST_DOUBLINGS)) - visit.instructions();
+            *wake_at = span.start + ((span.end - span.start) << state.failures.min(MOST_DOUBLINGS));
             state.failures += 1;
         }
     }
@@ -127,7 +197,7 @@ impl Skipper {
         header: usize,
         feeder: &mut Feeder,
         progress: &mut Progress,
-    ) -> Option<Box<Visit>> {
+    ) -> Option<Stay> {
         let (block, now) = (&feeder.blocks.all[header], feeder.instructions());
         let body = block.code.start as usize..=block.loop_end? as usize;
         let state = &mut self.loops[header];
@@ -138,6 +208,33 @@ impl Skipper {
         if !std::mem::take(&mut state.resumes) && !entering {
             return None;
         }
+        let (stretch, spent) = self.find_stretch(header, &body, feeder, progress);
+        let is_found = stretch.is_some();
+        let stay = stretch
+            .filter(|_| !progress.deadline.has_passed(spent))
+            .and_then(|stretch| self.plan(stretch, feeder, progress));
+        let state = &mut self.loops[header];
+        // A loop's first pass often differs from the rest.
+        state.resumes = entering && !is_found && state.failures == 0;
+        state.failures += u32::from(stay.is_none());
+        if stay.is_none() && !state.resumes {
+            feeder.blocks.all[header].wake_at =
+                now + ((spent * PATIENCE) << state.failures.min(MOST_DOUBLINGS));
+        }
+        stay
+    }
+
+    /// Also gives the tasks that it ran.
+    fn find_stretch(
+        &mut self,
+        header: usize,
+        body: &RangeInclusive<usize>,
+        feeder: &mut Feeder,
+        progress: &mut Progress,
+    ) -> (Option<Stretch>, u64) {
+        if self.windows.is_empty() {
+            self.notes.patterns.forget_if_many();
+        }
         let mut lookahead = Lookahead::new(
             &mut feeder.blocks,
             &mut progress.memo.shapes,
@@ -145,26 +242,44 @@ impl Skipper {
             &mut self.notes,
             LOOKAHEAD_BUDGET,
         );
-        let stretch = lookahead.stretch(&body, LEAST_INSTRUCTIONS);
+        let long = LEAST_WINDOWS * self.window;
+        let least = if self.loops[header].is_uneven {
+            long
+        } else {
+            Brief::least_instructions()
+        };
+        let stretch = lookahead.stretch(body, least, long);
         let spent = LOOKAHEAD_BUDGET - lookahead.budget;
-        if progress.deadline.has_passed(spent) {
-            return None;
+        progress.work += spent as f64 * WORK_OF_INSTRUCTION;
+        (stretch, spent)
+    }
+
+    fn plan(
+        &mut self,
+        stretch: Stretch,
+        feeder: &mut Feeder,
+        progress: &mut Progress,
+    ) -> Option<Stay> {
+        let (instructions, patterns) = (
+            stretch.passes * stretch.pass_instructions,
+            &self.notes.patterns,
+        );
+        self.foreseen = self
+            .foreseen
+            .max(feeder.instructions().saturating_add(instructions));
+        (self.skips && self.foreseen <= self.limit).then_some(())?;
+        if instructions + stretch.pass_instructions < LEAST_WINDOWS * self.window {
+            return Brief::plan(stretch, feeder, patterns)
+                .map(|visit| Stay::Brief(Box::new(visit)));
         }
-        // A loop's first pass often differs from the rest.
-        state.resumes = entering && stretch.is_none() && state.failures == 0;
-        if let Some(stretch) = &stretch {
-            self.foreseen = self
-                .foreseen
-                .max(now.saturating_add(stretch.passes * stretch.pass_instructions));
+        let whole = Weight::of_run(self.foreseen);
+        let weight = self.windows.last().map_or(whole, |window| window.1);
+        let mut visit = Visit::plan(stretch, self.window, weight, feeder, progress, patterns)?;
+        if code::fetch_ahead(&self.notes.new_blocks, self.foreseen, feeder) {
+            self.notes.new_blocks.clear();
+        } else {
+            visit.leave_first_pass();
         }
-        let visit = stretch
-            .filter(|_| self.skips && self.foreseen <= self.limit)
-            .and_then(|stretch| Visit::plan(stretch, is_first, feeder, &self.notes.patterns));
-        state.failures += u32::from(visit.is_none());
-        if visit.is_none() && !state.resumes {
-            feeder.blocks.all[header].wake_at =
-                now + ((spent * PATIENCE) << state.failures.min(MOST_DOUBLINGS));
-        }
-        visit.map(Box::new)
+        Some(Stay::Long(Box::new(visit)))
     }
 }

@@ -1,250 +1,206 @@
-//! A pass's loads and stores as a nest of loops, to be replayed on the caches in program order.
+//! A pass's loads and stores as a nest of loops.
 
 use std::ops::Range;
 
-use super::lookahead::Stretch;
-use super::pages::Pages;
-use super::patterns::{PatternId, Patterns, SINGLE};
-use super::periods::Periods;
-use super::streams::{Echo, Misses, Stream, Streamer};
-use crate::hardware::sim::deadline::Deadline;
-use crate::hardware::sim::hierarchy::{Hierarchy, Side};
-use crate::hardware::sim::program::{Instruction, Op};
+use super::guards::Digest;
+use super::patterns::{Patterns, SINGLE};
+use super::streams::Stream;
+use super::stretch::Stretch;
+use crate::hardware::sim::feeder::Feeder;
+use crate::hardware::sim::program::Op;
 
-/// A longer loop is replayed in pieces, between which the run can be stopped.
-const MOST_PASSES_AT_ONCE: u64 = 1 << 17;
+/// What it takes to begin the replay of a loop, in accesses.
+const WORK_OF_LOOP: f64 = 6.0;
 
 /// Straight code is a loop of one pass.
-struct Loop {
-    times: u64,
+pub struct Loop {
+    pub times: u64,
     streams: Range<usize>,
     /// How many loops it holds, which follow it.
-    inner: usize,
+    pub inner: usize,
     /// Whether all its streams linger.
-    lingers: bool,
+    pub lingers: bool,
+    /// In one pass.
+    pub accesses: f64,
+    /// About how many of those a replay looks at.
+    pub work: f64,
 }
 
 pub struct Nest {
     /// The first is the loop itself.
-    loops: Vec<Loop>,
+    pub loops: Vec<Loop>,
     streams: Vec<Stream>,
-    line_bytes: u64,
-    /// In one pass.
-    accesses: u64,
-    pages: Pages,
-    streamer: Streamer,
+    /// Of the first-level cache.
+    pub line_bytes: u64,
 }
 
 impl Nest {
-    pub fn of(
-        stretch: &Stretch,
-        periods: Periods,
-        patterns: &Patterns,
-        code: &[Instruction],
-        data: &Side,
-    ) -> Self {
-        let (accesses, line_bytes) = (&stretch.accesses, data.cache.tags.line_bytes());
-        let passes = periods.first_pass(periods.count);
-        let streams = accesses.iter().map(|&(access, step)| {
-            let write = matches!(code[access.index as usize].op, Op::Store(_));
-            let is_constant = step == 0
-                && patterns
-                    .loops(access.pattern)
-                    .all(|repeat| repeat.step == 0);
-            Stream {
-                start: access.start,
-                step: step as u64,
-                write,
-                lingers: false,
-                outer: 0,
-                is_constant,
-            }
-        });
+    pub fn of(stretch: &Stretch, patterns: &Patterns, feeder: &Feeder) -> Self {
+        let (code, line_bytes) = (
+            &feeder.blocks.program.code,
+            feeder.hierarchy.data.cache.tags.line_bytes(),
+        );
+        let depth = |pattern| patterns.loops(pattern).count() + 2;
+        let most = stretch
+            .accesses
+            .iter()
+            .map(|(access, _)| depth(access.pattern));
+        let mut streams = Vec::with_capacity(most.sum());
+        streams.extend(stretch.accesses.iter().map(|&(access, step)| Stream {
+            start: access.start,
+            step: step as u64,
+            write: matches!(code[access.index as usize].op, Op::Store(_)),
+            lingers: false,
+            outer: 0,
+            is_constant: step == 0 && patterns.loops(access.pattern).all(|own| own.step == 0),
+            path: Digest::default().and(step as u64),
+            pattern: access.pattern,
+        }));
         let mut nest = Self {
-            loops: Vec::new(),
-            streams: streams.collect(),
+            loops: Vec::with_capacity(16),
+            streams,
             line_bytes,
-            accesses: periods.pass_accesses as u64,
-            pages: Pages::of(accesses, passes, patterns, data),
-            streamer: Streamer::default(),
         };
-        let mut left: Vec<PatternId> = accesses.iter().map(|(access, _)| access.pattern).collect();
-        nest.add(0, &mut left, patterns);
+        nest.add(0, 0, patterns);
         nest
     }
 
-    /// Adds the loop over the latest streams and the loops inside it, which it takes off their patterns.
-    fn add(&mut self, times: u64, left: &mut [PatternId], patterns: &Patterns) {
-        let (place, first, line_bytes) = (
-            self.loops.len(),
-            self.streams.len() - left.len(),
-            self.line_bytes,
-        );
-        for (stream, &pattern) in self.streams[first..].iter_mut().zip(&*left) {
-            let in_phase = || {
-                patterns
-                    .loops(pattern)
-                    .all(|repeat| repeat.step as u64 & (line_bytes - 1) == 0)
+    /// Those of a loop, as it was entered last.
+    #[inline(always)]
+    pub fn streams(&self, number: usize) -> &[Stream] {
+        &self.streams[self.loops[number].streams.clone()]
+    }
+
+    /// The loop after `child` in the one that holds it, or the first if `child` is that one itself.
+    #[inline(always)]
+    pub fn next_child(&self, number: usize, child: usize) -> Option<usize> {
+        let next = child
+            + 1
+            + if child == number {
+                0
+            } else {
+                self.loops[child].inner
             };
-            stream.lingers =
-                stream.step == 0 || (stream.step as i64).unsigned_abs() < line_bytes && in_phase();
+        (next <= number + self.loops[number].inner).then_some(next)
+    }
+
+    /// Puts a loop's streams where they start in this pass of the loop around it.
+    #[inline(always)]
+    pub fn enter(&mut self, number: usize, pass: u64) {
+        let own = &self.loops[number].streams;
+        let (outer, theirs) = self.streams[..own.end].split_at_mut(own.start);
+        for stream in theirs {
+            stream.start = outer[stream.outer as usize].at(pass);
         }
-        let lingers = self.streams[first..].iter().all(|stream| stream.lingers);
-        let is_innermost = left.iter().all(|&pattern| pattern == SINGLE);
+    }
+
+    /// Adds the loop over the streams from `first` on, and the loops inside it.
+    fn add(&mut self, times: u64, first: usize, patterns: &Patterns) {
+        let (place, line_bytes) = (self.loops.len(), self.line_bytes);
+        let is_innermost = self.streams[first..]
+            .iter()
+            .all(|own| own.pattern == SINGLE);
         if is_innermost {
             self.merge_constant_streams(first);
         }
+        for stream in &mut self.streams[first..] {
+            let mut inner = patterns.loops(stream.pattern);
+            stream.lingers = stream.step == 0
+                || (stream.step as i64).unsigned_abs() < line_bytes
+                    && inner.all(|repeat| repeat.step as u64 & (line_bytes - 1) == 0);
+        }
+        let own = first..self.streams.len();
         self.loops.push(Loop {
             times,
-            streams: first..self.streams.len(),
+            streams: own.clone(),
             inner: 0,
-            lingers,
+            lingers: self.streams[first..].iter().all(|stream| stream.lingers),
+            accesses: own.len() as f64,
+            work: 0.0,
         });
-        let mut done = if is_innermost { left.len() } else { 0 };
-        while done < left.len() {
+        if !is_innermost {
+            self.add_children(place, own, patterns);
+        }
+        self.loops[place].work = self.work_of(place);
+    }
+
+    fn add_children(&mut self, place: usize, mut left: Range<usize>, patterns: &Patterns) {
+        let (mut accesses, mut work) = (0.0, 0.0);
+        while !left.is_empty() {
+            let rest = &self.streams[left.clone()];
             let straight = || {
                 (
                     1,
-                    left[done..]
-                        .iter()
-                        .take_while(|&&pattern| pattern == SINGLE)
-                        .count(),
+                    rest.iter().take_while(|own| own.pattern == SINGLE).count(),
                 )
             };
-            let (times, count) = patterns
-                .outermost(left[done])
+            let (times, count) = (patterns.outermost(rest[0].pattern))
                 .map_or_else(straight, |repeat| (repeat.times, repeat.accesses));
-            for (number, pattern) in left.iter_mut().enumerate().skip(done).take(count) {
-                let repeat = patterns.outermost(*pattern);
+            let (child, first) = (self.loops.len(), self.streams.len());
+            for number in left.by_ref().take(count) {
+                let outer = self.streams[number];
+                let (step, pattern) = (patterns.outermost(outer.pattern))
+                    .map_or((0, SINGLE), |repeat| (repeat.step as u64, repeat.inner));
                 self.streams.push(Stream {
-                    step: repeat.map_or(0, |repeat| repeat.step as u64),
-                    outer: (first + number) as u32,
-                    ..self.streams[first + number]
+                    step,
+                    outer: number as u32,
+                    path: outer.path.and(step),
+                    pattern,
+                    ..outer
                 });
-                *pattern = repeat.map_or(SINGLE, |repeat| repeat.inner);
             }
-            self.add(times, &mut left[done..done + count], patterns);
-            done += count;
+            self.add(times, first, patterns);
+            let Loop {
+                accesses: each,
+                work: theirs,
+                ..
+            } = self.loops[child];
+            accesses += times as f64 * each;
+            work += WORK_OF_LOOP + each + (times - 1) as f64 * theirs;
         }
-        self.loops[place].inner = self.loops.len() - place - 1;
+        let inner = self.loops.len() - place - 1;
+        let own = &mut self.loops[place];
+        (own.inner, own.accesses, own.work) = (inner, accesses, work);
+    }
+
+    /// Streams that linger are replayed only when they reach a new line.
+    fn work_of(&self, number: usize) -> f64 {
+        let (own, streams) = (&self.loops[number], self.streams(number));
+        let lingering = streams.iter().filter(|stream| stream.lingers);
+        let strides = lingering
+            .clone()
+            .map(|stream| (stream.step as i64).unsigned_abs());
+        let pace = strides.max().unwrap_or(0) as f64 / self.line_bytes as f64;
+        let (count, lingering) = (streams.len() as f64, lingering.count() as f64);
+        match own.inner {
+            0 if 3.0 * lingering >= 2.0 * count => count - lingering + pace * lingering,
+            0 => count,
+            _ if own.lingers => own.work * (pace * 1.5).min(1.0),
+            _ => own.work,
+        }
     }
 
     /// Spill code uses a few lines over and over. Of the streams from `first` on, keeps the last for each.
     fn merge_constant_streams(&mut self, first: usize) {
-        let mut kept: Vec<Stream> = Vec::with_capacity(self.streams.len() - first);
-        for stream in self.streams.drain(first..).rev() {
-            let shares_line = |later: &&mut Stream| {
-                later.is_constant && later.start ^ stream.start < self.line_bytes
-            };
+        let (streams, line_bytes) = (&mut self.streams[first..], self.line_bytes);
+        let mut kept = streams.len();
+        for number in (0..streams.len()).rev() {
+            let stream = streams[number];
+            let shares_line =
+                |later: &&mut Stream| later.is_constant && later.start ^ stream.start < line_bytes;
+            let mut later = streams[kept..].iter_mut();
             match stream
                 .is_constant
-                .then(|| kept.iter_mut().find(shares_line))
+                .then(|| later.find(shares_line))
                 .flatten()
             {
                 Some(later) => later.write |= stream.write,
-                None => kept.push(stream),
+                None => {
+                    kept -= 1;
+                    streams[kept] = stream;
+                }
             }
         }
-        self.streams.extend(kept.into_iter().rev());
-    }
-
-    /// Replays these passes.
-    pub fn replay(
-        &mut self,
-        passes: Range<u64>,
-        hierarchy: &mut Hierarchy,
-        deadline: &Deadline,
-    ) -> Misses {
-        hierarchy.expect_visits(self.accesses.saturating_mul(passes.end - passes.start));
-        self.streamer.translates = !self.pages.are_held(&hierarchy.data);
-        self.run(0, passes, hierarchy, deadline)
-            + self.streamer.requests.flush(&mut hierarchy.backing)
-    }
-
-    fn run(
-        &mut self,
-        number: usize,
-        passes: Range<u64>,
-        hierarchy: &mut Hierarchy,
-        deadline: &Deadline,
-    ) -> Misses {
-        let Loop {
-            ref streams,
-            inner,
-            lingers,
-            ..
-        } = self.loops[number];
-        let streams = streams.clone();
-        if inner == 0 {
-            return self.run_innermost(streams, passes, hierarchy, deadline);
-        }
-        let (mut misses, mut echo, mut pass) = (Misses::default(), Echo::default(), passes.start);
-        while pass < passes.end && !deadline.has_passed(1) {
-            let stays = |most, stream: &Stream| stream.stays(pass, self.line_bytes, most);
-            let alike = if lingers {
-                self.streams[streams.clone()]
-                    .iter()
-                    .fold(passes.end - pass, stays)
-            } else {
-                1
-            };
-            let first = self.run_inner_loops(number, pass, hierarchy, deadline);
-            misses += first;
-            if alike > 1 {
-                let repeated = echo.after(first, || {
-                    misses += self.streamer.requests.flush(&mut hierarchy.backing);
-                    self.run_inner_loops(number, pass, hierarchy, deadline)
-                        + self.streamer.requests.flush(&mut hierarchy.backing)
-                });
-                misses += repeated.times(alike - 1);
-            }
-            pass += alike;
-        }
-        misses
-    }
-
-    #[inline(always)]
-    fn run_innermost(
-        &mut self,
-        streams: Range<usize>,
-        mut passes: Range<u64>,
-        hierarchy: &mut Hierarchy,
-        deadline: &Deadline,
-    ) -> Misses {
-        let (streams, mut misses) = (&self.streams[streams], Misses::default());
-        loop {
-            let piece = passes.start..passes.end.min(passes.start + MOST_PASSES_AT_ONCE);
-            let accesses = (piece.end - piece.start) * streams.len() as u64;
-            passes.start = piece.end;
-            misses += self.streamer.replay(streams, piece, hierarchy);
-            if deadline.has_passed(accesses) || passes.is_empty() {
-                return misses;
-            }
-        }
-    }
-
-    fn run_inner_loops(
-        &mut self,
-        number: usize,
-        pass: u64,
-        hierarchy: &mut Hierarchy,
-        deadline: &Deadline,
-    ) -> Misses {
-        let (mut misses, mut child) = (Misses::default(), number + 1);
-        while child <= number + self.loops[number].inner {
-            let Loop {
-                times,
-                ref streams,
-                inner,
-                ..
-            } = self.loops[child];
-            let (outer, theirs) = self.streams[..streams.end].split_at_mut(streams.start);
-            for stream in theirs {
-                stream.start = outer[stream.outer as usize].at(pass);
-            }
-            misses += self.run(child, 0..times, hierarchy, deadline);
-            child += 1 + inner;
-        }
-        misses
+        self.streams.drain(first..first + kept);
     }
 }

@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+const MOST_PATTERNS: usize = 1 << 14;
+
 /// The number of a pattern. Equal patterns have equal numbers.
 pub type PatternId = u32;
 
@@ -36,8 +38,11 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    pub fn len(&self) -> usize {
-        self.repeats.len()
+    /// No visit may be going on, as it has their numbers.
+    pub fn forget_if_many(&mut self) {
+        if self.repeats.len() > MOST_PATTERNS {
+            *self = Self::default();
+        }
     }
 
     #[inline]
@@ -63,20 +68,29 @@ impl Patterns {
 
     /// The lowest and the highest address of an access, in so many passes that each move it by `step`.
     pub fn ends(&self, access: Access, step: i64, passes: u64) -> (u64, u64) {
-        let inner = self.loops(access.pattern).map(|own| (own.step, own.times));
-        let reaches = inner
-            .chain([(step, passes)])
-            .map(|(step, times)| step.wrapping_mul(times as i64 - 1));
-        reaches.fold((access.start, access.start), |(low, high), reach| {
-            (
-                low.wrapping_add_signed(reach.min(0)),
-                high.wrapping_add_signed(reach.max(0)),
-            )
-        })
+        let (low, high) = widened(self.reach(access.pattern), step, passes);
+        (
+            access.start.wrapping_add_signed(low),
+            access.start.wrapping_add_signed(high),
+        )
+    }
+
+    /// How far the pattern's lowest and highest address lie from its first.
+    pub fn reach(&self, pattern: PatternId) -> (i64, i64) {
+        (self.loops(pattern)).fold((0, 0), |ends, own| widened(ends, own.step, own.times))
     }
 
     /// The pattern's loops, from the outermost.
     pub fn loops(&self, pattern: PatternId) -> impl Iterator<Item = Repeat> {
         std::iter::successors(self.outermost(pattern), |outer| self.outermost(outer.inner))
     }
+}
+
+/// The ends of `times` copies of a range, `step` bytes apart.
+pub fn widened((low, high): (i64, i64), step: i64, times: u64) -> (i64, i64) {
+    let reach = step.wrapping_mul(times as i64 - 1);
+    (
+        low.wrapping_add(reach.min(0)),
+        high.wrapping_add(reach.max(0)),
+    )
 }

@@ -1,171 +1,248 @@
-//! Keeps the caches up to date over passes that are skipped, and counts their misses.
+//! Takes a nest's accesses through the tags of the caches, in program order and in no time.
 
 use std::ops::Range;
 
-use super::nest::Nest;
-use super::periods::Steady;
-use super::sample::Sample;
-use super::streams::Misses;
+use super::effort::Effort;
+use super::guards::Digest;
+use super::misses::Misses;
+use super::nest::{Loop, Nest};
+use super::patterns::Patterns;
+use super::streams::{Echo, Stream, Streamer};
+use super::survey::{Observation, Survey};
+use super::terrain::{self, Terrain, Trial};
 use crate::hardware::sim::deadline::Deadline;
 use crate::hardware::sim::hierarchy::Hierarchy;
+use crate::hardware::sim::journal::Journal;
 
-/// What an average of first-level misses must rest on, and the relative error that it may have.
-const LEAST_MISSES: f64 = 500.0;
-const STANDARD_ERROR: f64 = 0.003;
+/// A longer loop is replayed in pieces, between which the run can be stopped.
+const MOST_PASSES_AT_ONCE: u64 = 1 << 17;
+/// The accesses in a window of an inner loop, and in a loop for which a survey is worth setting up.
+const WINDOW_ACCESSES: f64 = 1200.0;
+const LONG_ACCESSES: f64 = 12_000.0;
 
-/// The misses of the passes since the first-level cache settled.
-#[derive(Default)]
-struct Average {
-    misses: Misses,
-    passes: u64,
-    observations: f64,
-    /// The sum, over passes, of the square of their first-level misses.
-    squares: f64,
-    /// Those that are still too few for an observation.
-    pending: (Misses, u64),
-    /// How many passes have been taken to be like them.
-    assumed: u64,
+/// What replays work on, and with.
+pub struct Site<'a> {
+    pub hierarchy: &'a mut Hierarchy,
+    pub patterns: &'a Patterns,
+    pub deadline: &'a Deadline,
+    pub tools: &'a mut Tools,
+    /// The accesses that the run has replayed, and the like.
+    pub work: &'a mut f64,
 }
 
-impl Average {
-    fn add(&mut self, misses: Misses, passes: u64, alignment: u64) {
-        self.pending = (self.pending.0 + misses, self.pending.1 + passes);
-        if self.pending.1.is_multiple_of(alignment) {
-            let (misses, passes) = std::mem::take(&mut self.pending);
-            self.misses += misses;
-            self.passes += passes;
-            self.observations += 1.0;
-            self.squares += (misses.l1 as f64).powi(2) / passes as f64;
+/// Kept for their allocations.
+#[derive(Default)]
+pub struct Tools {
+    streamer: Streamer,
+    journal: Journal,
+}
+
+impl Site<'_> {
+    /// Gives the misses in L2 that replays have left open.
+    pub fn flush(&mut self) -> Misses {
+        (self.tools.streamer.requests).flush(&mut self.hierarchy.backing)
+    }
+}
+
+/// How an inner loop is replayed.
+enum Way {
+    Whole,
+    /// By a survey, which needs a terrain.
+    Surveyed(Option<Box<Terrain>>),
+}
+
+pub struct Replay {
+    pub nest: Nest,
+    /// For each loop; or empty, if all are replayed whole.
+    ways: Vec<Way>,
+}
+
+impl Replay {
+    pub fn new(nest: Nest, is_whole: bool) -> Self {
+        let way =
+            |own: &Loop| match own.times > 2 && own.times as f64 * own.accesses >= LONG_ACCESSES {
+                true => Way::Surveyed(None),
+                false => Way::Whole,
+            };
+        let ways = nest.loops.iter().filter(|_| !is_whole).map(way).collect();
+        Self { nest, ways }
+    }
+
+    pub fn try_out(&self, number: usize, terrain: &Terrain, pass: u64, site: &mut Site) -> Trial {
+        let streams = self.nest.streams(number);
+        terrain.try_out(streams, pass, site.hierarchy, &mut site.tools.journal)
+    }
+
+    /// Replays the window of a loop that begins with this pass.
+    pub fn observe(
+        &mut self,
+        number: usize,
+        terrain: &Terrain,
+        effort: Effort,
+        pass: u64,
+        site: &mut Site,
+    ) -> Observation {
+        let (trial, before) = (self.try_out(number, terrain, pass, site), *site.work);
+        let misses = self.run(number, pass..pass + terrain.window, effort, site) + site.flush();
+        Observation {
+            pass,
+            trial,
+            misses,
+            is_sample: false,
+            work: *site.work - before,
         }
     }
 
-    fn is_reliable(&self) -> bool {
-        let sum = self.misses.l1 as f64;
-        let variance_of_sum =
-            (self.passes as f64 * self.squares - sum * sum) / (self.observations - 1.0);
-        self.observations >= 2.0
-            && sum >= LEAST_MISSES
-            && variance_of_sum <= (STANDARD_ERROR * sum).powi(2)
+    /// Sweeps passes of a loop, for its survey.
+    pub fn pass_over(
+        &self,
+        number: usize,
+        terrain: &mut Terrain,
+        survey: &mut Survey,
+        passes: Range<u64>,
+        site: &mut Site,
+    ) -> Misses {
+        let (streams, before) = (self.nest.streams(number), site.hierarchy.swept_lines());
+        let found = terrain.sweep(streams, passes.clone(), survey.holds(), site.hierarchy);
+        let lines = site.hierarchy.swept_lines() - before;
+        *site.work += lines as f64;
+        site.deadline.has_passed(lines);
+        survey.add_swept(passes.end - passes.start, found)
     }
 
-    /// The misses of so many more passes, rounded so that the sum stays right.
-    fn assume(&mut self, passes: u64) -> Misses {
-        let up_to = |passes: u64| {
-            self.misses.zip(self.misses, |count, _| {
-                (i128::from(count) * i128::from(passes) / i128::from(self.passes)) as i64
-            })
+    /// All passes of a long inner loop: by a survey, unless it has too few windows for one.
+    fn run_long(&mut self, number: usize, effort: Effort, site: &mut Site) -> Misses {
+        let Loop {
+            times, accesses, ..
+        } = self.nest.loops[number];
+        let terrain = match std::mem::replace(&mut self.ways[number], Way::Whole) {
+            Way::Surveyed(Some(known)) => Some(known),
+            _ => {
+                let streams = self.nest.streams(number);
+                let period =
+                    terrain::period(streams.iter().map(|own| own.step as i64), site.hierarchy);
+                let window = terrain::window(period, WINDOW_ACCESSES / accesses);
+                let terrain = || Terrain::of(streams, window, site.patterns, site.hierarchy);
+                (2 * window <= times).then(terrain).flatten().map(Box::new)
+            }
         };
-        let misses = up_to(self.assumed + passes) - up_to(self.assumed);
-        self.assumed += passes;
+        let Some(mut terrain) = terrain else {
+            return self.run(number, 0..times, effort, site);
+        };
+        let misses = site.flush() + self.survey(number, &mut terrain, effort, site);
+        self.ways[number] = Way::Surveyed(Some(terrain));
         misses
     }
-}
 
-pub struct Replayer {
-    nest: Nest,
-    steady: Option<Steady>,
-    /// Of the whole stretch.
-    passes: u64,
-    average: Average,
-}
-
-impl Replayer {
-    pub fn new(nest: Nest, steady: Option<Steady>, passes: u64) -> Self {
-        Self {
-            nest,
-            steady,
-            passes,
-            average: Average::default(),
-        }
-    }
-
-    pub fn is_steady(&self) -> bool {
-        self.steady.is_some()
-    }
-
-    /// Makes a loop's very first passes stand for later ones, if they turn over so much of the
-    /// cache that it hardly matters that they found it cold.
-    pub fn adopt_first(&mut self, sample: &mut Sample, hierarchy: &Hierarchy) -> bool {
-        let Some(steady) = self.steady.as_ref().filter(|steady| steady.settling == 0) else {
-            return false;
-        };
-        let is_adopted = sample.warm_up(steady.fixed_lines, hierarchy);
-        if is_adopted {
-            self.average
-                .add(sample.misses(), sample.passes, steady.alignment);
-        }
-        is_adopted
-    }
-
-    /// Notes the misses of passes that were simulated or replayed.
-    pub fn observe(&mut self, passes: Range<u64>, misses: Misses) {
-        if let Some(steady) = &self.steady
-            && self.average.assumed == 0
-            && passes.start >= steady.settling.max(1)
-        {
-            self.average
-                .add(misses, passes.end - passes.start, steady.alignment);
-        }
-    }
-
-    /// Whether the first-level misses of further passes are taken from the average.
-    pub fn averages(&self) -> bool {
-        self.steady.as_ref().is_some_and(|steady| {
-            let is_whole =
-                self.average.passes > 0 && self.average.passes.is_multiple_of(steady.cycle);
-            is_whole || steady.is_even && self.average.is_reliable()
-        })
-    }
-
-    /// Whether the first-level cache holds lines that the passes skipped would have replaced.
-    pub fn leaves_l1_stale(&self) -> bool {
-        self.averages()
-            && self
-                .steady
-                .as_ref()
-                .is_some_and(|steady| steady.settling > 0)
-    }
-
-    /// Replays passes, so that it can be undone. Once its misses are known, the first-level cache
-    /// is left out until shortly before the end.
-    pub fn replay(
+    fn survey(
         &mut self,
-        passes: Range<u64>,
-        hierarchy: &mut Hierarchy,
-        deadline: &Deadline,
+        number: usize,
+        terrain: &mut Terrain,
+        effort: Effort,
+        site: &mut Site,
     ) -> Misses {
-        let Some(steady) = self.steady.as_ref().filter(|_| self.averages()) else {
-            return self.nest.replay(passes, hierarchy, deadline);
-        };
-        let assumed = self.average.assume(passes.end - passes.start);
-        let (behind, pages) = if passes.end + steady.settling <= self.passes {
-            steady.footprint.replay(passes, hierarchy, deadline)
-        } else {
-            (self.nest.replay(passes, hierarchy, deadline), i64::MAX)
-        };
-        // More misses than pages: they push each other out within a pass, which a footprint cannot show.
-        let tlb = if assumed.tlb > pages {
-            assumed.tlb
-        } else {
-            behind.tlb
-        };
-        Misses {
-            l1: assumed.l1,
-            l1_writebacks: assumed.l1_writebacks,
-            tlb,
-            ..behind
+        let (times, window) = (self.nest.loops[number].times, terrain.window);
+        let mut survey = Survey::new(0..times, window, effort, Digest(site.work.to_bits()));
+        let (mut misses, mut pass) = (Misses::default(), 0);
+        while pass < times && !site.deadline.has_passed(1) {
+            let due = if survey.due > times - window {
+                times
+            } else {
+                survey.due
+            };
+            if due > pass {
+                self.pass_over(number, terrain, &mut survey, pass..due, site);
+                pass = due;
+            } else {
+                let seen = self.observe(number, terrain, survey.effort_of_window(), pass, site);
+                misses += seen.misses;
+                survey.observe(terrain, seen);
+                pass += window;
+            }
+        }
+        misses + survey.swept_misses()
+    }
+
+    /// Replays these passes, which deserve `effort` together. Some misses in L2 may be left to a later flush.
+    pub fn run(
+        &mut self,
+        number: usize,
+        passes: Range<u64>,
+        effort: Effort,
+        site: &mut Site,
+    ) -> Misses {
+        let Loop {
+            inner,
+            lingers,
+            accesses,
+            ..
+        } = self.nest.loops[number];
+        if inner == 0 {
+            return self.run_innermost(number, passes, site);
+        }
+        let each = effort.part(1.0 / ((passes.end - passes.start) as f64 * accesses));
+        let (mut misses, mut echo, mut pass) = (Misses::default(), Echo::default(), passes.start);
+        while pass < passes.end && !site.deadline.has_passed(1) {
+            let stays = |most, stream: &Stream| stream.stays(pass, self.nest.line_bytes, most);
+            let alike = if lingers {
+                (self.nest.streams(number).iter()).fold(passes.end - pass, stays)
+            } else {
+                1
+            };
+            let first = self.run_inner_loops(number, pass, each, site);
+            misses += first;
+            if alike > 1 {
+                let repeated = echo.after(first, || {
+                    misses += site.flush();
+                    self.run_inner_loops(number, pass, each, site) + site.flush()
+                });
+                misses += repeated.times(alike - 1);
+            }
+            pass += alike;
+        }
+        misses
+    }
+
+    #[inline(always)]
+    fn run_innermost(&self, number: usize, passes: Range<u64>, site: &mut Site) -> Misses {
+        let (streams, mut misses, mut pass) =
+            (self.nest.streams(number), Misses::default(), passes.start);
+        loop {
+            let end = passes.end.min(pass + MOST_PASSES_AT_ONCE);
+            let accesses = (end - pass) * streams.len() as u64;
+            misses += (site.tools.streamer).replay(streams, pass..end, site.hierarchy);
+            (pass, *site.work) = (end, *site.work + accesses as f64);
+            if site.deadline.has_passed(accesses) || pass == passes.end {
+                return misses;
+            }
         }
     }
 
-    /// Before the pipeline takes over again.
-    pub fn finish(&mut self, hierarchy: &mut Hierarchy) {
-        if let (Some(steady), Some(l2), 1..) = (
-            &self.steady,
-            &mut hierarchy.backing.l2,
-            self.average.assumed,
-        ) {
-            steady.footprint.restore_fixed(&mut l2.tags);
-            hierarchy.keep();
+    /// Each access of the pass deserves the effort `each`.
+    fn run_inner_loops(
+        &mut self,
+        number: usize,
+        pass: u64,
+        each: Effort,
+        site: &mut Site,
+    ) -> Misses {
+        let (mut misses, mut child) = (Misses::default(), number);
+        while let Some(next) = self.nest.next_child(number, child) {
+            child = next;
+            self.nest.enter(child, pass);
+            let Loop {
+                times,
+                inner,
+                accesses,
+                ..
+            } = self.nest.loops[child];
+            let effort = || each.part(times as f64 * accesses);
+            misses += match (self.ways.get(child), inner) {
+                (Some(Way::Surveyed(_)), _) => self.run_long(child, effort(), site),
+                (_, 0) => self.run_innermost(child, 0..times, site),
+                _ => self.run(child, 0..times, effort(), site),
+            };
         }
+        misses
     }
 }

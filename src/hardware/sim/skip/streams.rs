@@ -4,63 +4,13 @@
 //! accesses keep to their lines, the third pass and all later ones miss as the second did.
 
 use std::iter::once;
-use std::ops::{Add, AddAssign, Range, Sub};
+use std::ops::Range;
 
+use super::guards::Digest;
+use super::misses::Misses;
+use super::patterns::PatternId;
 use crate::hardware::sim::cache::Tags;
 use crate::hardware::sim::hierarchy::{Backing, Hierarchy};
-
-/// What the data side of the hierarchy counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Misses {
-    pub l1: i64,
-    pub l1_writebacks: i64,
-    pub l2: i64,
-    pub l2_writebacks: i64,
-    pub tlb: i64,
-}
-
-impl Misses {
-    #[inline]
-    pub fn zip(self, other: Self, with: impl Fn(i64, i64) -> i64) -> Self {
-        Self {
-            l1: with(self.l1, other.l1),
-            l1_writebacks: with(self.l1_writebacks, other.l1_writebacks),
-            l2: with(self.l2, other.l2),
-            l2_writebacks: with(self.l2_writebacks, other.l2_writebacks),
-            tlb: with(self.tlb, other.tlb),
-        }
-    }
-
-    #[inline]
-    pub fn times(self, times: u64) -> Self {
-        self.zip(self, |count, _| count * times as i64)
-    }
-}
-
-impl Add for Misses {
-    type Output = Self;
-
-    #[inline]
-    fn add(self, other: Self) -> Self {
-        self.zip(other, i64::add)
-    }
-}
-
-impl AddAssign for Misses {
-    #[inline]
-    fn add_assign(&mut self, other: Self) {
-        *self = *self + other;
-    }
-}
-
-impl Sub for Misses {
-    type Output = Self;
-
-    #[inline]
-    fn sub(self, other: Self) -> Self {
-        self.zip(other, i64::sub)
-    }
-}
 
 /// What passes missed when they repeated a first one. A later first pass with as many
 /// first-level misses is taken to be followed by the same.
@@ -74,7 +24,7 @@ impl Echo {
     /// The misses of a pass that repeats one with the misses `first`.
     #[inline(always)]
     pub fn after(&mut self, first: Misses, replay: impl FnOnce() -> Misses) -> Misses {
-        if first.l1 == 0 && first.tlb == 0 {
+        if first.l1 == 0 {
             return Misses::default();
         }
         let misses = self
@@ -100,6 +50,9 @@ pub struct Stream {
     pub outer: u32,
     /// Whether no loop moves it.
     pub is_constant: bool,
+    /// Its steps in this loop and those around it, and its pattern in those inside.
+    pub path: Digest,
+    pub pattern: PatternId,
 }
 
 impl Stream {
@@ -111,13 +64,25 @@ impl Stream {
     /// For how many passes from this one it keeps to lines of this size; at most `most`.
     #[inline(always)]
     pub fn stays(self, pass: u64, line_bytes: u64, most: u64) -> u64 {
-        let (address, step) = (self.at(pass), self.step as i64);
-        let room = (if step < 0 { address } else { !address }) & (line_bytes - 1);
-        if step.unsigned_abs().saturating_mul(most - 1) <= room {
-            most
-        } else {
-            room / step.unsigned_abs() + 1
-        }
+        stays(self.at(pass), self.step as i64, line_bytes, most)
+    }
+
+    #[inline(always)]
+    fn keeps_pace(&self, other: &Self, line_bytes: u64) -> bool {
+        self.step == other.step && (self.start ^ other.start) & (line_bytes - 1) == 0
+    }
+}
+
+/// How many addresses, from this one and so far apart, lie in its line; at most `most`.
+#[inline(always)]
+pub fn stays(address: u64, step: i64, line_bytes: u64, most: u64) -> u64 {
+    let room = (if step < 0 { address } else { !address }) & (line_bytes - 1);
+    match step.unsigned_abs() {
+        0 => most,
+        stride if stride > room => 1,
+        // Dividing takes as long as several accesses.
+        stride if stride.is_power_of_two() => most.min((room >> stride.trailing_zeros()) + 1),
+        stride => most.min(room / stride + 1),
     }
 }
 
@@ -166,7 +131,7 @@ impl Requests {
             |address, victim| {
                 if victim.is_dirty() {
                     l1_writebacks += 1;
-                    self.pending.push(victim.address());
+                    self.pending.push(victim.address() | 1);
                 }
                 self.pending.push(address & !1);
             },
@@ -185,10 +150,8 @@ impl Requests {
             .pending
             .iter()
             .map(|&address| (address, address & 1 == 1));
-        let (l2, l2_writebacks) = backing.l2.as_mut().map_or((0, 0), |l2| {
-            l2.tags.expect_visits(self.pending.len() as u64);
-            l2.tags.count(accesses)
-        });
+        let (l2, l2_writebacks) =
+            (backing.l2.as_mut()).map_or((0, 0), |l2| l2.tags.count(accesses));
         self.pending.clear();
         Misses {
             l2,
@@ -202,8 +165,6 @@ impl Requests {
 #[derive(Default)]
 pub struct Streamer {
     pub requests: Requests,
-    /// Whether the TLB takes part.
-    pub translates: bool,
     /// The streams that linger, and those of them that also move.
     lingering: Vec<Stream>,
     creeping: Vec<Stream>,
@@ -225,20 +186,48 @@ impl Streamer {
         hierarchy: &mut Hierarchy,
     ) -> Misses {
         let Hierarchy { data, backing, .. } = hierarchy;
-        let tlb = data
-            .tlb
-            .as_mut()
-            .filter(|_| self.translates)
-            .map_or(0, |tlb| translate(streams, passes.clone(), &mut tlb.tags));
+        let l1 = &mut data.cache.tags;
         let mut misses = if passes.end - passes.start < LEAST_SORTED_PASSES {
-            self.requests.passes(streams, passes, &mut data.cache.tags)
+            self.requests.passes(streams, passes, l1)
+        } else if are_in_step(streams, l1.line_bytes()) {
+            self.replay_in_step(streams, passes, l1, backing)
         } else {
-            self.replay_sorted(streams, passes, &mut data.cache.tags, backing)
+            self.replay_sorted(streams, passes, l1, backing)
         };
         if self.requests.pending.len() > MOST_PENDING {
             misses += self.requests.flush(backing);
         }
-        Misses { tlb, ..misses }
+        misses
+    }
+
+    /// Streams in step share their sets in the same way all along. So only the passes that reach new lines
+    /// are replayed, and one other for all the rest.
+    #[inline(never)]
+    fn replay_in_step(
+        &mut self,
+        streams: &[Stream],
+        passes: Range<u64>,
+        l1: &mut Tags,
+        backing: &mut Backing,
+    ) -> Misses {
+        let (requests, pacer, count) = (&mut self.requests, streams[0], passes.end - passes.start);
+        let period = l1.line_bytes() >> pacer.step.trailing_zeros();
+        let second = passes.start + pacer.stays(passes.start, l1.line_bytes(), count);
+        let lines = (passes.end - second + period - 1) >> period.trailing_zeros();
+        let mut misses = requests.pass(streams, passes.start, l1);
+        if misses.l1 > 0 && streams.len() as u64 > l1.ways() {
+            let before = requests.pending.len();
+            let mut repeated = requests.pass(streams, passes.start, l1);
+            if repeated.l1 > 0 {
+                let own = requests.pending.split_off(before);
+                misses += requests.flush(backing);
+                requests.pending.extend(own);
+                repeated += requests.flush(backing);
+            }
+            misses += repeated.times(count - lines - 1);
+        }
+        let firsts = (0..lines).map(|line| accesses(streams, second + line * period));
+        misses + requests.of(firsts, l1)
     }
 
     /// From pass to pass a stream *stays* at its address, *creeps* by less than a line, or *jumps*.
@@ -342,9 +331,7 @@ impl Streamer {
                 &mut self.jumping
             })
             .push(stream);
-            let keeps_pace = |pacer: &Stream| {
-                pacer.step == stream.step && (pacer.start ^ stream.start) & (line_bytes - 1) == 0
-            };
+            let keeps_pace = |pacer: &Stream| stream.keeps_pace(pacer, line_bytes);
             if stream.step == 0 {
                 fixed_sets |= set_bit(stream.start);
             } else if stream.lingers {
@@ -358,28 +345,15 @@ impl Streamer {
     }
 }
 
-/// Replays passes on a TLB, and gives the misses.
+/// Whether all reach a new line in the same passes, which are a fixed number apart.
 #[inline(always)]
-fn translate(streams: &[Stream], passes: Range<u64>, tlb: &mut Tags) -> i64 {
-    let (mut misses, mut pass, page_bytes) = (0, passes.start, tlb.line_bytes());
-    while pass < passes.end {
-        let left = passes.end - pass;
-        let alike = if left <= 2 {
-            1
-        } else {
-            streams
+fn are_in_step(streams: &[Stream], line_bytes: u64) -> bool {
+    streams.first().is_some_and(|pacer| {
+        let stride = (pacer.step as i64).unsigned_abs();
+        stride.is_power_of_two()
+            && stride < line_bytes
+            && streams
                 .iter()
-                .fold(left, |most, stream| stream.stays(pass, page_bytes, most))
-        };
-        // Once, and once more for all the others if any of them can miss.
-        for times in [1, alike as i64 - 1] {
-            let (found, _) = tlb.count(accesses(streams, pass));
-            misses += found * times;
-            if found == 0 || alike == 1 {
-                break;
-            }
-        }
-        pass += alike;
-    }
-    misses
+                .all(|stream| stream.keeps_pace(pacer, line_bytes))
+    })
 }

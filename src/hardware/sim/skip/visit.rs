@@ -1,324 +1,378 @@
-//! One visit to a loop: takes samples of its passes, and skips those that miss as a sample did.
+//! One visit to a loop: takes samples of its windows until it knows the time of the others.
 
 use std::ops::Range;
 
 use super::Progress;
-use super::lookahead::Stretch;
+use super::effort::{Effort, WORK_OF_INSTRUCTION, Weight};
+use super::footprint::cycle;
+use super::misses::Misses;
 use super::nest::Nest;
 use super::patterns::Patterns;
-use super::periods::{Periods, Steady};
-use super::replay::Replayer;
-use super::sample::{Sample, Tally};
-use super::streams::Misses;
+use super::replay::Site;
+use super::sample::{self, Costs, Sample};
+use super::stretch::Stretch;
+use super::tally::{Outset, Tally};
+use super::terrain::{self, MOST_PHASES};
 use crate::hardware::machine::Activity;
-use crate::hardware::sim::deadline::Deadline;
 use crate::hardware::sim::feeder::Feeder;
-use crate::hardware::sim::hierarchy::Hierarchy;
-use crate::hardware::sim::program::Op;
 
-/// Over this many cycles, it does not matter what was in the pipeline at either end: that is worth
-/// about one access to memory, some 50 cycles, or 1% of these.
-const LONG_CYCLES: u64 = 5000;
-/// The share of the cycles that misses beyond the samples', or short of them, may be worth:
-/// half of the 1% that skipping aims at, as passes with equal misses differ too.
-const TOLERANCE: f64 = 0.005;
-/// A replay that may have to be undone covers about this many accesses.
-const BATCH_ACCESSES: f64 = 2000.0;
-/// A short sample may show a passing state of things, such as a cache that is still filling, so another
-/// is taken this many times as far in. Samples then grow with the logarithm of the passes: six for a million.
-const TRUST: u64 = 12;
-const MOST_MARKS: usize = 16;
-const MOST_SAMPLES: usize = 12;
+/// The instructions that fill the pipeline before a sample of short passes.
+const LEAD_INSTRUCTIONS: u64 = 200;
+/// With fewer windows of short passes, a loop is better timed whole, in a sample of the loop around it.
+const LEAST_SHORT_WINDOWS: f64 = 1.6;
+/// As shares of the effort's work: what samples may take if no error calls for them, and if one does.
+const SPARE_WORK: f64 = 0.35;
+const MOST_WORK: f64 = 4.0;
+/// The samples that a visit may take whatever they cost: usually, and if the error is so many times too large.
+const ASSURED_SAMPLES: u32 = 3;
+const GRAVE_SAMPLES: u32 = 16;
+const GRAVE: f64 = 2.0;
+/// The share of inner loops' errors that is taken not to cancel out.
+const INHERITED: f64 = 0.4;
+/// About what a predictor's counter costs in all, until it is trained.
+const LESSON_CYCLES: f64 = 16.0;
+/// A predictor that errs once in so many instructions is given so many to settle before any sample counts.
+const RESTLESS: u64 = 100;
+const SETTLING_INSTRUCTIONS: u64 = 100_000;
+/// Passes are swept in pieces of at most this many times those done, to see in time that their misses change.
+const GROWTH: u64 = 8;
 
-/// The run at the start of a period.
+/// The run at the start of a window that goes through the pipeline.
 struct Mark {
-    period: u64,
-    pipeline: u64,
-    predictor: u64,
     activity: Activity,
+    lessons: u64,
+    blunders: u64,
+    work: f64,
+    doubt: f64,
+    /// Whether the pipeline holds the passes just before it.
+    is_warm: bool,
+    outset: Outset,
 }
 
 pub struct Visit {
     stretch: Stretch,
     /// The count of instructions at the stretch's start.
     began: u64,
-    periods: Periods,
-    /// The period that begins at the next mark.
-    period: u64,
-    is_first: bool,
-    pub has_skipped: bool,
-    marks: Vec<Mark>,
-    replayer: Replayer,
-    /// The misses of the skipped passes that were not close to a sample, less those of the nearest.
-    excess: Misses,
-    /// The passes whose replay was undone last, and their first-level misses.
-    undone: Option<(Range<u64>, i64)>,
+    /// Of the stretch, with its last; and the one that begins at the next mark.
+    passes: u64,
+    pass: u64,
+    /// The passes in a window, and the ways in which windows fall into cache lines.
+    window: u64,
+    phases: u64,
+    tally: Tally,
+    effort: Effort,
+    /// The share of the run that takes its route, and so errs alike if its samples do.
+    reach: f64,
+    mark: Option<Mark>,
+    /// Whether the passes before the next mark only fill the pipeline for a sample.
+    is_leading: bool,
+    /// The samples that it took, and what they cost.
+    samples: u32,
+    sample_work: f64,
+    /// The instructions that any sample takes through the pipeline.
+    least: u64,
+    /// A bit for each phase that they show.
+    shown: u8,
+    /// The passes that were skipped, and what they were charged.
+    pub skipped: u64,
+    charged: Activity,
+    /// The standard error of those cycles.
+    error: f64,
 }
 
 impl Visit {
-    /// `is_first` says that the loop has never run, so that its code is not in the cache.
+    /// A window has at least `least` instructions, and each of those has the `weight`.
     pub fn plan(
         stretch: Stretch,
-        is_first: bool,
-        feeder: &Feeder,
+        least: u64,
+        weight: Weight,
+        feeder: &mut Feeder,
+        progress: &mut Progress,
         patterns: &Patterns,
     ) -> Option<Self> {
-        let (code, l1) = (
-            &feeder.blocks.program.code,
-            &feeder.hierarchy.data.cache.tags,
-        );
-        let periods = Periods::of(&stretch, patterns, &feeder.hierarchy);
-        (periods.count > u64::from(is_first && periods.lead == 0)).then(|| {
-            let nest = Nest::of(&stretch, periods, patterns, code, &feeder.hierarchy.data);
-            let steady = Steady::of(&stretch, periods, patterns, code, l1);
-            let replayer = Replayer::new(nest, steady, periods.first_pass(periods.count));
-            Self {
-                stretch,
-                began: feeder.instructions(),
-                periods,
-                period: 0,
-                is_first,
-                has_skipped: false,
-                marks: Vec::new(),
-                replayer,
-                excess: Misses::default(),
-                undone: None,
-            }
+        let passes = stretch.all_passes();
+        let (steps, hierarchy) = (stretch.accesses.iter().map(|own| own.1), &feeder.hierarchy);
+        let period = terrain::period(steps, hierarchy);
+        let window = terrain::window(period, least as f64 / stretch.pass_instructions as f64);
+        // Short passes overlap, so the first is left to fill the pipeline.
+        let lead = u64::from(window > 2);
+        let is_long = window == 1 || passes as f64 >= LEAST_SHORT_WINDOWS * window as f64;
+        (is_long && passes > lead + window).then_some(())?;
+        let instructions = (stretch.passes * stretch.pass_instructions) as f64;
+        let effort = Effort {
+            share: weight.share * instructions,
+            cycles: (passes * stretch.pass_instructions) as f64,
+            prices: sample::latencies(hierarchy),
+            run: weight.run,
+        };
+        let phases = cycle(window as i64, period).min(MOST_PHASES);
+        let nest = Nest::of(&stretch, patterns, feeder);
+        let (began, reach) = (feeder.instructions(), weight.reach * instructions);
+        let site = &mut progress.site(feeder, patterns);
+        Some(Self {
+            stretch,
+            began,
+            passes,
+            pass: lead,
+            window,
+            phases,
+            tally: Tally::new(nest, lead..passes, window, effort, reach, site)?,
+            effort,
+            reach,
+            mark: None,
+            is_leading: false,
+            error: 0.0,
+            samples: 0,
+            least,
+            sample_work: 0.0,
+            shown: 0,
+            skipped: 0,
+            charged: Activity::default(),
         })
     }
 
-    /// The count of instructions at the start of a period.
-    fn start_of(&self, period: u64) -> u64 {
-        self.began + self.periods.first_pass(period) * self.stretch.pass_instructions
+    /// Makes the first pass no sample.
+    pub fn leave_first_pass(&mut self) {
+        self.pass = 1;
     }
 
     pub fn next_mark(&self) -> u64 {
-        self.start_of(self.period)
+        self.began + self.pass * self.stretch.pass_instructions
     }
 
-    pub fn instructions(&self) -> u64 {
-        self.end() - self.began
+    /// The counts of instructions between which its passes lie.
+    pub fn span(&self) -> Range<u64> {
+        self.began..self.began + self.passes * self.stretch.pass_instructions
     }
 
-    pub fn end(&self) -> u64 {
-        self.start_of(self.periods.count)
+    /// That of each instruction before the next mark.
+    pub fn weight(&self) -> Weight {
+        let instructions = (self.window * self.stretch.pass_instructions) as f64;
+        let effort = self.tally.effort_of_window();
+        Weight {
+            share: effort.share / instructions,
+            reach: self.reach / instructions,
+            run: effort.run,
+        }
     }
 
-    /// At the start of a period, skips what it can. False if no period is left after the next.
+    /// At the start of a window, skips what it can. False if it needs to hear of no further one.
     pub fn mark(
         &mut self,
-        samples: &mut Vec<Sample>,
+        costs: &mut Costs,
         feeder: &mut Feeder,
         progress: &mut Progress,
         patterns: &Patterns,
     ) -> bool {
         progress.memo.collect(&mut progress.activity);
-        let (pipeline, predictor) = (
-            progress.memo.fingerprint(progress.state),
-            feeder.predictor.fingerprint(),
-        );
-        let mut mark = Mark {
-            period: self.period,
-            pipeline,
-            predictor,
-            activity: feeder.counted(progress.activity),
-        };
-        let mut until = self.periods.count;
-        if let Some(sample) = self.sample(&mark, &feeder.hierarchy) {
-            if sample.pipeline.is_some() {
-                until = until.min(self.period * TRUST);
-            }
-            let end = self.periods.first_pass(self.period);
-            self.replayer
-                .observe(end - sample.passes..end, sample.misses());
-            self.marks.clear();
-            samples.truncate(MOST_SAMPLES - 1);
-            samples.insert(0, sample);
+        if predictor_may_change(feeder) {
+            (self.mark, self.pass) = (None, self.pass + self.window);
+            return self.pass + self.window < self.passes;
         }
-        let periods = self.skip(samples, pipeline, until, feeder, progress.deadline);
-        if periods > 0 {
-            self.advance(periods, feeder, patterns);
-            self.marks.clear();
-            (mark.period, mark.activity) = (self.period, feeder.counted(progress.activity));
+        if let Some(mark) = self.mark.take() {
+            self.take_sample(mark, costs, feeder, progress);
         }
-        if self.marks.len() == MOST_MARKS {
-            self.marks.remove(1);
+        let from = self.pass;
+        let has_led = std::mem::take(&mut self.is_leading);
+        if costs.knows(self.stretch.route) && !has_led {
+            self.appraise(costs, feeder);
+            self.skip(costs, &mut progress.site(feeder, patterns));
+            let error = self.charge(costs, self.pass - from, feeder);
+            progress.doubt += error - std::mem::replace(&mut self.error, error);
         }
-        if periods == 0 || !self.replayer.leaves_l1_stale() {
-            self.marks.push(mark);
+        if self.pass > from {
+            self.stretch.skip(from..self.pass, feeder, patterns);
         }
-        self.period += 1;
-        self.period < self.periods.count
+        let is_warm = has_led || self.pass == from && self.samples > 0;
+        let lead = if is_warm { 0 } else { self.lead() };
+        let goes_on = self.pass + lead + self.window < self.passes;
+        if goes_on && lead > 0 {
+            (self.pass, self.is_leading) = (self.pass + lead, true);
+        } else if goes_on {
+            self.begin_sample(is_warm, feeder, progress, patterns);
+        }
+        goes_on
     }
 
-    /// The latest periods, if they were long, or left the pipeline and the predictor as they found them.
-    fn sample(&mut self, end: &Mark, hierarchy: &Hierarchy) -> Option<Sample> {
-        let is_long = |start: &Mark| end.activity.cycles - start.activity.cycles >= LONG_CYCLES;
-        let start = self.marks.iter().rfind(|start| {
-            is_long(start) || (start.pipeline, start.predictor) == (end.pipeline, end.predictor)
-        })?;
-        let (passes, activity) = (
-            self.periods.first_pass(start.period)..self.periods.first_pass(end.period),
-            end.activity.since(&start.activity),
-        );
-        // In a short sample, the difference may be one of the moment.
-        let replayed = self
-            .undone
-            .as_ref()
-            .filter(|undone| undone.0 == passes && is_long(start));
-        let mut sample = Sample {
-            route: self.stretch.route,
-            passes: passes.end - passes.start,
-            pipeline: (!is_long(start)).then_some(end.pipeline),
-            reordered: replayed.map_or(0, |undone| activity.l1d_misses as i64 - undone.1),
-            activity,
-        };
-        let is_warm =
-            passes.start > 0 || !self.is_first || self.replayer.adopt_first(&mut sample, hierarchy);
-        is_warm.then_some(sample)
-    }
-
-    /// Skips passes for as long as samples of one length account for their misses. Gives the periods.
-    fn skip(
+    fn begin_sample(
         &mut self,
-        samples: &[Sample],
-        pipeline: u64,
-        until: u64,
+        is_warm: bool,
         feeder: &mut Feeder,
-        deadline: &Deadline,
-    ) -> u64 {
-        let (from, end) = (
-            self.periods.first_pass(self.period),
-            self.periods.first_pass(until),
-        );
-        let applies = |sample: &&Sample| {
-            let fits =
-                sample.passes <= end - from && sample.passes.is_multiple_of(self.periods.passes);
-            fits && sample.route == self.stretch.route
-                && sample.pipeline.is_none_or(|own| own == pipeline)
-        };
-        let Some(latest) = samples.iter().find(applies) else {
-            return 0;
-        };
-        let mut tallies: Vec<Tally> = samples
-            .iter()
-            .filter(applies)
-            .filter(|sample| sample.passes == latest.passes)
-            .map(|sample| Tally::new(sample, &feeder.hierarchy))
-            .collect();
-        let allowed = TOLERANCE * (latest.activity.cycles * end / latest.passes) as f64;
-        let mut batch = if self.replayer.is_steady() {
-            1
+        progress: &mut Progress,
+        patterns: &Patterns,
+    ) {
+        self.mark = Some(Mark {
+            activity: feeder.counted(progress.activity),
+            lessons: feeder.predictor.lessons(),
+            blunders: feeder.predictor.blunders,
+            work: work(feeder, progress),
+            doubt: progress.doubt,
+            is_warm,
+            outset: (self.tally).begin_sample(self.pass, &mut progress.site(feeder, patterns)),
+        });
+        self.shown |= self.phase();
+        if u64::from(self.shown.count_ones()) == self.phases {
+            self.shown = 0;
+        }
+        self.pass += self.window;
+    }
+
+    /// The passes that fill the pipeline before a sample.
+    fn lead(&self) -> u64 {
+        let passes = LEAD_INSTRUCTIONS.div_ceil(self.stretch.pass_instructions);
+        if self.window <= 2 {
+            0
+        } else if self.pass == 1 {
+            passes - 1
         } else {
-            (BATCH_ACCESSES / self.periods.pass_accesses) as u64 / latest.passes
+            passes
+        }
+    }
+
+    fn phase(&self) -> u8 {
+        1 << (self.pass / self.window % self.phases)
+    }
+
+    fn take_sample(&mut self, mark: Mark, costs: &mut Costs, feeder: &Feeder, progress: &Progress) {
+        let (window, hierarchy) = (self.window, &feeder.hierarchy);
+        let mut activity = feeder.counted(progress.activity).since(&mark.activity);
+        activity.mispredictions -= feeder.predictor.blunders - mark.blunders;
+        let lessons = (feeder.predictor.lessons() - mark.lessons) as f64;
+        // A miss at either end may be counted on one side of it, and waited for on the other.
+        // That cancels out best after another sample, and worst at the start of the loop.
+        let edge = match (mark.is_warm, self.pass <= window + 1) {
+            (true, _) => 0.1,
+            (_, false) => 0.25,
+            (_, true) => 0.5,
         };
-        let mut pass = from;
-        while pass + latest.passes <= end {
-            let times = if pass == from {
-                1
+        let doubt = edge * hierarchy.backing.memory_cycles as f64
+            + lessons * LESSON_CYCLES
+            + INHERITED * (progress.doubt - mark.doubt).max(0.0);
+        let (route, work) = (self.stretch.route, work(feeder, progress) - mark.work);
+        let sample = Sample {
+            route,
+            passes: window,
+            activity,
+            doubt,
+            is_first: self.pass == window,
+        };
+        costs.add(sample, hierarchy);
+        (self.samples, self.sample_work) = (self.samples + 1, self.sample_work + work);
+        self.appraise(costs, feeder);
+        let (misses, is_whole) = (Misses::of(&activity), activity.skipped_instructions == 0);
+        (self.tally).end_sample(mark.outset, self.pass - window, misses, work, is_whole);
+    }
+
+    /// Works out what is at stake. No miss is taken to be free, so that each kind stays well counted.
+    fn appraise(&mut self, costs: &Costs, feeder: &Feeder) {
+        let (effort, latencies) = (&mut self.effort, sample::latencies(&feeder.hierarchy));
+        effort.cycles = costs.predict(self.stretch.route, self.passes, None).0;
+        effort.prices = std::array::from_fn(|kind| costs.stakes[kind].max(latencies[kind] / 5.0));
+        self.tally.set_effort(*effort);
+    }
+
+    /// Goes on without the pipeline, until the end or a window that has to be a sample.
+    fn skip(&mut self, costs: &Costs, site: &mut Site) {
+        let (window, mut latest) = (self.window, None);
+        while self.pass < self.passes && !site.deadline.has_passed(1) {
+            let (pass, left) = (self.pass, self.passes - self.pass);
+            let is_due = self.tally.due() <= pass && left >= window;
+            let is_wanted = left > self.lead() + window && self.wants_sample(costs, latest, is_due);
+            if is_wanted && self.shown & self.phase() == 0 {
+                return;
+            }
+            // A window that falls into lines as a sample has would tell little, so it waits for the next.
+            let count = if is_due || is_wanted {
+                window
             } else {
-                batch.clamp(1, (end - pass) / latest.passes)
+                self.piece(latest.is_none())
             };
-            let passes = pass..pass + times * latest.passes;
-            let is_averaged = self.replayer.averages();
-            let misses = self
-                .replayer
-                .replay(passes.clone(), &mut feeder.hierarchy, deadline);
-            if deadline.has_passed(1) {
-                return 0;
-            }
-            if let Some(booked) = self.account(misses, is_averaged, times, &mut tallies, allowed) {
-                feeder.hierarchy.keep();
-                self.replayer.observe(passes.clone(), booked);
-                pass = passes.end;
-                continue;
-            }
-            feeder.hierarchy.undo();
-            self.undone = (!is_averaged).then_some((passes, misses.l1));
-            if times == 1 {
-                break;
-            }
-            batch = 1;
+            let misses = self.tally.skip(pass..pass + count, site);
+            let (earlier, theirs) = latest.unwrap_or_default();
+            (self.pass, latest) = (pass + count, Some((earlier + count, theirs + misses)));
         }
-        self.replayer.finish(&mut feeder.hierarchy);
-        for tally in tallies.iter().filter(|tally| tally.times > 0) {
-            feeder.skipped += &tally.activity(feeder.hierarchy.backing.l2.is_some());
-        }
-        (pass - from) / self.periods.passes
     }
 
-    /// Books passes with these misses as `times` of the nearest sample, unless too much is then at stake.
-    fn account(
-        &mut self,
-        misses: Misses,
-        is_averaged: bool,
-        times: u64,
-        tallies: &mut [Tally],
-        allowed: f64,
-    ) -> Option<Misses> {
-        let reordered = |sample: &Sample| Misses {
-            l1: misses.l1
-                + if is_averaged {
-                    0
-                } else {
-                    sample.reordered * times as i64
-                },
-            ..misses
-        };
-        let excess_over = |sample: &Sample| reordered(sample) - sample.misses().times(times);
-        let nearest = tallies
-            .iter_mut()
-            .min_by_key(|tally| tally.stake(excess_over(tally.sample)) as u64)?;
-        let excess = excess_over(nearest.sample);
-        if nearest.stake(excess) > TOLERANCE * (times * nearest.sample.activity.cycles) as f64 {
-            self.excess =
-                Some(self.excess + excess).filter(|&all| nearest.stake(all) <= allowed)?;
-        }
-        (nearest.times, nearest.excess) = (nearest.times + times, nearest.excess + excess);
-        Some(reordered(nearest.sample))
-    }
-
-    /// Moves the program's state on by so many periods.
-    fn advance(&mut self, periods: u64, feeder: &mut Feeder, patterns: &Patterns) {
-        (self.period, self.has_skipped) = (self.period + periods, true);
-        let (passes, executor) = (periods * self.periods.passes, &mut feeder.executor);
-        if let Some(last) = &self.stretch.last
-            && self.period == self.periods.count
-        {
-            (executor.registers, executor.next) = (last.registers, last.next);
-            last.slots
-                .iter()
-                .for_each(|slot| executor.memory.store(slot.format, slot.address, slot.value));
+    /// The passes to sweep next: one window after a sample, and then ever more. The last windows of
+    /// a long stretch are left over, so that they can be a sample if the misses have changed by then.
+    fn piece(&self, is_first: bool) -> u64 {
+        let (window, pass, left) = (self.window, self.pass, self.passes - self.pass);
+        let until_due = self
+            .tally
+            .due()
+            .checked_sub(pass + 1)
+            .map_or(left, |gap| gap + 1);
+        let most = if is_first {
+            window
         } else {
-            for &(index, step) in &self.stretch.steps.registers {
-                executor.registers[index] =
-                    executor.registers[index].wrapping_add(step.wrapping_mul(passes));
-            }
-            for step in &self.stretch.steps.slots {
-                let value = executor.memory.load(step.format, step.address);
-                executor.memory.store(
-                    step.format,
-                    step.address,
-                    value.wrapping_add(step.value.wrapping_mul(passes)),
-                );
-            }
-        }
-        self.widen_spans(feeder, patterns);
+            (GROWTH * pass).next_multiple_of(window)
+        };
+        let kept = if left > GROWTH * window {
+            2 * window + self.lead()
+        } else {
+            0
+        };
+        (left - kept).min(until_due).min(most)
     }
 
-    /// The check of the slice must know of the addresses that were skipped.
-    fn widen_spans(&self, feeder: &mut Feeder, patterns: &Patterns) {
-        let passes = self.periods.first_pass(self.period);
-        let code = &feeder.blocks.program.code;
-        for &(access, step) in self
-            .stretch
-            .accesses
-            .iter()
-            .filter(|(access, _)| matches!(code[access.index as usize].op, Op::Store(_)))
-        {
-            let (low, high) = patterns.ends(access, step, passes);
-            feeder.spans[access.index as usize].include(low);
-            feeder.spans[access.index as usize].include(high);
-        }
+    /// Whether the time of the stretch is too uncertain, if it misses as the `latest` passes did.
+    fn wants_sample(&self, costs: &Costs, latest: Option<(u64, Misses)>, is_due: bool) -> bool {
+        let (effort, route) = (
+            Effort {
+                share: self.reach,
+                ..self.effort
+            },
+            self.stretch.route,
+        );
+        let open = self.passes - self.pass + latest.map_or(0, |(count, _)| count);
+        let before = costs
+            .charged
+            .filter(|charged| charged.0 == route && self.samples == 0);
+        let likely = latest.or(before.map(|(_, count, misses)| (count, misses)));
+        let (count, misses) = likely.map_or((1, None), |(count, misses)| (count, Some(misses)));
+        let error = costs.predict(route, count, misses).1 * open as f64 / count as f64;
+        let usual = self.sample_work / f64::from(self.samples.max(1));
+        let is_grave = error > GRAVE * effort.allowed_cycles();
+        let assured = if is_grave {
+            GRAVE_SAMPLES
+        } else {
+            ASSURED_SAMPLES
+        };
+        let may_go_on = self.samples < assured || self.sample_work < MOST_WORK * effort.work();
+        let next = usual.max(self.least as f64 * WORK_OF_INSTRUCTION);
+        error > effort.allowed_cycles() && may_go_on
+            || is_due && self.sample_work + next < self.effort.work() * SPARE_WORK
     }
+
+    /// Charges all skipped passes anew, with `more` of them, as every sample tells of the earlier ones too.
+    /// Gives the standard error of their cycles.
+    fn charge(&mut self, costs: &mut Costs, more: u64, feeder: &mut Feeder) -> f64 {
+        self.skipped += more;
+        if self.skipped == 0 {
+            return 0.0;
+        }
+        let misses = self.tally.misses();
+        let has_l2 = feeder.hierarchy.backing.l2.is_some();
+        let all = costs.activity(self.stretch.route, self.skipped, misses, has_l2);
+        feeder.skipped = feeder.skipped.since(&self.charged);
+        feeder.skipped += &all;
+        self.charged = all;
+        costs.charged = Some((self.stretch.route, self.skipped, misses));
+        costs
+            .predict(self.stretch.route, self.skipped, Some(misses))
+            .1
+    }
+}
+
+/// Where a predictor with a history often errs, it takes a while to fall into its lasting pattern.
+fn predictor_may_change(feeder: &Feeder) -> bool {
+    let (instructions, mispredictions) = feeder.simulated();
+    feeder.predictor.has_history()
+        && instructions < SETTLING_INSTRUCTIONS
+        && mispredictions * RESTLESS > instructions.max(SETTLING_INSTRUCTIONS / 32)
+}
+
+/// All that the run has taken so far, in accesses replayed.
+fn work(feeder: &Feeder, progress: &Progress) -> f64 {
+    progress.work + feeder.simulated().0 as f64 * WORK_OF_INSTRUCTION
 }

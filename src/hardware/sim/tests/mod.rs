@@ -1,6 +1,7 @@
 mod on_paper;
 mod random;
 mod shortcuts;
+mod skipping;
 
 use super::*;
 use crate::hardware::machine::{Activity, Machine};
@@ -75,4 +76,18 @@ fn load(dest: Reg, base: Reg, offset: i64) -> Instruction {
 
 fn store(value: Reg, base: Reg, offset: i64) -> Instruction {
     Instruction::store(Format::Bits64, value, base, offset)
+}
+
+/// `ITERCOMP_SIM_CASES=1000` makes a long run of it.
+fn cases(usual: u64) -> u64 {
+    std::env::var("ITERCOMP_SIM_CASES").map_or(usual, |count| count.parse().unwrap())
+}
+
+fn counts(activity: &Activity) -> [u64; 4] {
+    [
+        activity.instructions,
+        activity.loads,
+        activity.stores,
+        activity.branches,
+    ]
 }

@@ -9,37 +9,6 @@ use super::*;
 const X: Reg = Reg::int(1);
 const Y: Reg = Reg::int(2);
 
-/// `ITERCOMP_SIM_CASES=1000` makes a long run of it.
-fn cases(usual: u64) -> u64 {
-    std::env::var("ITERCOMP_SIM_CASES").map_or(usual, |count| count.parse().unwrap())
-}
-
-fn counts(activity: &Activity) -> [u64; 4] {
-    [
-        activity.instructions,
-        activity.loads,
-        activity.stores,
-        activity.branches,
-    ]
-}
-
-/// The relative errors in cycles, energy, and first- and second-level misses.
-fn errors(found: &Activity, expected: &Activity, machine: &Machine) -> [f64; 4] {
-    let figures = |activity: &Activity| {
-        // A handful of misses more or less is no error.
-        let [l1, l2] =
-            [activity.l1d_misses, activity.l2_misses].map(|misses| misses as f64 + 1000.0);
-        [
-            activity.cycles as f64,
-            machine.price(activity).get("energy_j").unwrap(),
-            l1,
-            l2,
-        ]
-    };
-    let (found, expected) = (figures(found), figures(expected));
-    std::array::from_fn(|figure| (found[figure] / expected[figure] - 1.0).abs())
-}
-
 #[test]
 fn with_nothing_long_enough_to_skip_every_count_is_the_plain_executors() {
     for seed in 0..cases(150) {
@@ -51,34 +20,6 @@ fn with_nothing_long_enough_to_skip_every_count_is_the_plain_executors() {
             "seed {seed}"
         );
     }
-}
-
-#[test]
-fn skipping_keeps_the_instruction_counts_and_stays_near_in_the_rest() {
-    let (mut sums, mut skipped, mut near, count) = ([0.0; 4], 0, 0, cases(30));
-    for seed in 0..count {
-        let mut random = Random::new(seed);
-        let (machine, program) = (random.machine(), random.program(3000));
-        let (found, expected) = (quickly(&program, &machine), plainly(&program, &machine));
-        assert_eq!(counts(&found), counts(&expected), "seed {seed}");
-        let errors = errors(&found, &expected, &machine);
-        near += u64::from(errors.iter().all(|&error| error <= 0.01));
-        sums = std::array::from_fn(|figure| sums[figure] + errors[figure]);
-        skipped += u64::from(found != expected);
-    }
-    println!(
-        "{near} of {count} within 1%; mean errors {:.4?}",
-        sums.map(|sum| sum / count as f64)
-    );
-    assert!(near >= count * 9 / 10);
-    assert!(
-        skipped >= count / 4,
-        "only {skipped} runs show signs of skipping"
-    );
-    assert!(
-        sums.iter().all(|sum| sum / (count as f64) < 0.005),
-        "{sums:?}"
-    );
 }
 
 #[test]
@@ -221,29 +162,6 @@ fn a_run_stops_at_its_timeout() {
 }
 
 #[test]
-fn the_timeout_also_ends_a_replay_of_skipped_passes() {
-    // One pass of the outer loop alone replays 10^11 accesses.
-    let endless = program(|code| {
-        code.repeat(Reg::int(3), 1000, |code| {
-            code.repeat(Reg::int(4), 1_000_000, |code| {
-                code.push(Instruction::add_immediate(X, ZERO, DATA));
-                code.repeat(Y, 100_000, |code| {
-                    code.push(load(Reg::float(0), X, 0));
-                    code.push(Instruction::add_immediate(X, X, 4104));
-                });
-            });
-        });
-    });
-    let hasty = Options {
-        timeout: std::time::Duration::from_millis(500),
-        max_instructions: u64::MAX,
-        ..Options::default()
-    };
-    let error = run(&endless, &Image::default(), &machine(""), &hasty).unwrap_err();
-    assert_eq!(error.kind(), crate::base::error::ErrorKind::Timeout);
-}
-
-#[test]
 fn any_number_of_sets_holds_its_lines_and_no_more() {
     let machine = machine("l1d = { size_bytes = 768, ways = 2, line_bytes = 32 }");
     let misses = |lines: i64, stride: i64| {
@@ -261,26 +179,6 @@ fn any_number_of_sets_holds_its_lines_and_no_more() {
     // Of 12 sets, these use one; and these three.
     assert!(misses(3, 12 * 32) >= 300);
     assert_eq!(misses(6, 16 * 32), 6);
-}
-
-#[test]
-fn skipping_stays_near_where_the_sets_are_no_power_of_two() {
-    let machine = machine(
-        "l1d = { size_bytes = 3072, ways = 2, line_bytes = 32 };\
-         l2 = { size_bytes = 40960, ways = 4, line_bytes = 64 }; dtlb = { entries = 24, ways = 4 }",
-    );
-    let count = cases(12);
-    let near = (0..count).filter(|&seed| {
-        let program = Random::new(seed).program(3000);
-        let (found, expected) = (quickly(&program, &machine), plainly(&program, &machine));
-        assert_eq!(counts(&found), counts(&expected), "seed {seed}");
-        errors(&found, &expected, &machine)
-            .iter()
-            .all(|&error| error <= 0.01)
-    });
-    let near = near.count() as u64;
-    println!("{near} of {count} within 1%");
-    assert!(near >= count * 9 / 10);
 }
 
 #[test]

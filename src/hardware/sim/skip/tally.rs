@@ -1,0 +1,225 @@
+//! The misses of the passes that one visit skips.
+//!
+//! A small run replays them all. A large one leaves that to a survey, which replays a few windows.
+
+use std::ops::Range;
+
+use super::effort::Effort;
+use super::guards::Digest;
+use super::misses::Misses;
+use super::nest::Nest;
+use super::pages::{Pages, Tour};
+use super::reordering::{Rehearsal, Reordering};
+use super::replay::{Replay, Site};
+use super::survey::{Observation, Survey};
+use super::terrain::{Terrain, Trial};
+use crate::hardware::sim::cache::Tags;
+
+/// A loop that takes fewer accesses is replayed sooner than it is surveyed.
+const LEAST_SURVEYED: f64 = 4000.0;
+/// Where a replay looks at each line so many times, a rare conflict can outweigh all other misses, and a survey
+/// may not meet it. Such a loop is replayed whole, if a run of its like takes no more than so many accesses.
+const MUCH_REUSE: f64 = 6.0;
+const MOST_REPLAYED: f64 = 120_000.0;
+/// As a share of the effort's work: what the TLB may take.
+const WORK_OF_PAGES: f64 = 1.0;
+
+pub struct Tally {
+    replay: Replay,
+    passes: u64,
+    window: u64,
+    effort: Effort,
+    surveyed: Option<Box<(Terrain, Survey)>>,
+    pages: Pages,
+    reordering: Reordering,
+    /// All but the misses of passes that were only swept.
+    counted: Misses,
+}
+
+/// The caches at the start of a sample.
+pub struct Outset {
+    trial: Trial,
+    l1: Tags,
+}
+
+impl Tally {
+    /// For these passes, in windows of so many. Their route has the share `reach` of the run.
+    pub fn new(
+        nest: Nest,
+        passes: Range<u64>,
+        window: u64,
+        effort: Effort,
+        reach: f64,
+        site: &mut Site,
+    ) -> Option<Self> {
+        let (work, mut surveyed) = (nest.loops[0].work, None);
+        if passes.end as f64 * work > LEAST_SURVEYED {
+            let terrain = Terrain::of(nest.streams(0), window, site.patterns, site.hierarchy)?;
+            let is_risky = passes.end as f64 * work <= MOST_REPLAYED * reach
+                && window as f64 * work > MUCH_REUSE * terrain.new_lines();
+            let survey =
+                || Survey::new(passes.clone(), window, effort, Digest(site.work.to_bits()));
+            surveyed = (!is_risky).then(|| Box::new((terrain, survey())));
+        }
+        Some(Self::with(surveyed, nest, passes.end, window, effort))
+    }
+
+    /// One that replays all of so many passes.
+    pub fn whole(nest: Nest, passes: u64, window: u64) -> Self {
+        Self::with(None, nest, passes, window, Effort::FULL)
+    }
+
+    fn with(
+        surveyed: Option<Box<(Terrain, Survey)>>,
+        nest: Nest,
+        passes: u64,
+        window: u64,
+        effort: Effort,
+    ) -> Self {
+        Self {
+            replay: Replay::new(nest, surveyed.is_none()),
+            passes,
+            window,
+            effort,
+            surveyed,
+            pages: Pages::default(),
+            reordering: Reordering::default(),
+            counted: Misses::default(),
+        }
+    }
+
+    /// Tells the survey what is at stake.
+    pub fn set_effort(&mut self, effort: Effort) {
+        self.effort = effort;
+        if let Some((_, survey)) = self.surveyed.as_deref_mut() {
+            survey.effort = effort;
+        }
+    }
+
+    /// The effort that the next observed window deserves.
+    pub fn effort_of_window(&self) -> Effort {
+        match self.surveyed.as_deref() {
+            Some((_, survey)) => survey.effort_of_window(),
+            None => self.effort.of_window((self.passes / self.window).max(1), 1),
+        }
+    }
+
+    /// The pass with which the survey wants the next window observed.
+    pub fn due(&self) -> u64 {
+        self.surveyed
+            .as_deref()
+            .map_or(u64::MAX, |(_, survey)| survey.due)
+    }
+
+    pub fn begin_sample(&self, pass: u64, site: &mut Site) -> Outset {
+        let terrain = self.surveyed.as_deref().map(|(terrain, _)| terrain);
+        Outset {
+            l1: site.hierarchy.data.cache.tags.snapshot(),
+            trial: terrain.map_or([None; 2], |terrain| {
+                self.replay.try_out(0, terrain, pass, site)
+            }),
+        }
+    }
+
+    /// Notes what the sample that began with `pass` missed, and cost. It `is_whole` if it skipped nothing.
+    pub fn end_sample(
+        &mut self,
+        outset: Outset,
+        pass: u64,
+        misses: Misses,
+        work: f64,
+        is_whole: bool,
+    ) {
+        self.reordering.sample = Some(Rehearsal {
+            pass,
+            l1: outset.l1,
+            misses: misses.l1,
+            is_whole,
+        });
+        if let Some((terrain, survey)) = self.surveyed.as_deref_mut() {
+            let seen = Observation {
+                pass,
+                trial: outset.trial,
+                misses,
+                is_sample: true,
+                work,
+            };
+            survey.observe(terrain, seen);
+        }
+    }
+
+    /// Takes the caches and the TLB through these passes, which end where a window is due, or are that window.
+    pub fn skip(&mut self, passes: Range<u64>, site: &mut Site) -> Misses {
+        let is_due = self.due() <= passes.start && passes.end - passes.start == self.window;
+        let translated = self.translate(passes.clone(), site);
+        self.counted += translated;
+        let mut surveyed = self.surveyed.take();
+        let misses = match surveyed.as_deref_mut() {
+            Some((terrain, survey)) if !is_due => {
+                self.replay.pass_over(0, terrain, survey, passes, site)
+            }
+            Some((terrain, survey)) => {
+                let effort = survey.effort_of_window();
+                let mut seen = self.replay.observe(0, terrain, effort, passes.start, site);
+                seen.misses = self.count(seen.misses, self.window, effort, site);
+                let misses = seen.misses;
+                survey.observe(terrain, seen);
+                misses
+            }
+            None => {
+                let misses = self.replay.run(0, passes.clone(), self.effort, site) + site.flush();
+                self.count(misses, passes.end - passes.start, self.effort, site)
+            }
+        };
+        self.surveyed = surveyed;
+        misses + translated
+    }
+
+    /// Those of all passes that were skipped.
+    pub fn misses(&self) -> Misses {
+        let swept = self
+            .surveyed
+            .as_deref()
+            .map(|(_, survey)| survey.swept_misses());
+        self.counted + swept.unwrap_or_default()
+    }
+
+    /// Counts what the pipeline would make of the misses of so many replayed passes.
+    fn count(&mut self, replayed: Misses, passes: u64, effort: Effort, site: &mut Site) -> Misses {
+        let in_window = replayed.l1 * self.window as i64 / passes as i64;
+        if let Some(mut sample) = self.reordering.suspect(in_window) {
+            std::mem::swap(&mut site.hierarchy.data.cache.tags, &mut sample.l1);
+            let window = sample.pass..sample.pass + self.window;
+            let again = self.replay.run(0, window, effort, site) + site.flush();
+            site.hierarchy.data.cache.tags = sample.l1;
+            self.reordering
+                .learn(sample.misses, again.l1, sample.is_whole);
+        }
+        let misses = Misses {
+            l1: self.reordering.corrected(replayed.l1),
+            ..replayed
+        };
+        self.counted += misses;
+        misses
+    }
+
+    fn translate(&mut self, passes: Range<u64>, site: &mut Site) -> Misses {
+        let Some(tlb) = &mut site.hierarchy.data.tlb else {
+            return Misses::default();
+        };
+        let share = (passes.end - passes.start) as f64 / self.passes as f64;
+        let mut tour = Tour {
+            pages: &mut self.pages,
+            nest: &mut self.replay.nest,
+            patterns: site.patterns,
+            tlb: &mut tlb.tags,
+            work: 0.0,
+        };
+        let misses = tour.misses(0, passes, self.effort.work() * share * WORK_OF_PAGES);
+        site.deadline.has_passed(tour.work as u64);
+        Misses {
+            tlb: misses.round() as i64,
+            ..Misses::default()
+        }
+    }
+}
