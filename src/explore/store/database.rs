@@ -1,4 +1,4 @@
-//! Results in SQLite, each committed as it arrives, so that a killed run resumes.
+//! Results in SQLite, committed as they arrive, so that a killed run resumes.
 //!
 //! `results` has each result under its key. `points` says which rows of a table a result has stood for: points
 //! that come to the same variant share one, and a point gets another whenever its inputs change.
@@ -13,13 +13,19 @@ use rusqlite::{Connection, OptionalExtension};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 /// The store's name in an output folder.
 pub const STORE_FILE: &str = "store.sqlite";
 
+/// The most work that a killed run may lose of its finished results.
+pub(super) const MOST_WAITING: Duration = Duration::from_millis(50);
+
 pub struct Store {
     path: PathBuf,
     opened: Mutex<Opened>,
+    /// While results come in bulk: the time that it took to make those that are not committed yet.
+    waiting: Mutex<Option<Duration>>,
     /// How many stored results could not be reused, by what had changed.
     losses: Mutex<BTreeMap<String, i64>>,
 }
@@ -30,6 +36,7 @@ impl Store {
         Ok(Self {
             path: path.to_owned(),
             opened: Mutex::new(connection::for_writing(path)?),
+            waiting: Mutex::default(),
             losses: Mutex::default(),
         })
     }
@@ -43,6 +50,7 @@ impl Store {
         is_good: impl Fn(Status) -> bool,
         make: impl FnOnce() -> Result<E>,
     ) -> Result<Entry> {
+        let began = Instant::now();
         let stored = self.with(|connection| get(connection, key))?;
         let (entry, is_new) = match stored.filter(|entry| is_good(entry.outcome.0)) {
             Some(entry) => (entry, false),
@@ -50,12 +58,29 @@ impl Store {
         };
         let figures = is_new.then(|| entry.figures());
         self.with(|connection| {
-            let transaction = connection.unchecked_transaction()?;
+            if connection.is_autocommit() {
+                connection.prepare_cached("BEGIN")?.execute([])?;
+            }
             figures.map_or(Ok(()), |figures| put(connection, key, &entry, &figures))?;
             place.map_or(Ok(()), |place| assign(connection, place, key))?;
-            transaction.commit()
+            let mut waiting = lock(&self.waiting);
+            *waiting = waiting.map(|work| work + began.elapsed());
+            if waiting.is_some_and(|work| work < MOST_WAITING) {
+                return Ok(());
+            }
+            *waiting = waiting.map(|_| Duration::ZERO);
+            commit(connection)
         })?;
         Ok(entry)
+    }
+
+    /// During `work`, results that were quick to make are committed together. Committing each would
+    /// take a tenth of a sweep on the model.
+    pub fn in_bulk<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        *lock(&self.waiting) = Some(Duration::ZERO);
+        let outcome = work();
+        *lock(&self.waiting) = None;
+        self.with(commit).and(outcome)
     }
 
     /// Call it before a point is evaluated. If it had a result from other inputs, that counts as lost.
@@ -118,6 +143,13 @@ const OF_VERSION_1: &str = "version = 1 AND (status != 'ok' OR figures != '[]' O
 fn results(count: i64, kind: &str) -> String {
     let plural = if count == 1 { "" } else { "s" };
     format!("{} {kind} result{plural}", number::grouped(count))
+}
+
+fn commit(connection: &Connection) -> rusqlite::Result<()> {
+    match connection.is_autocommit() {
+        true => Ok(()),
+        false => connection.execute_batch("COMMIT"),
+    }
 }
 
 /// A row that does not decode is evaluated again.

@@ -190,3 +190,31 @@ fn a_claim_keeps_others_out_until_its_run_is_gone() {
     std::fs::write(&file, "a run that was killed").unwrap();
     assert!(Claim::take(&store).unwrap().holds());
 }
+
+#[test]
+fn in_bulk_a_slow_result_is_on_disk_at_once_and_quick_ones_by_the_end() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(&folder.path().join(STORE_FILE)).unwrap();
+    // What a run that is killed now would leave.
+    let on_disk = |key| {
+        let copy = tempfile::tempdir().unwrap();
+        for file in std::fs::read_dir(folder.path()).unwrap().flatten() {
+            std::fs::copy(file.path(), copy.path().join(file.file_name())).unwrap();
+        }
+        stored(&Store::open(&copy.path().join(STORE_FILE)).unwrap(), key).is_some()
+    };
+    let make = |key, pause| {
+        let make = || {
+            std::thread::sleep(pause);
+            Ok((Status::Ok, Measurement::new()))
+        };
+        store.recall(Key::of(key), None, |_| true, make)
+    };
+    let ended = store.in_bulk(|| {
+        make("slow", super::database::MOST_WAITING)?;
+        assert!(on_disk("slow"));
+        make("quick", std::time::Duration::ZERO)?;
+        Err::<(), _>(Error::failed("the run ends early"))
+    });
+    assert!(ended.is_err() && on_disk("quick"));
+}
