@@ -39,6 +39,18 @@ fn ctrl_c_ends_the_simulator_and_the_sweep_resumes() {
 }
 
 #[test]
+fn a_simulator_that_a_shutdown_reaches_first_has_not_failed() {
+    let gate = Gate::closed();
+    let mut sweep = gate.0.spawn(&SWEEP);
+    let script = "kill $0; while kill -0 $0; do sleep 0.01; done 2>&-; kill $1";
+    let mut shutdown = Command::new("sh");
+    shutdown.args(["-c", script, &gate.waiting()[0], &sweep.id().to_string()]);
+    assert!(shutdown.status().unwrap().success());
+    assert_eq!(sweep.wait().unwrap().code(), Some(130));
+    assert_resumes(&gate);
+}
+
+#[test]
 fn a_changed_input_never_gets_an_old_figure() {
     let folder = Folder::with_mxm();
     let kernel = format!(

@@ -123,6 +123,9 @@ impl Tool {
         let watched = self.watch(&child, ward, &streams, started);
         let status = child.wait().map_err(failed)?;
         let elapsed = watched?;
+        if self.is_interruptible {
+            interrupt::check_after(status)?;
+        }
         let [stdout, stderr] = streams.map(|file| read_back(file).map_err(failed));
         let output = Output {
             status,
