@@ -1,7 +1,7 @@
 //! `itercomp tune` beside gcc, clang and Polly: `cargo bench --bench polybench -- FOLDER SECONDS [KERNEL...]`.
 //!
 //! FOLDER holds PolyBench/C 4.2.1, and each kernel is tuned for SECONDS. It needs gcc, `clang-16` and, for gemm,
-//! `libopenblas-serial-dev`. It prints the table of `docs/polybench.md`.
+//! `libopenblas-serial-dev`. It prints its table in `docs/figures.md`.
 
 use std::collections::BTreeMap;
 use std::error::Error;
