@@ -45,10 +45,11 @@ fn a_warm_start_finds_small_arrays_in_the_cache() {
 #[test]
 fn an_exact_run_has_its_own_stored_figures() {
     let folder = Folder::with_mxm();
-    let sweep = "sweep mxm.toml --out out --set N=48 --set tile=[16] --set unroll=[2]";
+    let sweep = "sweep mxm.toml --out out --set N=48 --set tile=[3,16] --set unroll=[2]";
+    // Those of the slower point, since a leader is exact anyway.
     let figures = |more: &str| {
         folder.ok(&words(&format!("{sweep}{more}")));
-        ["instructions", "cycles"].map(|name| column(&folder, "out", name)[0])
+        ["instructions", "cycles"].map(|name| column(&folder, "out", name)[1])
     };
     let (quick, exact) = (figures(""), figures(" --set evaluator.exact=true"));
     assert_eq!(quick[0], exact[0]);
@@ -146,4 +147,12 @@ fn a_point_with_the_code_of_the_original_does_not_beat_it() {
             .iter()
             .all(|row| row["note"].is_empty())
     );
+}
+
+#[test]
+fn a_winner_too_long_to_settle_is_called_an_estimate() {
+    let folder = Folder::with_mxm();
+    let sweep = "sweep mxm.toml --set N=200 --set tile=[20] --set unroll=[1] --out out";
+    let said = folder.ok(&words(sweep)).stdout;
+    assert!(said.contains("so its figures are estimates"), "{said}");
 }

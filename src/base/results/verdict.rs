@@ -1,10 +1,12 @@
 //! Which point won, in which group, and whether it beats the original. The summary, `best.c`,
 //! `itercomp best`, the pictures and the page all show this value, and decide nothing themselves.
 
-use super::rules::{AS_FAST, MEASURED_AGAIN, Ranking, Rivals, Rules, SIZE_MARGIN};
+use super::rules::{AS_FAST, MEASURED_AGAIN, Ranking, Rivals, Rules, SAMPLED, SIZE_MARGIN};
 use super::{Confirmation, Objective, Row, Status, Table, columns, label};
 use crate::base::number;
 use rustc_hash::FxHashMap;
+
+const TOO_LONG: &str = "the winner runs too long to be simulated whole, so its figures are estimates: `--set evaluator.exact=true` takes the time";
 
 /// What tells the largest problem from the others: the first of these that was measured.
 const WORK: [&str; 3] = ["instructions", "cycles", "time_s"];
@@ -294,6 +296,7 @@ impl Judge<'_> {
             self.stale(aim, ranking),
             self.size_trade(aim, ranking),
             estimate,
+            (row.measurement.note().contains(SAMPLED)).then(|| TOO_LONG.to_owned()),
         ];
         Winner {
             aim: aim.clone(),

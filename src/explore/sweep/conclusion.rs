@@ -80,7 +80,6 @@ impl Runner<'_> {
 
     fn name_winners(&self, table: &mut Table, rules: &Rules) -> Result<Verdict> {
         let remarks = self.rematch_each_group(table, rules)?;
-        self.settle_leaders(table, rules)?;
         let passed = self.verify_winners(table, rules)?;
         self.settle_originals(table, rules)?;
         let mut verdict = Verdict::decide(table, rules.clone());
@@ -209,7 +208,11 @@ impl Runner<'_> {
     /// Runs every leader beside the original, until all that lead have passed. Those that fail lose their `ok`.
     fn verify_winners(&self, table: &mut Table, rules: &Rules) -> Result<Passed> {
         let (groups, mut passed) = (rules.rivals(table), Passed::default());
+        let mut has_new_leaders = true;
         for _ in 0..=VERIFY_LIMIT {
+            if std::mem::take(&mut has_new_leaders) {
+                self.settle_leaders(table, rules)?;
+            }
             let contests =
                 (groups.iter()).flat_map(|rivals| rules.aims.iter().map(move |aim| (rivals, aim)));
             let mut leaders = distinct(contests.filter_map(|(rivals, aim)| {
@@ -233,7 +236,7 @@ impl Runner<'_> {
                     (Status::Ok, found) => {
                         drop(passed.insert(json(&row.values), found.note().to_owned()))
                     }
-                    failure => (row.status, row.measurement) = failure,
+                    failure => ((row.status, row.measurement), has_new_leaders) = (failure, true),
                 }
             }
         }

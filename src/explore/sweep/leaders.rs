@@ -4,14 +4,15 @@ use super::runner::Runner;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::results::{Measurement, Objective, Rivals, Row, Rules, SAMPLED, Status, Table};
 
-/// What a group's leaders may run in all, a few tenths of a second. It is a count and not a time, so
+/// What a group's leaders may run in all, and its originals too: a few tenths of a second. It is a count and not a time, so
 /// that the same table always has the same winner.
 const INSTRUCTIONS: f64 = 40e6;
 /// So many of the first points count as leaders, if they are within this share of the very first.
 const LEADERS: usize = 4;
 const CLOSE: f64 = 0.01;
-/// An original this near to the winner could beat it, for all that its estimate says.
+/// An original this near to the winner could beat it, for all that its estimate says. One this short is settled anyway.
 const NEAR: f64 = 0.03;
+const SHORT: f64 = 5e6;
 
 /// The exact simulations of one group.
 struct Settling<'a> {
@@ -99,7 +100,8 @@ fn settle_original(
             .rows
             .iter()
             .position(|row| std::ptr::eq(row, original));
-        place.filter(|_| is_estimate(original) && is_within(NEAR, winner, original, aim))
+        let is_due = instructions(original) <= SHORT || is_within(NEAR, winner, original, aim);
+        place.filter(|_| is_estimate(original) && is_due)
     });
     original.map_or(Ok(()), |index| {
         settling.make_exact(&mut table.rows[index]).map(drop)
@@ -111,7 +113,7 @@ impl Settling<'_> {
     fn make_exact(&mut self, row: &mut Row) -> Result<bool> {
         let cost = match self.paid.contains(&row.measurement) {
             true => 0.0,
-            false => row.measurement.get("instructions").unwrap_or(f64::INFINITY),
+            false => instructions(row),
         };
         if cost > self.left {
             return Ok(false);
@@ -119,8 +121,8 @@ impl Settling<'_> {
         self.left -= cost;
         match (self.runner.session.pool).install(|| self.runner.instead(row)) {
             Ok(exact) => (self.paid).push(std::mem::replace(&mut row.measurement, exact)),
-            // As after a timeout, the estimate stands, and its note says so.
-            Err(error) if error.kind() != ErrorKind::Interrupted => return Ok(false),
+            // The estimate stands, and its note says so.
+            Err(error) if error.kind() == ErrorKind::Timeout => return Ok(false),
             Err(error) => return Err(error),
         }
         Ok(!is_estimate(row))
@@ -129,6 +131,10 @@ impl Settling<'_> {
 
 fn is_estimate(row: &Row) -> bool {
     row.measurement.note().contains(SAMPLED)
+}
+
+fn instructions(row: &Row) -> f64 {
+    row.measurement.get("instructions").unwrap_or(f64::INFINITY)
 }
 
 fn is_within(share: f64, row: &Row, other: &Row, aim: &Objective) -> bool {

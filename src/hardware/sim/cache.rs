@@ -179,6 +179,11 @@ impl Tags {
         1 << self.geometry.line_shift
     }
 
+    /// The cycle in which each line's fill ends.
+    pub fn fill_ends(&mut self) -> impl Iterator<Item = &mut u64> {
+        self.ready.as_flattened_mut().iter_mut()
+    }
+
     /// Whether the line with this address is held, and filled by then. It does not count as a use.
     pub fn has_ready(&self, address: u64, now: u64) -> bool {
         let number = address >> self.geometry.line_shift;

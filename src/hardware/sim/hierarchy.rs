@@ -108,6 +108,21 @@ impl Hierarchy {
         [Some(&mut self.data.cache.tags), l2]
     }
 
+    /// How long a miss would have to wait for earlier ones. Stores do not wait for theirs, so this has no bound.
+    pub fn backlog(&self, now: u64) -> u64 {
+        let behind = self.backing.l2.as_ref().map_or(0, |l2| l2.bus_free);
+        self.data.cache.bus_free.max(behind).saturating_sub(now)
+    }
+
+    /// Makes all misses that are still to be served end so much later.
+    pub fn add_backlog(&mut self, now: u64, cycles: u64) {
+        for cache in std::iter::once(&mut self.data.cache).chain(&mut self.backing.l2) {
+            let ends = cache.tags.fill_ends().chain([&mut cache.bus_free]);
+            ends.filter(|end| **end > now)
+                .for_each(|end| *end += cycles);
+        }
+    }
+
     pub fn swept_lines(&self) -> u64 {
         self.data.cache.tags.swept + self.backing.l2.as_ref().map_or(0, |l2| l2.tags.swept)
     }
@@ -128,6 +143,14 @@ impl Hierarchy {
 }
 
 impl Side {
+    /// Those of the cache, and of the TLB.
+    pub fn tags(&mut self) -> [Option<&mut Tags>; 2] {
+        [
+            Some(&mut self.cache.tags),
+            self.tlb.as_mut().map(|tlb| &mut tlb.tags),
+        ]
+    }
+
     /// The cycle in which the access ends.
     #[inline(always)]
     fn access(&mut self, address: u64, write: bool, now: u64, backing: &mut Backing) -> u64 {

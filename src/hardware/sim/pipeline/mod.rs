@@ -84,6 +84,10 @@ impl Timing {
         }
     }
 
+    pub fn accesses_in_flight(&self) -> u64 {
+        self.core.load_store_queue_entries.into()
+    }
+
     pub fn is_in_order(&self) -> bool {
         self.core.in_order
     }

@@ -12,7 +12,7 @@ use super::nest::Nest;
 use super::patterns::Patterns;
 use super::stretch::Stretch;
 use super::tally::Tally;
-use super::{sample, terrain};
+use super::{backlog, sample, terrain};
 use crate::hardware::machine::Activity;
 use crate::hardware::sim::feeder::Feeder;
 
@@ -47,6 +47,7 @@ pub struct Brief {
     pass: u64,
     /// Whether a period is longer than what is in flight, so that its misses set the pipeline's pace.
     is_paced: bool,
+    has_stores: bool,
     mark: Option<Mark>,
     pub skipped: u64,
     /// Whether those passes missed so unlike the window that the loop is better left to the pipeline.
@@ -70,6 +71,10 @@ impl Brief {
         (each <= LONGEST_PASS && skipped * each >= LEAST_SKIPPED).then_some(())?;
         let nest = Nest::of(&stretch, patterns, feeder);
         Some(Self {
+            has_stores: nest
+                .streams(0)
+                .iter()
+                .any(|stream| stream.write && !stream.is_constant),
             tally: Tally::whole(nest, stretch.passes, window),
             stretch,
             began: feeder.instructions(),
@@ -98,6 +103,12 @@ impl Brief {
         progress: &mut Progress,
         patterns: &Patterns,
     ) -> bool {
+        // With a backlog of misses, a window does not show what it costs.
+        if backlog::now(feeder) > 0 && self.has_stores
+            || backlog::is_of_stores(backlog::now(feeder), feeder, progress)
+        {
+            return false;
+        }
         progress.memo.collect(&mut progress.activity);
         let now = Mark {
             pass: self.pass,
@@ -141,7 +152,9 @@ impl Brief {
         progress.doubt += error;
         self.was_uneven = error > UNEVEN * all.cycles as f64;
         let has_l2 = feeder.hierarchy.backing.l2.is_some();
-        feeder.skipped += &sample::as_skipped(all, all.cycles as f64 + more, misses, has_l2);
+        let all = sample::as_skipped(all, all.cycles as f64 + more, misses, has_l2);
+        feeder.skipped += &all;
+        backlog::carry_over(&all, 0, feeder);
         self.stretch.skip(passes, feeder, patterns);
     }
 }

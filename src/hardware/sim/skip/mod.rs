@@ -5,6 +5,7 @@
 //! takes a few windows of them through the pipeline as *samples*, which give the time of a pass and the
 //! price of a miss. Its `tally` finds the misses of the others. A short stretch gets a `brief` visit.
 
+mod backlog;
 mod brief;
 mod code;
 mod effort;
@@ -232,8 +233,11 @@ impl Skipper {
         feeder: &mut Feeder,
         progress: &mut Progress,
     ) -> (Option<Stretch>, u64) {
-        if self.windows.is_empty() {
-            self.notes.patterns.forget_if_many();
+        let is_visited = |own: &Loop| {
+            (own.stay.as_ref()).is_some_and(|stay| stay.next_mark() >= feeder.instructions())
+        };
+        if self.notes.patterns.are_many() && !self.loops.iter().any(is_visited) {
+            self.notes.patterns = Patterns::default();
         }
         let mut lookahead = Lookahead::new(
             &mut feeder.blocks,

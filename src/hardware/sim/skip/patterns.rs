@@ -38,11 +38,9 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    /// No visit may be going on, as it has their numbers.
-    pub fn forget_if_many(&mut self) {
-        if self.repeats.len() > MOST_PATTERNS {
-            *self = Self::default();
-        }
+    /// Whether to start afresh, once no visit is going on that has their numbers.
+    pub fn are_many(&self) -> bool {
+        self.repeats.len() > MOST_PATTERNS
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-//! What the pipeline's order of accesses does to first-level misses.
+//! What the pipeline's order of accesses does to the misses of L1 or of the TLB.
 //!
 //! A replay keeps to program order, but stores wait for their commit and loads overtake each other.
 //! Where lines fight for a set, that can change the misses by a factor.
@@ -23,7 +23,7 @@ pub struct Reordering {
 pub struct Rehearsal {
     pub pass: u64,
     /// As the window found it.
-    pub l1: Tags,
+    pub tags: Tags,
     pub misses: i64,
     /// Whether none of its inner loops was skipped.
     pub is_whole: bool,

@@ -37,6 +37,8 @@ pub struct Sample {
     pub doubt: f64,
     /// Whether it has the loop's first pass, and has not been doubted for that yet.
     pub is_first: bool,
+    /// The cycles that it added to the backlog of stores.
+    pub backlog: u64,
 }
 
 fn counts(misses: Misses) -> Three {
@@ -106,6 +108,10 @@ impl Costs {
         self.of(route).next().is_some()
     }
 
+    pub fn knows_only_first(&self, route: Digest) -> bool {
+        self.of(route).all(|sample| sample.is_first)
+    }
+
     fn mean(&self, route: Digest) -> Mean {
         let mut mean = Mean::default();
         for sample in self.of(route) {
@@ -151,7 +157,7 @@ impl Costs {
     /// Once a route has a sample of later passes, those of its first pass count for less.
     fn doubt_first_passes(&mut self) {
         let route = self.samples[0].route;
-        if self.of(route).all(|sample| sample.is_first) {
+        if self.knows_only_first(route) {
             return;
         }
         for sample in self
@@ -211,6 +217,15 @@ impl Costs {
             + dot(excess, self.covariance.map(|row| dot(row, excess)))
             + (EXTRAPOLATION * dot(self.stakes, outside)).powi(2);
         (passes * cycles / weight, passes * variance.sqrt())
+    }
+
+    /// What so many passes add to the backlog of stores.
+    pub fn backlog(&self, route: Digest, passes: u64) -> u64 {
+        let growing = self.of(route).take_while(|sample| sample.backlog > 0);
+        let (cycles, sampled) = growing.fold((0, 0), |sums, own| {
+            (sums.0 + own.backlog, sums.1 + own.passes)
+        });
+        (cycles as f64 * passes as f64 / sampled.max(1) as f64) as u64
     }
 
     /// All that so many passes with these misses count.
@@ -275,7 +290,7 @@ fn guess_prices(activity: &Activity, hierarchy: &Hierarchy) -> (Three, Three) {
     let serial = dot(latencies, counts(Misses::of(activity)));
     let exposed = (idle as f64 / serial.max(1.0)).min(MOST_EXPOSED);
     let mut guess = latencies.map(|latency| latency * exposed);
-    if hierarchy.backing.l2.is_some() {
+    if hierarchy.backing.l2.is_some() && serial > 0.0 {
         guess[0] *= EXPOSED_OF_L1;
     }
     (

@@ -21,8 +21,6 @@ const LEAST_SURVEYED: f64 = 4000.0;
 /// may not meet it. Such a loop is replayed whole, if a run of its like takes no more than so many accesses.
 const MUCH_REUSE: f64 = 6.0;
 const MOST_REPLAYED: f64 = 120_000.0;
-/// As a share of the effort's work: what the TLB may take.
-const WORK_OF_PAGES: f64 = 1.0;
 
 pub struct Tally {
     replay: Replay,
@@ -31,7 +29,10 @@ pub struct Tally {
     effort: Effort,
     surveyed: Option<Box<(Terrain, Survey)>>,
     pages: Pages,
-    reordering: Reordering,
+    /// In L1, and in the TLB.
+    reordering: [Reordering; 2],
+    /// The share of L1's misses that miss in L2 too, though it has just had their lines.
+    missed_again: f64,
     /// All but the misses of passes that were only swept.
     counted: Misses,
 }
@@ -39,7 +40,8 @@ pub struct Tally {
 /// The caches at the start of a sample.
 pub struct Outset {
     trial: Trial,
-    l1: Tags,
+    /// Those of L1, and of the TLB.
+    tags: [Option<Tags>; 2],
 }
 
 impl Tally {
@@ -83,7 +85,8 @@ impl Tally {
             effort,
             surveyed,
             pages: Pages::default(),
-            reordering: Reordering::default(),
+            reordering: Default::default(),
+            missed_again: 0.0,
             counted: Misses::default(),
         }
     }
@@ -114,7 +117,11 @@ impl Tally {
     pub fn begin_sample(&self, pass: u64, site: &mut Site) -> Outset {
         let terrain = self.surveyed.as_deref().map(|(terrain, _)| terrain);
         Outset {
-            l1: site.hierarchy.data.cache.tags.snapshot(),
+            tags: site
+                .hierarchy
+                .data
+                .tags()
+                .map(|tags| Some(tags?.snapshot())),
             trial: terrain.map_or([None; 2], |terrain| {
                 self.replay.try_out(0, terrain, pass, site)
             }),
@@ -130,12 +137,19 @@ impl Tally {
         work: f64,
         is_whole: bool,
     ) {
-        self.reordering.sample = Some(Rehearsal {
-            pass,
-            l1: outset.l1,
-            misses: misses.l1,
-            is_whole,
-        });
+        for ((reordering, tags), misses) in self
+            .reordering
+            .iter_mut()
+            .zip(outset.tags)
+            .zip([misses.l1, misses.tlb])
+        {
+            reordering.sample = tags.map(|tags| Rehearsal {
+                pass,
+                tags,
+                misses,
+                is_whole,
+            });
+        }
         if let Some((terrain, survey)) = self.surveyed.as_deref_mut() {
             let seen = Observation {
                 pass,
@@ -151,7 +165,11 @@ impl Tally {
     /// Takes the caches and the TLB through these passes, which end where a window is due, or are that window.
     pub fn skip(&mut self, passes: Range<u64>, site: &mut Site) -> Misses {
         let is_due = self.due() <= passes.start && passes.end - passes.start == self.window;
-        let translated = self.translate(passes.clone(), site);
+        let tlb = self.translate(passes.clone(), site);
+        let translated = Misses {
+            tlb: self.in_pipeline(1, tlb, passes.end - passes.start, site, Self::translate),
+            ..Misses::default()
+        };
         self.counted += translated;
         let mut surveyed = self.surveyed.take();
         let misses = match surveyed.as_deref_mut() {
@@ -186,26 +204,46 @@ impl Tally {
 
     /// Counts what the pipeline would make of the misses of so many replayed passes.
     fn count(&mut self, replayed: Misses, passes: u64, effort: Effort, site: &mut Site) -> Misses {
-        let in_window = replayed.l1 * self.window as i64 / passes as i64;
-        if let Some(mut sample) = self.reordering.suspect(in_window) {
-            std::mem::swap(&mut site.hierarchy.data.cache.tags, &mut sample.l1);
-            let window = sample.pass..sample.pass + self.window;
-            let again = self.replay.run(0, window, effort, site) + site.flush();
-            site.hierarchy.data.cache.tags = sample.l1;
-            self.reordering
-                .learn(sample.misses, again.l1, sample.is_whole);
-        }
-        let misses = Misses {
-            l1: self.reordering.corrected(replayed.l1),
-            ..replayed
+        let replay = |tally: &mut Self, window, site: &mut Site| {
+            let again = tally.replay.run(0, window, effort, site) + site.flush();
+            tally.missed_again = again.l2 as f64 / again.l1.max(1) as f64;
+            again.l1
         };
+        let l1 = self.in_pipeline(0, replayed.l1, passes, site, replay);
+        let l2 = (replayed.l2 + ((l1 - replayed.l1) as f64 * self.missed_again) as i64).max(0);
+        let misses = Misses { l1, l2, ..replayed };
         self.counted += misses;
         misses
     }
 
-    fn translate(&mut self, passes: Range<u64>, site: &mut Site) -> Misses {
+    /// Corrects the replayed misses of so many passes in L1 or the TLB. If need be, `replay` does the latest sample again.
+    fn in_pipeline(
+        &mut self,
+        kind: usize,
+        replayed: i64,
+        passes: u64,
+        site: &mut Site,
+        replay: impl FnOnce(&mut Self, Range<u64>, &mut Site) -> i64,
+    ) -> i64 {
+        let in_window = (replayed as f64 * self.window as f64 / passes as f64) as i64;
+        if let Some(mut sample) = self.reordering[kind].suspect(in_window) {
+            let mut swap = |site: &mut Site| {
+                if let Some(tags) = &mut site.hierarchy.data.tags()[kind] {
+                    std::mem::swap(*tags, &mut sample.tags);
+                }
+            };
+            swap(site);
+            let again = replay(self, sample.pass..sample.pass + self.window, site);
+            swap(site);
+            self.reordering[kind].learn(sample.misses, again, sample.is_whole);
+        }
+        self.reordering[kind].corrected(replayed)
+    }
+
+    /// The misses of these passes in the TLB.
+    fn translate(&mut self, passes: Range<u64>, site: &mut Site) -> i64 {
         let Some(tlb) = &mut site.hierarchy.data.tlb else {
-            return Misses::default();
+            return 0;
         };
         let share = (passes.end - passes.start) as f64 / self.passes as f64;
         let mut tour = Tour {
@@ -215,11 +253,8 @@ impl Tally {
             tlb: &mut tlb.tags,
             work: 0.0,
         };
-        let misses = tour.misses(0, passes, self.effort.work() * share * WORK_OF_PAGES);
+        let misses = tour.misses(0, passes, self.effort.work() * share);
         site.deadline.has_passed(tour.work as u64);
-        Misses {
-            tlb: misses.round() as i64,
-            ..Misses::default()
-        }
+        misses.round() as i64
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Progress;
+use super::backlog::{self, Trend};
 use super::effort::{Effort, WORK_OF_INSTRUCTION, Weight};
 use super::footprint::cycle;
 use super::misses::Misses;
@@ -29,6 +30,8 @@ const GRAVE_SAMPLES: u32 = 16;
 const GRAVE: f64 = 2.0;
 /// The share of inner loops' errors that is taken not to cancel out.
 const INHERITED: f64 = 0.4;
+/// The share by which the growth of a backlog may differ between windows.
+const BACKLOG_ERROR: f64 = 0.1;
 /// About what a predictor's counter costs in all, until it is trained.
 const LESSON_CYCLES: f64 = 16.0;
 /// A predictor that errs once in so many instructions is given so many to settle before any sample counts.
@@ -42,6 +45,7 @@ struct Mark {
     activity: Activity,
     lessons: u64,
     blunders: u64,
+    backlog: u64,
     work: f64,
     doubt: f64,
     /// Whether the pipeline holds the passes just before it.
@@ -170,9 +174,18 @@ impl Visit {
             return self.pass + self.window < self.passes;
         }
         if let Some(mark) = self.mark.take() {
-            self.take_sample(mark, costs, feeder, progress);
+            match backlog::trend(mark.backlog, feeder, progress) {
+                Trend::Shrinking => self.is_leading = true,
+                // One of those loads might miss in a skipped pass, and wait for it all.
+                Trend::Growing(_)
+                    if feeder.counted(progress.activity).loads > mark.activity.loads =>
+                {
+                    self.is_leading = true
+                }
+                trend => self.take_sample(mark, trend, costs, feeder, progress),
+            }
         }
-        let from = self.pass;
+        let (from, cycles_before) = (self.pass, self.charged.cycles);
         let has_led = std::mem::take(&mut self.is_leading);
         if costs.knows(self.stretch.route) && !has_led {
             self.appraise(costs, feeder);
@@ -181,6 +194,10 @@ impl Visit {
             progress.doubt += error - std::mem::replace(&mut self.error, error);
         }
         if self.pass > from {
+            let more = costs.backlog(self.stretch.route, self.pass - from);
+            let mut skipped = self.charged;
+            skipped.cycles = skipped.cycles.saturating_sub(cycles_before);
+            backlog::carry_over(&skipped, more, feeder);
             self.stretch.skip(from..self.pass, feeder, patterns);
         }
         let is_warm = has_led || self.pass == from && self.samples > 0;
@@ -205,6 +222,7 @@ impl Visit {
             activity: feeder.counted(progress.activity),
             lessons: feeder.predictor.lessons(),
             blunders: feeder.predictor.blunders,
+            backlog: backlog::now(feeder),
             work: work(feeder, progress),
             doubt: progress.doubt,
             is_warm,
@@ -233,10 +251,24 @@ impl Visit {
         1 << (self.pass / self.window % self.phases)
     }
 
-    fn take_sample(&mut self, mark: Mark, costs: &mut Costs, feeder: &Feeder, progress: &Progress) {
+    fn take_sample(
+        &mut self,
+        mark: Mark,
+        trend: Trend,
+        costs: &mut Costs,
+        feeder: &Feeder,
+        progress: &Progress,
+    ) {
         let (window, hierarchy) = (self.window, &feeder.hierarchy);
         let mut activity = feeder.counted(progress.activity).since(&mark.activity);
         activity.mispredictions -= feeder.predictor.blunders - mark.blunders;
+        // Lines of code that fight for a set miss twice in every pass. Fewer misses do not recur.
+        activity.l1i_misses *= u64::from(activity.l1i_misses >= 2 * window);
+        let (backlog, unsure) = match trend {
+            Trend::Growing(more) => (more, more as f64 * BACKLOG_ERROR),
+            Trend::Rising(more) if activity.stores > 0 => (0, more as f64),
+            _ => (0, 0.0),
+        };
         let lessons = (feeder.predictor.lessons() - mark.lessons) as f64;
         // A miss at either end may be counted on one side of it, and waited for on the other.
         // That cancels out best after another sample, and worst at the start of the loop.
@@ -247,6 +279,7 @@ impl Visit {
         };
         let doubt = edge * hierarchy.backing.memory_cycles as f64
             + lessons * LESSON_CYCLES
+            + unsure
             + INHERITED * (progress.doubt - mark.doubt).max(0.0);
         let (route, work) = (self.stretch.route, work(feeder, progress) - mark.work);
         let sample = Sample {
@@ -255,6 +288,7 @@ impl Visit {
             activity,
             doubt,
             is_first: self.pass == window,
+            backlog,
         };
         costs.add(sample, hierarchy);
         (self.samples, self.sample_work) = (self.samples + 1, self.sample_work + work);
@@ -277,7 +311,12 @@ impl Visit {
         while self.pass < self.passes && !site.deadline.has_passed(1) {
             let (pass, left) = (self.pass, self.passes - self.pass);
             let is_due = self.tally.due() <= pass && left >= window;
-            let is_wanted = left > self.lead() + window && self.wants_sample(costs, latest, is_due);
+            // The first of a main loop's few passes is often unlike the others, and after this window it would be too late to find out.
+            let is_last_chance = self.passes <= 3 * window
+                && self.effort.share > 0.5
+                && costs.knows_only_first(self.stretch.route);
+            let is_wanted = left > self.lead() + window
+                && (is_last_chance || self.wants_sample(costs, latest, is_due));
             if is_wanted && self.shown & self.phase() == 0 {
                 return;
             }

@@ -203,6 +203,79 @@ fn the_misses_of_new_code_and_untrained_counters_are_counted_once() {
     assert!(found.mispredictions.abs_diff(exact.mispredictions) < exact.mispredictions / 20);
 }
 
+/// Runs `access` on each element of so many rows, which are `row` bytes apart, column by column.
+fn by_columns(code: &mut Code, rows: i64, row: i64, access: impl Fn(&mut Code, Reg)) {
+    let (column, pointer) = (Reg::int(3), Reg::int(4));
+    code.push(Instruction::add_immediate(column, ZERO, DATA));
+    code.repeat(Reg::int(1), 256, |code| {
+        code.push(Instruction::add_immediate(pointer, column, 0));
+        code.repeat(Reg::int(2), rows, |code| {
+            access(code, pointer);
+            code.push(Instruction::add_immediate(pointer, pointer, row));
+        });
+        code.push(Instruction::add_immediate(column, column, 8));
+    });
+}
+
+fn assert_within(share: f64, program: &Program, machine: &Machine) {
+    let (found, exact) = (quickly(program, machine), exactly(program, machine));
+    let errors = errors(&found, &exact, machine);
+    assert!(errors.totals < share && errors.misses < 0.1, "{errors:?}");
+}
+
+#[test]
+fn a_load_waits_for_the_misses_of_skipped_stores_unless_they_had_time_to_end() {
+    let small = "l1d.size_bytes = 8192";
+    for (rows, keys) in [
+        (200, small),
+        (200, &format!("{small}; l2 = false")),
+        (2500, ""),
+        (1200, "core.in_order = true; l1d.size_bytes = 16384"),
+    ] {
+        for pause in [1, 100_000] {
+            let program = program(|code| {
+                by_columns(code, rows, 2048, |code, pointer| {
+                    code.push(store(ZERO, pointer, 0))
+                });
+                code.repeat(Reg::int(1), pause, |_| {});
+                code.push(load(Reg::int(5), ZERO, DATA - 2048));
+            });
+            assert_within(0.03, &program, &machine(keys));
+        }
+    }
+}
+
+#[test]
+fn a_loop_without_misses_lets_those_of_earlier_stores_end() {
+    let program = program(|code| {
+        code.repeat(Reg::int(6), 100, |code| {
+            code.repeat(Reg::int(1), 2000, |_| {});
+            code.push(load(Reg::int(5), ZERO, DATA));
+            code.push(Instruction::add_immediate(Reg::int(4), Reg::int(5), DATA));
+            code.repeat(Reg::int(2), 30, |code| {
+                code.push(store(ZERO, Reg::int(4), 0));
+                code.push(Instruction::add_immediate(Reg::int(4), Reg::int(4), 8192));
+            });
+        });
+    });
+    assert_within(
+        0.03,
+        &program,
+        &machine("l1d.size_bytes = 8192; l2 = false"),
+    );
+}
+
+#[test]
+fn a_store_misses_in_the_tlb_again_if_its_page_is_gone_by_its_commit() {
+    let program = program(|code| {
+        by_columns(code, 64, 256 << 10, |code, pointer| {
+            code.push(load(Reg::int(5), pointer, 0));
+            code.push(store(Reg::int(5), pointer, 0));
+        });
+    });
+    assert_within(0.03, &program, &machine(""));
+}
+
 #[test]
 fn the_timeout_also_ends_a_run_that_skips() {
     let hasty = Options {
