@@ -54,10 +54,7 @@ impl Draft {
             ));
         }
         let profile = workload.profile();
-        if profile
-            .as_ref()
-            .is_some_and(|own| own.is_exact && own.is_idle())
-        {
+        if workload.is_idle(profile.as_ref()) {
             console::note(format!(
                 "no loop of `{}` runs with these arguments and data: check `--arg`",
                 workload.source().kernel().name

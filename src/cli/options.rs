@@ -102,7 +102,7 @@ pub struct Changes {
     /// Take the kernel's arguments and data from a run of your program, with these arguments: --capture='100 in.txt'
     #[arg(long, value_name = "ARGS", num_args = 0..=1, default_missing_value = "", value_parser = command_words)]
     capture: Option<Words>,
-    /// Capture this call of the kernel, counted from 1 [default: the first]
+    /// Capture this call of the kernel, counted from 1 [default: the first in which a loop runs]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..))]
     capture_call: Option<i64>,
     /// Capture with this file as the program's standard input

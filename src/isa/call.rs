@@ -60,6 +60,8 @@ pub struct Call {
     pub globals: Vec<(String, u64)>,
     /// Those of them that the file defines. Another file may have a `static` one of the same name.
     pub defined_here: Vec<String>,
+    /// Those that the file does not even declare.
+    pub foreign: Vec<String>,
     /// Those that no file defines.
     pub declared_only: Vec<String>,
     /// The end of those and of the arguments' arrays. All other data comes after it.
@@ -89,7 +91,8 @@ impl Call {
     /// for the file's own calls, and from taking a `static` array that nobody fills for zeros.
     pub(super) fn trailer(&self) -> String {
         let name = &self.function;
-        let uses = self.globals.iter().map(|(global, _)| {
+        let own = (self.globals.iter()).filter(|(name, _)| !self.foreign.contains(name));
+        let uses = own.map(|(global, _)| {
             format!(
                 "const volatile void *itercomp_uses_{global} __attribute__((used)) = &{global};\n"
             )

@@ -160,6 +160,25 @@ pub struct Inputs {
     pub mentioned: Vec<Var>,
     /// The other files and the libraries that it needs.
     pub linked: Arc<link::Linked>,
+    /// If a call is captured, the variables of other files that get their values from it.
+    pub foreign: BTreeMap<VarId, Foreign>,
+}
+
+/// A variable that the kernel's file does not declare.
+#[derive(Clone, Debug)]
+pub enum Foreign {
+    Global(String),
+    Static(link::Shown),
+}
+
+impl Foreign {
+    /// Its global name.
+    pub fn symbol(&self) -> String {
+        match self {
+            Self::Global(name) => name.clone(),
+            Self::Static(shown) => shown.symbol(),
+        }
+    }
 }
 
 /// What one parameter of the `init` function is given.

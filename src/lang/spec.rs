@@ -86,7 +86,7 @@ pub struct CaptureSpec {
     /// The program's arguments.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<Literal>,
-    /// Which call, counted from 1. The default is the first.
+    /// Which call, counted from 1. The default is the first in which a loop runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<NonZeroU64>,
     /// A file for its standard input.

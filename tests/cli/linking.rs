@@ -1,12 +1,11 @@
 //! Kernels that span files, and those that read clocks.
 
-use crate::support::{Folder, Run, words};
+use crate::support::{Folder, NATIVE, Run, words};
 use std::process::Command;
 
 const CALLER: &str = "double a[100];\ndouble scale(double);\n\
     void kernel(void) {\n    for (int i = 0; i < 100; i++)\n        a[i] = scale(a[i]);\n}\n";
 const CALLEE: &str = "double scale(double x) { return 2 * x; }\nint main(void) { return 0; }\n";
-const NATIVE: &str = "--evaluator native --set evaluator.max_time_s=0.01";
 
 fn with_callee() -> Folder {
     let folder = Folder::new();

@@ -4,8 +4,10 @@ mod store;
 mod support;
 
 mod adapt;
+mod aliases;
 
 mod bad_input;
+mod callbacks;
 mod capture;
 mod cluster;
 mod compilers;
@@ -14,6 +16,7 @@ mod gate;
 mod imports;
 mod intrinsics;
 mod linking;
+mod lists;
 mod microcontrollers;
 mod model;
 mod outside;
@@ -24,6 +27,7 @@ mod ssdl;
 mod sweep;
 mod tables;
 mod targets;
+mod threads;
 
 mod replay;
 mod search;

@@ -86,6 +86,10 @@ impl Folder {
     }
 }
 
+pub const ONE_POINT: &str =
+    "sweep k.c --function kernel --set space.unroll=[2] --set space.tile=[0] --out o --overwrite";
+pub const NATIVE: &str = "--evaluator native --set evaluator.max_time_s=0.01";
+
 /// A small matrix multiplication over a grid of 4 by 3.
 pub const MXM: &str = r#"[kernel]
 source = "mxm.c"
@@ -115,6 +119,20 @@ impl Folder {
             )
             .write("mxm.toml", MXM);
         folder
+    }
+
+    /// Sweeps the function `kernel` of `k.c` at one point, which must be a rewrite and be verified.
+    #[track_caller]
+    pub fn rewrites(&self, options: &str) -> Run {
+        let run = self.ok(&words(format!("{ONE_POINT} {options}").trim()));
+        assert!(
+            run.stdout.contains("verified: run beside"),
+            "{}",
+            run.stdout
+        );
+        assert!(!run.stderr.contains("no loop of"), "{}", run.stderr);
+        assert_ne!(self.read("o/best.c"), self.read("k.c"));
+        run
     }
 
     /// Starts a command, with its messages going to the file `stderr`.

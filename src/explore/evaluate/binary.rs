@@ -42,7 +42,10 @@ impl Evaluator for Binary {
     fn evaluate(&self, variant: &Variant) -> Result<Measurement> {
         let cross = Cross::of(variant.setup(), self.simulation.timeout);
         let built = cross.build_variant(variant, 1)?;
-        let measurement = cross.simulate(&built, &self.simulation)?.measurement;
+        let simulated = cross.simulate(&built, &self.simulation);
+        let measurement = simulated
+            .map_err(|error| variant.crashed(error))?
+            .measurement;
         Ok(measurement.with("code_bytes", built.executable.kernel_bytes as f64))
     }
 }

@@ -177,7 +177,14 @@ impl<'a> Cross<'a> {
                 workload.bytes(&driver.layout, object)?,
             ))
         };
-        let inputs = placed(&driver.layout).map(input).collect::<Result<_>>()?;
+        // Only the linker can fill in a constant table of functions.
+        let is_linkers = |own: &&Object| {
+            is_global(own) && own.var.qualifiers.is_const && !own.callbacks.is_empty()
+        };
+        let inputs = placed(&driver.layout)
+            .filter(|own| !is_linkers(own))
+            .map(input)
+            .collect::<Result<_>>()?;
         Ok(Built { executable, inputs })
     }
 
@@ -258,7 +265,9 @@ impl<'a> Cross<'a> {
 
 /// Where an object came to lie. A global that names a section of its own is not where the layout says.
 pub fn address(object: &Object, executable: &Executable) -> u64 {
-    let symbol = executable.address_of(&object.var.name).ok();
+    let symbol = executable
+        .address_of(object.symbol.as_deref().unwrap_or(&object.var.name))
+        .ok();
     symbol
         .filter(|_| is_global(object))
         .unwrap_or(object.address)
@@ -285,13 +294,23 @@ fn check_alignment(driver: &Driver, executable: &Executable) -> Result<()> {
 
 fn is_global(object: &Object) -> bool {
     object.depth == 0 && matches!(object.var.storage, Storage::Global | Storage::FileStatic)
+        || object.symbol.is_some()
 }
 
 /// A function's `static` variable has no name outside it, so it stays where the linker puts it.
 /// If a global points to it, as to a string, that leads to a copy.
 fn placed(layout: &Layout) -> impl Iterator<Item = &Object> + Clone {
     let all = layout.all();
-    all.filter(|object| object.var.storage != Storage::LocalStatic || object.is_aimed_at)
+    all.filter(|object| {
+        object.var.storage != Storage::LocalStatic
+            || object.is_aimed_at
+            || is_captured(layout, object)
+    })
+}
+
+/// Whether it is a variable of another file with a captured value, or lies behind one.
+fn is_captured(layout: &Layout, object: &Object) -> bool {
+    (layout.all()).any(|own| own.var.id == object.var.id && own.symbol.is_some())
 }
 
 fn call(driver: &Driver, kernel: &Kernel, times: usize) -> Call {
@@ -304,6 +323,9 @@ fn call(driver: &Driver, kernel: &Kernel, times: usize) -> Call {
     let names = globals.clone().map(|own| own.var.name.to_string());
     Call {
         defined_here: names.filter(|name| linked.own.contains(name)).collect(),
+        foreign: (placed(layout).filter(|own| own.symbol.is_some()))
+            .map(|own| own.var.name.to_string())
+            .collect(),
         declared_only: declared_only.map(|own| own.var.name.to_string()).collect(),
         function: kernel.name.to_string(),
         globals: globals

@@ -1,6 +1,6 @@
 //! What an evaluator is given.
 
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::files;
 use crate::hardware::Device;
 use crate::lang::harness::Workload;
@@ -99,6 +99,16 @@ pub struct Variant {
 }
 
 impl Variant {
+    /// The error of its run, with advice if the original has crashed or does not end. Running out of room is no crash.
+    pub(super) fn crashed(&self, error: Error) -> Error {
+        let is_crash = matches!(error.kind(), ErrorKind::Failed | ErrorKind::Timeout)
+            && !error.to_string().contains(" fit ");
+        match self.is_original && is_crash {
+            true => self.setup.workload.blame_data(error),
+            false => error,
+        }
+    }
+
     /// A kernel that is evaluated outside any experiment.
     pub(crate) fn alone(workload: Workload, kernel: Kernel, machine: Device) -> Self {
         let is_original = kernel == *workload.source().kernel();

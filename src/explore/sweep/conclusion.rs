@@ -267,6 +267,12 @@ impl Runner<'_> {
 
 fn failed_at(table: &Table) -> Option<Error> {
     let row = (table.points()).find(|row| !matches!(row.status, Status::Ok | Status::Illegal))?;
+    let mut notes = table.originals().map(|own| own.measurement.note());
+    if let Some(note) = notes.find(|note| note.contains(crate::lang::harness::MADE_UP)) {
+        return Some(Error::failed(format!(
+            "no point can be named best; the original fails: {note}"
+        )));
+    }
     Some(Error::failed(format!(
         "no point can be named best; at {}: {}",
         table.describe(row),

@@ -1,5 +1,6 @@
 //! The C around a kernel that runs on the host.
 
+mod outside;
 pub mod timed;
 
 use crate::lang::InitArgument;
@@ -28,6 +29,7 @@ pub fn program(driver: &Driver, source: &[u8], has_openmp: bool) -> Program {
         &sizes(driver),
         DECLARATIONS,
         &stand_ins(driver),
+        &outside::declarations(driver),
         &objects(driver, &[]),
         &per_thread_addresses(driver),
         &runs(driver),
@@ -82,8 +84,9 @@ pub fn bare_call(driver: &Driver, is_init: bool) -> String {
     let results = driver.workload.source().inputs().idle_results.iter();
     let idle: String = results.map(|(name, returns)| idle(name, returns)).collect();
     format!(
-        "\n#line 1 \"itercomp-driver.c\"\n{}{idle}#define itercomp_main main\n#define itercomp_arena ((char *){:#x}u)\n{call}",
+        "\n#line 1 \"itercomp-driver.c\"\n{}{}{idle}#define itercomp_main main\n#define itercomp_arena ((char *){:#x}u)\n{call}",
         undefine(driver),
+        outside::declarations(driver),
         driver.layout.start
     )
 }
@@ -117,7 +120,7 @@ pub fn flags(driver: &Driver, source: &[u8], has_openmp: bool) -> Vec<String> {
         .map(String::from),
     );
     let text = String::from_utf8_lossy(source);
-    if text.contains("pragma omp") || text.contains("<omp.h>") {
+    if (text.contains("pragma omp") || text.contains("<omp.h>")) && driver.workload.may_thread() {
         flags.push("-fopenmp".to_owned());
         // The file must be compiled as it was read.
         flags.extend((!has_openmp).then(|| "-U_OPENMP".to_owned()));
@@ -163,7 +166,7 @@ fn objects(driver: &Driver, untouched: &[&Var]) -> String {
         let global = if is_named && !object.var.is_per_thread && !is_untouched {
             format!("(char *)&{}", object.var.name)
         } else {
-            "0".to_owned()
+            outside::variable(object).unwrap_or("0".to_owned())
         };
         let is_writable = !object.var.qualifiers.is_const
             || driver
@@ -232,7 +235,8 @@ fn call(driver: &Driver, after: &str) -> String {
         _ => call,
     };
     format!(
-        "static __typeof__({name}) *volatile itercomp_callee = {name};\nvoid itercomp_call(void) {{ {statement};{after} }}\n"
+        "static __typeof__({name}) *volatile itercomp_callee = {name};\nvoid itercomp_call(void) {{ {}{statement};{after} }}\n",
+        outside::stores(driver)
     )
 }
 
@@ -264,16 +268,12 @@ fn argument(driver: &Driver, var: &Var) -> String {
     let place = driver
         .layout
         .place(var)
-        .map(|(object, offset)| match object.depth {
-            0 => format!("((char *)&{} + {offset})", object.var.name),
-            _ => format!(
-                "(itercomp_arena + {})",
-                driver.layout.offset(object) + offset
-            ),
-        });
+        .map(|(object, offset)| outside::address(driver, object, offset));
     match (&var.ty, place) {
         _ if var.is_static() => var.name.to_string(),
-        _ if let Some(name) = driver.workload.function(var) => format!("&{name}"),
+        _ if let Some(name) = driver.workload.function(var) => {
+            format!("(void *){}", outside::function(driver, name))
+        }
         (Type::Struct(record), Some(place)) => format!("*({} *){place}", record.name),
         (_, Some(place)) => format!("(void *){place}"),
         (Type::Pointer(..), None) => "(void *)0".to_owned(),

@@ -153,6 +153,9 @@ impl SourceMap {
             piece.macros.retain(|used| used.expansion != used.name);
             (piece.tokens, current) = (Some(0..0), Some(number));
         }
+        // Code that an `#if` leaves out uses no macro, and has no expansion of one to show.
+        let skipped = self.pieces.iter_mut().filter(|own| own.tokens.is_none());
+        skipped.for_each(|own| own.macros.clear());
         self.align(&found, marked, expanded);
     }
 

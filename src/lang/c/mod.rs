@@ -3,6 +3,7 @@
 mod branches;
 mod capture;
 pub(super) mod driver;
+mod extras;
 mod file;
 mod functions;
 pub mod lex;
@@ -26,7 +27,7 @@ mod tests;
 pub use functions::{FileFunction, functions};
 
 use super::harness::{Driver, Program, Sight, Snapshot, Timed};
-use super::link::Linked;
+use super::link::{Extras, Linked};
 use super::{Inputs, KernelSpec, Source};
 use crate::base::key::Key;
 use crate::loops::ir::Kernel;
@@ -46,6 +47,7 @@ pub struct CSource {
     fingerprint: String,
     /// What follows the file in a program.
     ending: String,
+    extras: Extras,
     whole_program: OnceLock<Result<Arc<Linked>>>,
 }
 
@@ -57,8 +59,20 @@ impl CSource {
 
     /// Like [`Self::load`], with `bytes` in place of the file's contents.
     pub fn from_bytes(spec: &KernelSpec, bytes: Vec<u8>) -> Result<Self> {
+        let mut source = Self::linked_with(spec, bytes, Extras::default())?;
+        // What a captured function reaches may hold pointers to more.
+        loop {
+            let wanted = extras::wanted(&source, &source.extras);
+            if wanted == source.extras {
+                return Ok(source);
+            }
+            source = Self::linked_with(spec, source.file.bytes, wanted)?;
+        }
+    }
+
+    fn linked_with(spec: &KernelSpec, bytes: Vec<u8>, extras: Extras) -> Result<Self> {
         let work = || {
-            let (mut file, analysis) = analysed(spec, bytes)?;
+            let (mut file, analysis) = analysed(spec, bytes, &extras)?;
             let linked = &file.others.linked;
             let (ending, linked_key) = (names::external_definitions(&file, linked), linked.key);
             let reached: Vec<_> = linked
@@ -83,6 +97,7 @@ impl CSource {
                 expansion,
                 fingerprint,
                 ending,
+                extras,
                 whole_program: OnceLock::new(),
             })
         };
@@ -90,10 +105,14 @@ impl CSource {
     }
 }
 
-fn analysed(spec: &KernelSpec, bytes: Vec<u8>) -> Result<(file::File, lower::Analysis)> {
+fn analysed(
+    spec: &KernelSpec,
+    bytes: Vec<u8>,
+    extras: &Extras,
+) -> Result<(file::File, lower::Analysis)> {
     let mut file = file::File::new(spec, bytes)?;
     file.check_defines(spec)?;
-    file.others = Arc::new(file::Others::new(spec, link(&file, spec)?));
+    file.others = Arc::new(file::Others::new(spec, link(&file, spec, extras)?));
     let analysis = lower::analyse(&file, spec)?;
     Ok((file, analysis))
 }
@@ -157,7 +176,7 @@ impl Source for CSource {
         let link = || {
             let file = file::File::new(&self.spec, self.file.bytes.clone())?;
             names::Names::of(&file)
-                .link(&self.spec, &["main"])
+                .link(&self.spec, &["main"], &Extras::default())
                 .map(Arc::new)
         };
         (self
@@ -223,12 +242,12 @@ impl CSource {
 }
 
 /// What the kernel and the `init` function need of other files.
-fn link(file: &file::File, spec: &KernelSpec) -> Result<Linked> {
+fn link(file: &file::File, spec: &KernelSpec, extras: &Extras) -> Result<Linked> {
     let kernel = file
         .kernel(spec)?
         .function_name(&file.expanded, &file.parsed.hidden);
     let roots: Vec<&str> = kernel.into_iter().chain(spec.init.as_deref()).collect();
-    names::Names::of(file).link(spec, &roots)
+    names::Names::of(file).link(spec, &roots, extras)
 }
 
 fn fingerprint(expansion: &str, kernel: &Kernel) -> String {

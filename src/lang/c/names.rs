@@ -9,7 +9,7 @@ use super::parse::{Item, declared_name};
 use super::preprocess::Home;
 use crate::Result;
 use crate::lang::KernelSpec;
-use crate::lang::link::{Linked, Mention};
+use crate::lang::link::{Extras, Linked, Mention};
 use lang_c::ast::{Declarator, DeclaratorKind, DerivedDeclarator, ExternalDeclaration};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -44,8 +44,8 @@ impl<'a> Names<'a> {
     }
 
     /// All that the functions `roots` lead to, in this file and in others.
-    pub fn link(&self, spec: &KernelSpec, roots: &[&str]) -> Result<Linked> {
-        Linked::find(spec, roots, &|name| self.used_by(name))
+    pub fn link(&self, spec: &KernelSpec, roots: &[&str], extras: &Extras) -> Result<Linked> {
+        Linked::find(spec, roots, extras, &|name| self.used_by(name))
     }
 
     fn note(&mut self, item: &Item) {
@@ -71,6 +71,14 @@ impl<'a> Names<'a> {
         }
     }
 
+    /// What another file would define for it. A `weakref` only looks like a definition.
+    fn linked_as<'n>(&'n self, name: &'n str) -> &'n str {
+        match self.defined.get(name) {
+            Some(value) if !value.is_empty() => name,
+            _ => self.file.symbols.symbol(name),
+        }
+    }
+
     fn used_by(&self, name: &str) -> Option<Vec<Mention>> {
         let text = &self.file.expanded;
         let mention = |at: usize| {
@@ -85,7 +93,7 @@ impl<'a> Names<'a> {
                     || self.defined.contains_key(word)
                     || self.declared.contains_key(word));
             is_name.then(|| Mention {
-                name: word.to_owned(),
+                name: self.linked_as(word).to_owned(),
                 place: text.place(at),
                 is_standard: self.declared.get(word) == Some(&Home::System),
             })

@@ -71,12 +71,15 @@ impl Reliance {
             .then(|| Fact::size("long", Type::Int(self.dialect.model.long)));
         let pointer = (relied.subtracts_pointers || self.sizes.iter().any(matters))
             .then(|| Fact::size("void *", Type::Int(self.dialect.model.ptrdiff)));
+        let size = |ty: &Type| Fact::size(&ty.to_string(), ty.clone());
+        let sizes: Vec<Fact> = relied.measured.iter().map(size).collect();
         let facts = self.facts.iter().filter(|fact| relied.has(&fact.ty));
         // Each assertion that declares an enumerator needs a name of its own.
         let own = format!("itercomp_{}", replaced.start);
         let lines = facts
             .chain(&long)
             .chain(&pointer)
+            .chain(&sizes)
             .map(|fact| pins::assertion(&fact.test.replace('@', &own), &fact.meaning));
         let lines: BTreeSet<String> = lines.collect();
         lines.into_iter().chain(self.guard.clone()).collect()
@@ -97,6 +100,8 @@ struct Relied {
     /// The integers in memory. Those of different sizes are taken not to overlap.
     stored: FxHashSet<IntType>,
     subtracts_pointers: bool,
+    /// The elements that a rewrite counts by their bytes, unless they have one size everywhere.
+    measured: FxHashSet<Type>,
 }
 
 impl Relied {
@@ -159,7 +164,8 @@ impl Relied {
         match node.kind() {
             ExprKind::Index(_, count) => self.prove(count),
             ExprKind::Binary(BinOp::Sub, _, right) if right.ty().is_pointer() => {
-                self.subtracts_pointers = true
+                self.subtracts_pointers = true;
+                self.measured.extend(measured(right).cloned());
             }
             ExprKind::Binary(BinOp::Add | BinOp::Sub, _, count)
             | ExprKind::Assign {
@@ -194,6 +200,22 @@ impl Relied {
                 .extend(node.ty().is_int().then(|| kind(node.ty())))
         });
     }
+}
+
+/// What a pointer led to before a rewrite made it one to bytes, if its size may change and it has a name.
+fn measured(pointer: &Expr) -> Option<&Type> {
+    let ExprKind::Cast(inner) = pointer.kind() else {
+        return None;
+    };
+    let element = inner.ty().element()?;
+    let may_change = match element {
+        Type::Int(int) => matches!(int.unsigned(), IntType::ULong | IntType::ULong32),
+        Type::Float(_) => element.is_long_double(),
+        Type::Struct(record) => !record.name.is_empty() && !record.name.contains('{'),
+        _ => element.bytes().is_some(),
+    };
+    let is_made = pointer.origin().place().is_none() && pointer.ty().element() != Some(element);
+    (is_made && may_change).then_some(element)
 }
 
 /// The scalar under any arrays and pointers, without its sign. Plain `char` stays apart.

@@ -19,6 +19,8 @@ pub struct Symbols {
     pub aliased: FxHashSet<String>,
     /// The linker may take another file's function of such a name.
     pub weak: FxHashSet<String>,
+    /// The linker knows these by other names.
+    labels: FxHashMap<String, String>,
 }
 
 impl Symbols {
@@ -29,7 +31,13 @@ impl Symbols {
             per_thread,
             aliased: aliased(text),
             weak: weak(text),
+            labels: labels(text),
         })
+    }
+
+    /// The name by which the linker and other files know it.
+    pub fn symbol<'a>(&'a self, name: &'a str) -> &'a str {
+        self.labels.get(name).map_or(name, String::as_str)
     }
 }
 
@@ -183,6 +191,49 @@ fn aliased(text: &Expanded) -> FxHashSet<String> {
         .filter(|words| matches!(words[..], ["weak", _, "=", _] | ["redefine_extname", ..]));
     aliased.extend(joined.flatten().map(String::from));
     aliased
+}
+
+/// Each name that an `asm` after it, a `weakref` or a pragma gives another symbol.
+fn labels(text: &Expanded) -> FxHashMap<String, String> {
+    let label = |at: usize| {
+        let [symbol] = <[String; 1]>::try_from(symbols(text, quoted_by(text, at)?)).ok()?;
+        let around = || declared_around(text, at);
+        let is_attribute =
+            |word: &&str| ["attribute", "weakref", "alias"].contains(&word.trim_matches('_'));
+        let name = match text.word(at).trim_matches('_') {
+            "asm" => declared_before(text, at)?,
+            _ if around()
+                .iter()
+                .any(|word| word.trim_matches('_') == "weakref") =>
+            {
+                around().into_iter().rfind(|word| !is_attribute(word))?
+            }
+            _ => return None,
+        };
+        Some((name.to_owned(), symbol))
+    };
+    let renamed = pragmas(text).filter_map(|pragma| match lex::words(pragma)[..] {
+        ["redefine_extname", name, symbol] => Some((name.to_owned(), symbol.to_owned())),
+        _ => None,
+    });
+    own_tokens(text).filter_map(label).chain(renamed).collect()
+}
+
+/// The name in the declarator that ends before a token. After `if (x)` or `else`, that is the keyword.
+fn declared_before(text: &Expanded, mut at: usize) -> Option<&str> {
+    loop {
+        at = at.checked_sub(1)?;
+        if !matches!(text.word(at), "]" | ")") {
+            return (text.tokens[at].kind == Kind::Word).then(|| text.word(at));
+        }
+        let opens =
+            |open: &usize| matches!(text.word(*open), "[" | "(") && text.closing(*open) == Some(at);
+        let open = (0..at).rfind(opens)?;
+        // The brackets of `(*p)` hold the name; extents and parameters follow it.
+        if text.word(open) == "[" || text.word(open + 1) != "*" {
+            at = open;
+        }
+    }
 }
 
 /// The functions that an attribute or a pragma makes weak.

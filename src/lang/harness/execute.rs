@@ -3,10 +3,11 @@
 use super::Driver;
 use super::clocks::steady_clocks;
 use super::compare::Outcome;
+use super::threads::ONE_THREAD;
 use super::verification::Liberty;
 use crate::base::files;
 use crate::base::toolchain::{self, Invocation, Tool};
-use crate::loops::ir::{Kernel, Var};
+use crate::loops::ir::Kernel;
 use crate::{Error, ErrorKind, Result};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -44,6 +45,12 @@ impl Build {
     pub(super) fn with(&self, more: &[&str]) -> Self {
         let mut build = self.clone();
         build.flags.extend(more.iter().map(|flag| flag.to_string()));
+        build
+    }
+
+    pub(super) fn on_one_thread(&self) -> Self {
+        let (mut build, (name, value)) = (self.clone(), ONE_THREAD);
+        build.environment.insert(name.to_owned(), value.to_owned());
         build
     }
 
@@ -163,7 +170,7 @@ fn on_host(
     let ran = Tool::new(&program)
         .args([&input, &output])
         .envs(&build.environment)
-        .envs(rounds_by_chance(language.kernel()).then_some(("OMP_THREAD_LIMIT", "1")))
+        .envs(driver.workload.has_no_single_result().then_some(ONE_THREAD))
         .dir(folder.path())
         .timeout(timeout)
         .run()
@@ -179,32 +186,6 @@ fn on_host(
     }
 }
 
-/// Whether the source sums floating-point numbers on threads, or lets them take turns in any order, so that no two runs need agree.
-fn rounds_by_chance(original: &Kernel) -> bool {
-    let (mut found, mut takes_turns) = (false, false);
-    original.walk(&mut |stmt| {
-        if let Some((directive, _)) = stmt.as_construct().filter(|_| stmt.is_exclusive()) {
-            takes_turns |= directive.trim_end_matches(" update") != "omp atomic";
-            stmt.walk_exprs(&mut |node| found |= node.ty().is_float());
-        }
-        for (_, clauses) in stmt
-            .pragmas()
-            .iter()
-            .filter_map(|text| text.split_once("reduction"))
-        {
-            let is_listed = |var: &Var| {
-                clauses
-                    .split([':', ',', ')', '[', ' '])
-                    .any(|word| word == &*var.name)
-            };
-            stmt.walk_exprs(&mut |node| {
-                found |= node.ty().is_float() && node.root().is_some_and(is_listed)
-            });
-        }
-    });
-    takes_turns || found && !original.reassociate
-}
-
 /// Runs the user's own code, whose failure is bad input.
 pub fn execute_original(
     driver: &Driver,
@@ -215,6 +196,10 @@ pub fn execute_original(
     let kernel = driver.workload.source().kernel();
     let place = format!("{}: `{name}` does not run", kernel.origin);
     execute(driver, kernel, is_init, build, ORIGINAL_TIMEOUT)
+        .map_err(|error| match error.kind() {
+            ErrorKind::Wrong => driver.workload.blame_data(error),
+            _ => error,
+        })
         .map_err(|error| with_kind(error, ErrorKind::Input).at(place))
 }
 

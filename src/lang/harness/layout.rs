@@ -43,6 +43,10 @@ pub struct Object {
     pub entry: u64,
     /// Whether a global's initialiser points to it.
     pub is_aimed_at: bool,
+    /// Its global name, if it is a variable that only other files declare.
+    pub symbol: Option<String>,
+    /// The functions that it points to, each after the pointer's offset.
+    pub callbacks: Vec<(u64, String)>,
     pub(super) region: usize,
 }
 
@@ -58,7 +62,11 @@ impl Layout {
             aims: memory.aims.clone(),
         };
         // There, the linker places what has no name outside its function.
-        let is_nameless = |own: &Region| own.depth == 0 && own.var.storage == Storage::LocalStatic;
+        let is_nameless = |own: &Region| {
+            own.depth == 0
+                && own.var.storage == Storage::LocalStatic
+                && !memory.symbols.contains_key(&own.var.id)
+        };
         // A string that a global points to needs an address that is known here, so it gets a copy.
         let holders = memory.regions.iter().filter(|own| !is_nameless(own));
         let aimed: Vec<_> = holders
@@ -99,6 +107,10 @@ impl Layout {
                 bytes,
                 entry: memory.entry(number),
                 is_aimed_at: aimed.contains(&number),
+                symbol: (memory.symbols.get(&region.var.id).cloned()).filter(|_| region.depth == 0),
+                callbacks: (memory.callbacks.range((number, 0)..(number + 1, 0)))
+                    .map(|((_, offset), name)| (*offset, name.clone()))
+                    .collect(),
                 region: number,
             });
         }

@@ -4,11 +4,9 @@
 //! scalar member of its cells: an array of `double` has one, an array of points has `x` and `y`.
 
 use super::data::{self, Fill, Leaf};
+use super::pointee::{completed, is_member, used_as};
 use crate::loops::analysis::{Place, RangeAnalysis, Value};
-use crate::loops::ir::{
-    Constant, Expr, ExprKind, IntType, Kernel, Shape, Storage, Type, Var, VarId,
-};
-use crate::loops::transform::with_callees;
+use crate::loops::ir::{Constant, Expr, IntType, Kernel, Shape, Storage, Type, Var, VarId};
 use crate::{Error, Result};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,8 +26,16 @@ pub struct Memory {
     pub aims: BTreeMap<VarId, Option<(usize, u64)>>,
     /// The function that the user's program passes for each parameter that points to one.
     pub functions: BTreeMap<VarId, String>,
+    /// The function that each pointer in memory leads to, by its region and its offset there.
+    pub callbacks: BTreeMap<(usize, u64), String>,
+    /// The global name of each variable of another file that has its value from here.
+    pub symbols: BTreeMap<VarId, String>,
+    /// Whether a member that points to its own `struct` leads to another, as deep as pointers are followed.
+    pub follows_links: bool,
     /// Whether all of it is just what the user's program had.
     pub is_as_captured: bool,
+    /// Whether a loop ran in the captured call, if that was seen.
+    pub loops_ran: Option<bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -114,6 +120,15 @@ impl Region {
         })
     }
 
+    /// Whether a member points to a `struct` whose members were not known at that place, as in a list.
+    pub fn has_links(&self) -> bool {
+        let mut targets = self
+            .leaves
+            .iter()
+            .filter_map(|leaf| leaf.ty.element()?.as_record());
+        targets.any(|record| record.fields.is_empty())
+    }
+
     /// Whether it is one number, or one `struct`, that a size may be read from.
     pub fn is_single(&self, leaf: &Leaf) -> bool {
         leaf.repeats.is_empty()
@@ -131,13 +146,20 @@ impl Memory {
             seed,
             aims: BTreeMap::new(),
             functions: BTreeMap::new(),
+            callbacks: BTreeMap::new(),
+            symbols: BTreeMap::new(),
+            follows_links: false,
             is_as_captured: false,
+            loops_ran: None,
         }
     }
 
     /// The regions that `kernel` can reach, with no sizes for its pointers and no data yet.
-    pub fn new(kernel: &Kernel, seed: u64) -> Result<Self> {
-        let mut memory = Self::empty(seed);
+    pub fn new(kernel: &Kernel, seed: u64, follows_links: bool) -> Result<Self> {
+        let mut memory = Self {
+            follows_links,
+            ..Self::empty(seed)
+        };
         for global in &kernel.globals {
             memory.add(
                 kernel,
@@ -209,6 +231,7 @@ impl Memory {
                 |own: &Expr| is_member(own, &leaf.name) || depth == 0 && own.as_var() == Some(var);
             let target = match leaf.ty.element() {
                 Some(Type::Void) => used_as(kernel, &is_leaf),
+                Some(named) if self.follows_links => Some(completed(kernel, named.clone())),
                 other => other.cloned(),
             };
             let Some(target) = target.filter(|it| it.bytes().is_some_and(|bytes| bytes > 0)) else {
@@ -243,6 +266,10 @@ impl Memory {
         let mut image = vec![0; data::checked_size(&var.name, var.ty.bytes())?];
         let mut aimed = Vec::new();
         for (offset, value) in values {
+            if let Some(name) = value.as_function() {
+                self.callbacks.insert((number, offset), name.to_owned());
+                continue;
+            }
             if value.ty().is_pointer()
                 && let Value {
                     place: Place::Region(region),
@@ -373,37 +400,11 @@ impl Memory {
                 .values()
                 .map(|name| name.clone().into_bytes()),
         );
+        parts.extend(
+            (!self.callbacks.is_empty()).then(|| format!("{:?}", self.callbacks).into_bytes()),
+        );
         parts
     }
-}
-
-/// Whether `expr` is the member that the name of a leaf ends in.
-pub fn is_member(expr: &Expr, leaf: &str) -> bool {
-    match (expr.kind(), expr.children().next().map(Expr::ty)) {
-        (ExprKind::Field(_, position), Some(Type::Struct(record))) => {
-            leaf.ends_with(&format!(".{}", record.fields[*position].name))
-        }
-        _ => false,
-    }
-}
-
-/// Every expression of the kernel, and then those of the functions that it calls.
-pub fn all_exprs(kernel: &Kernel) -> Vec<&Expr> {
-    let mut own = Vec::new();
-    (kernel.body.iter()).for_each(|stmt| stmt.walk_exprs(&mut |expr| own.push(expr)));
-    with_callees(own)
-}
-
-/// What a `void *` is first converted to.
-pub fn used_as(kernel: &Kernel, is_pointer: &dyn Fn(&Expr) -> bool) -> Option<Type> {
-    all_exprs(kernel)
-        .into_iter()
-        .find_map(|expr| match (expr.kind(), expr.ty().element()) {
-            (ExprKind::Cast(inner), Some(target)) if is_pointer(inner) && *target != Type::Void => {
-                Some(target.clone())
-            }
-            _ => None,
-        })
 }
 
 /// A `struct` with `count` elements in the array that it ends in.

@@ -9,15 +9,17 @@ mod driver;
 mod execute;
 mod layout;
 mod memory;
+mod pointee;
 mod reach;
 mod sizing;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod timed;
 mod verification;
 mod verify;
 
-pub use capture::{RECORDER_FLAGS, Snapshot, record, write_recorder};
+pub use capture::{RECORDER_FLAGS, Snapshot, captured_functions, record, write_recorder};
 pub use clocks::steady_clocks;
 pub use driver::{Driver, Program, Simulator};
 pub use execute::Build;
@@ -28,17 +30,22 @@ pub use verification::{Caveat, Verification};
 pub use verify::run;
 pub use verify::{result_of_original, verify};
 
-use crate::Result;
 use crate::base::cache::Cache;
 use crate::base::key::Key;
 use crate::lang::Source;
 use crate::loops::analysis::Profile;
 use crate::loops::ir::{Constant, Kernel, Var};
+use crate::loops::transform::Race;
+use crate::{Error, Result};
 use memory::Memory;
 use std::sync::{Arc, OnceLock};
 
 /// Each holds all the data. One verification may need the strict build, the user's, and three remedies.
 const BUILDS_KEPT: usize = 5;
+
+/// What follows the message of a crash on such data.
+pub const MADE_UP: &str = "its data are made up, and pointers to functions or to the next node may be null: \
+    take them from a run of your program with `--capture`, and name the file of its `main` with `--source FILE`";
 
 /// The input of a kernel and all its variants: arguments, extents and data. It is `Send + Sync`.
 pub struct Workload {
@@ -51,6 +58,7 @@ pub struct Workload {
     /// What the original leaves behind, under each build.
     expected: Cache<Build, Result<Arc<verify::Expected>>>,
     fingerprint: String,
+    race: OnceLock<Option<Race>>,
 }
 
 impl Workload {
@@ -82,6 +90,15 @@ impl Workload {
             expected: Cache::new(BUILDS_KEPT, |_, _| 1),
             fingerprint: Key::of_all(memory.identity()).to_string(),
             memory,
+            race: OnceLock::new(),
+        }
+    }
+
+    /// A crash of the original, with advice if its data were made up.
+    pub fn blame_data(&self, error: Error) -> Error {
+        match self.source.spec().capture {
+            None => Error::new(error.kind(), format!("{error}; {MADE_UP}")),
+            Some(_) => error,
         }
     }
 
@@ -107,6 +124,17 @@ impl Workload {
     /// How often the original's loops run on this input, if that can be told.
     pub fn profile(&self) -> Option<Profile> {
         Profile::of(self.source.kernel(), &self.memory)
+    }
+
+    /// Whether it is certain that no loop runs on this input. A [`Self::profile`] passes over some calls,
+    /// so what the program itself was seen to do comes first.
+    pub fn is_idle(&self, profile: Option<&Profile>) -> bool {
+        let spec = self.source.spec();
+        let is_unchanged = spec.args.is_empty() && spec.data.is_empty();
+        match self.memory.loops_ran.filter(|_| is_unchanged) {
+            Some(ran) => !ran,
+            None => profile.is_some_and(|own| own.is_exact && own.is_idle()),
+        }
     }
 
     /// Where the data of `variant` lies, following its padded declarations.

@@ -31,6 +31,10 @@ pub enum Caveat {
     Unseen,
     /// These differ between two runs of the original itself.
     Varies(Vec<String>),
+    /// These do so on threads.
+    VariesOnThreads(Vec<String>),
+    /// The source's directives have this race, and were built in or not.
+    Races { race: String, has_threads: bool },
 }
 
 /// A way in which a compiler may give two programs of one meaning different results.
@@ -102,6 +106,19 @@ impl fmt::Display for Caveat {
                 f,
                 "what differs between two runs of the original was not compared: `{}`",
                 names.join("`, `")
+            ),
+            Self::VariesOnThreads(names) => write!(
+                f,
+                "both ran on one thread, because on several the original differs from itself in `{}`: its directives may have a race; `-- -fno-openmp` leaves them out",
+                names.join("`, `")
+            ),
+            Self::Races {
+                race,
+                has_threads: true,
+            } => write!(f, "both ran on one thread, because {race}"),
+            Self::Races { race, .. } => write!(
+                f,
+                "both were built without OpenMP, as your flags have it, because {race}"
             ),
             Self::NotTried(why) => write!(
                 f,

@@ -1,6 +1,6 @@
 //! Running a variant beside the original: built strictly, and then as the user builds it.
 
-use super::compare::{self, Outcome};
+use super::compare::{self, Difference, Outcome};
 use super::data::{self, Fill};
 use super::execute::{Build, execute, execute_original, with_kind};
 use super::memory::Memory;
@@ -16,6 +16,9 @@ use std::time::Duration;
 /// A variant that takes this many times as long as the original, and the slack, does not end.
 const SLOWDOWN: u32 = 50;
 const SLACK: Duration = Duration::from_secs(20);
+
+/// How often the original runs again on threads to show a race, before a variant is blamed.
+const RERUNS: usize = 4;
 
 /// What the original does under one build.
 pub struct Expected {
@@ -65,6 +68,7 @@ pub fn verify(workload: &Workload, variant: &Kernel, own: &Build) -> Result<Veri
         variant,
         passed: Vec::new(),
         varying: Vec::new(),
+        racing: Vec::new(),
     };
     let mut caveat = None;
     if variant != kernel {
@@ -74,8 +78,9 @@ pub fn verify(workload: &Workload, variant: &Kernel, own: &Build) -> Result<Veri
         let may_hide = &*kernel.name == "main" || kernel.globals.iter().any(keeps_state);
         let unseen = (may_hide && workload.simulator.is_some()).then_some(Caveat::Unseen);
         caveat = trial.as_built_by_user(own)?.or(unseen);
-        caveat = (!trial.varying.is_empty())
-            .then_some(Caveat::Varies(trial.varying))
+        let is_mild = matches!(caveat, None | Some(Caveat::MayDiffer(_)));
+        caveat = (trial.race().filter(|_| is_mild))
+            .or((!trial.varying.is_empty()).then_some(Caveat::Varies(trial.varying)))
             .or(caveat);
     }
     Ok(Verification {
@@ -94,11 +99,33 @@ struct Trial<'a> {
     passed: Vec<(String, Vec<String>)>,
     /// What differs between two runs of the original itself.
     varying: Vec<String>,
+    /// What does so on threads. If anything does, both run on one.
+    racing: Vec<String>,
 }
 
 impl Trial<'_> {
     /// The first difference between the two, if they were built so.
     fn difference(&mut self, build: &Build) -> Result<Option<String>> {
+        let mut differences = Vec::new();
+        if self.racing.is_empty() {
+            differences = self.differences(build)?;
+            self.racing = self.racing_among(build, &differences)?;
+        }
+        let single = (!self.racing.is_empty()).then(|| build.on_one_thread());
+        if let Some(single) = &single {
+            differences = self.differences(single)?;
+        }
+        if differences.is_empty() {
+            let compiler = expected(&self.original, single.as_ref().unwrap_or(build))?
+                .compiler
+                .clone();
+            self.passed
+                .push((compiler, build.all_flags(&self.original)));
+        }
+        Ok(differences.into_iter().next().map(|own| own.message))
+    }
+
+    fn differences(&mut self, build: &Build) -> Result<Vec<Difference>> {
         let expected = expected(&self.original, build)?;
         let timeout = expected.outcome.elapsed * SLOWDOWN + SLACK;
         let found = execute(&self.driver, self.variant, false, build, timeout)
@@ -113,12 +140,54 @@ impl Trial<'_> {
             self.varying = distinct(std::mem::take(&mut self.varying));
             differences.retain(|own| !self.varying.contains(&own.name));
         }
-        let difference = differences.into_iter().next().map(|own| own.message);
-        if difference.is_none() {
-            self.passed
-                .push((expected.compiler.clone(), build.all_flags(&self.original)));
+        Ok(differences)
+    }
+
+    /// If the variant has `differences`: what the original's own threads change, by chance or by their number.
+    fn racing_among(&self, build: &Build, differences: &[Difference]) -> Result<Vec<String>> {
+        if differences.is_empty() || !self.has_threads()? {
+            return Ok(Vec::new());
         }
-        Ok(difference)
+        let first = expected(&self.original, build)?;
+        let changed = |build: &Build| -> Result<Vec<String>> {
+            let again = execute_original(&self.original, &self.variant.name, false, build)?;
+            let found =
+                compare::outcomes((&self.original, &first.outcome), (&self.original, &again));
+            let names = found.into_iter().map(|own| own.name);
+            Ok(names.filter(|name| !self.varying.contains(name)).collect())
+        };
+        let mut names = changed(&build.on_one_thread())?;
+        names.retain(|name| differences.iter().any(|own| own.name == *name));
+        for _ in 0..RERUNS {
+            if names.is_empty() {
+                names = changed(build)?;
+            }
+        }
+        Ok(names)
+    }
+
+    /// Whether the original runs on threads of its own.
+    fn has_threads(&self) -> Result<bool> {
+        let workload = self.original.workload;
+        if workload.simulator.is_some() || workload.has_no_single_result() {
+            return Ok(false);
+        }
+        let source = workload.source();
+        let flags = source.program(source.kernel(), &self.original)?.flags;
+        let mut all = flags.iter().chain(&source.spec().target.flags);
+        Ok(all.any(|flag| flag.starts_with("-fopenmp")))
+    }
+
+    fn race(&self) -> Option<Caveat> {
+        let workload = self.original.workload;
+        let plain = workload
+            .race()
+            .filter(|_| workload.simulator.is_none() && workload.asks_for_threads() != Some(false));
+        let plain = plain.map(|race| Caveat::Races {
+            race: race.to_string(),
+            has_threads: workload.may_thread(),
+        });
+        plain.or((!self.racing.is_empty()).then(|| Caveat::VariesOnThreads(self.racing.clone())))
     }
 
     /// Whether code that the IR does not show may read a cycle counter, an address or a device.

@@ -1,6 +1,7 @@
 //! Following a kernel's calls from file to file.
 
 use super::object::Object;
+use super::shown::{Extras, Shown};
 use super::unit::{self, Recipe, Unit};
 use super::{Linked, undefined_in};
 use crate::base::files;
@@ -36,21 +37,25 @@ struct Candidate {
 
 struct Search<'a> {
     spec: &'a KernelSpec,
+    shown: &'a [Shown],
     database: Option<Database>,
     candidates: Vec<Candidate>,
     linked: Linked,
 }
 
 impl Linked {
-    /// All that the functions `roots` of the kernel's file lead to.
-    pub fn find(spec: &KernelSpec, roots: &[&str], own: Own) -> Result<Self> {
-        let mut search = Search::new(spec)?;
-        let mention = |name: &&str| Mention {
-            name: name.to_string(),
+    /// All that the functions `roots` of the kernel's file and the `extras` lead to.
+    pub fn find(spec: &KernelSpec, roots: &[&str], extras: &Extras, own: Own) -> Result<Self> {
+        let mut search = Search::new(spec, &extras.shown)?;
+        let mention = |name| Mention {
+            name,
             place: spec.source.display().to_string(),
             is_standard: false,
         };
-        let mut open: VecDeque<Mention> = roots.iter().map(mention).collect();
+        let names = (roots.iter().map(ToString::to_string))
+            .chain(extras.names.iter().cloned())
+            .chain(extras.shown.iter().map(Shown::symbol));
+        let mut open: VecDeque<Mention> = names.map(mention).collect();
         let (mut seen, mut declared) = (BTreeSet::new(), Vec::new());
         while let Some(next) = open.pop_front() {
             if !seen.insert(next.name.clone()) {
@@ -76,10 +81,11 @@ impl Linked {
 }
 
 impl<'a> Search<'a> {
-    fn new(spec: &'a KernelSpec) -> Result<Self> {
+    fn new(spec: &'a KernelSpec, shown: &'a [Shown]) -> Result<Self> {
         let database = spec.database.as_ref().map(|path| spec.resolve(path));
         let mut search = Self {
             spec,
+            shown,
             database: database.as_deref().map(Database::read).transpose()?,
             candidates: Vec::new(),
             linked: Linked::default(),
@@ -130,6 +136,10 @@ impl<'a> Search<'a> {
                 || String::from_utf8_lossy(&std::fs::read(&own.path).unwrap_or_default()).into();
             (own.is_named || !wanted.is_standard)
                 && (unit::is_object(&own.path)
+                    || self
+                        .shown
+                        .iter()
+                        .any(|it| it.file == own.path && it.symbol() == wanted.name)
                     || unit::may_define(own.text.get_or_init(read), &wanted.name))
         };
         let (likely, mut others): (Vec<_>, Vec<_>) =
@@ -158,7 +168,10 @@ impl<'a> Search<'a> {
     }
 
     fn compile(&self, Candidate { path, name, .. }: &Candidate) -> Result<Unit> {
-        let (recipe, mut target) = (self.recipe(path)?, self.spec.target.clone());
+        let (mut recipe, mut target) = (self.recipe(path)?, self.spec.target.clone());
+        recipe
+            .shown
+            .extend(self.shown.iter().filter(|own| own.file == *path).cloned());
         // Any level of the user's replaces this one, at which an `inline` function needs no body elsewhere.
         let given = [
             vec!["-O1".to_owned()],
@@ -168,7 +181,7 @@ impl<'a> Search<'a> {
         target.flags = recipe.flags(&given.concat());
         let bytes = match unit::is_object(path) {
             true => files::read(path)?.into(),
-            false => unit::compile(target.tool()?.arg("-fdata-sections"), path)?,
+            false => unit::compile(target.tool()?.arg("-fdata-sections"), path, &recipe)?,
         };
         let object = Object::parse(bytes).map_err(|cause| Error::file("read", name, cause))?;
         Ok(Unit {
@@ -192,6 +205,7 @@ impl<'a> Search<'a> {
                 Some(_) => added,
                 None => flags::of_meaning(&added),
             },
+            shown: Vec::new(),
         })
     }
 

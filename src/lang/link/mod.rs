@@ -5,9 +5,11 @@
 
 mod find;
 mod object;
+mod shown;
 mod unit;
 
 pub use find::Mention;
+pub use shown::{Extras, Shown};
 pub use unit::Unit;
 
 use crate::base::cache::Cache;
@@ -77,6 +79,30 @@ impl Linked {
         self.units.iter().any(|unit| unit.object.mentions(name))
     }
 
+    /// Whether the unit that defines it has another name for the same memory.
+    pub fn is_aliased(&self, name: &str) -> bool {
+        (self.definer(name)).is_some_and(|number| self.units[number].object.is_aliased(name))
+    }
+
+    /// The `static` function or variable of that name, if just one of the C files has one.
+    pub fn hidden(&self, name: &str) -> Option<Shown> {
+        let has = |unit: &&Unit| unit.is_c() && unit.object.hides(name);
+        let mut homes = self.units.iter().filter(has);
+        let file = homes.next()?.path.clone();
+        (homes.next().is_none()).then(|| Shown {
+            file,
+            name: name.to_owned(),
+        })
+    }
+
+    /// The global name of a function that the kernel's own file does not define.
+    pub fn symbol_of(&self, name: &str) -> Option<String> {
+        let mut shown = self.units.iter().flat_map(|unit| &unit.recipe.shown);
+        let is_global = self.provides(name) || self.leaves_open(name);
+        (shown.find(|own| own.name == name).map(Shown::symbol))
+            .or(is_global.then(|| name.to_owned()))
+    }
+
     /// Whether the kernel reaches it, and leaves it to a library.
     pub fn leaves_open(&self, name: &str) -> bool {
         self.open.contains_key(name)
@@ -107,7 +133,11 @@ impl Linked {
         folder: &Path,
     ) -> Result<LinkInputs> {
         let compile = |unit: &Unit| match unit.is_source() {
-            true => unit::compile(compiler().args(unit.recipe.flags(flags)), &unit.path),
+            true => unit::compile(
+                compiler().args(unit.recipe.flags(flags)),
+                &unit.path,
+                &unit.recipe,
+            ),
             false => Ok(unit.bytes()),
         };
         let all = |_: &_| self.units.iter().map(compile).collect();

@@ -1,7 +1,9 @@
 //! What an object file defines, and what each of those things leads to.
 
+use super::shown::Shown;
 use object::{
     Object as _, ObjectSection, ObjectSymbol, RelocationTarget, SectionIndex, SectionKind,
+    SymbolKind,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -10,6 +12,8 @@ pub struct Object {
     pub bytes: Arc<[u8]>,
     /// Its global names, each with its section and its bytes there. A common variable has none.
     defined: BTreeMap<String, Option<(usize, std::ops::Range<u64>)>>,
+    /// Its `static` functions and variables, likewise.
+    hidden: BTreeMap<String, (usize, std::ops::Range<u64>)>,
     sections: BTreeMap<usize, Section>,
 }
 
@@ -28,11 +32,16 @@ impl Object {
     pub fn parse(bytes: Arc<[u8]>) -> object::Result<Self> {
         let file = object::File::parse(&*bytes)?;
         let (mut defined, mut sections) = (BTreeMap::new(), BTreeMap::new());
-        for symbol in file.symbols() {
-            if symbol.is_global() && !symbol.is_undefined() {
-                let span = symbol.address()..symbol.address() + symbol.size();
-                let place = symbol.section_index().map(|SectionIndex(at)| (at, span));
+        let mut hidden = BTreeMap::new();
+        for symbol in file.symbols().filter(|own| !own.is_undefined()) {
+            let span = symbol.address()..symbol.address() + symbol.size();
+            let place = symbol.section_index().map(|SectionIndex(at)| (at, span));
+            if symbol.is_global() {
                 defined.insert(symbol.name()?.to_owned(), place);
+            } else if let (Some(place), SymbolKind::Data | SymbolKind::Text) =
+                (place, symbol.kind())
+            {
+                hidden.insert(symbol.name()?.to_owned(), place);
             }
         }
         for section in file.sections() {
@@ -57,12 +66,32 @@ impl Object {
         Ok(Self {
             bytes,
             defined,
+            hidden,
             sections,
         })
     }
 
     pub fn defines(&self, name: &str) -> bool {
         self.defined.contains_key(name)
+    }
+
+    pub fn hides(&self, name: &str) -> bool {
+        self.hidden.contains_key(name)
+    }
+
+    /// Whether another name lies within the bytes of this global one, or this within another's.
+    pub fn is_aliased(&self, name: &str) -> bool {
+        let Some(Some((section, span))) = self.defined.get(name) else {
+            return false;
+        };
+        let globals = (self.defined.iter()).filter_map(|(own, place)| Some((own, place.as_ref()?)));
+        globals.chain(&self.hidden).any(|(own, (home, other))| {
+            // Assembly need not give a name a size.
+            let meets = span.start == other.start
+                || span.contains(&other.start)
+                || other.contains(&span.start);
+            own != name && !own.starts_with(Shown::PREFIX) && home == section && meets
+        })
     }
 
     pub fn mentions(&self, name: &str) -> bool {

@@ -1,6 +1,7 @@
 //! One further file: how it is compiled, and whether it may hold a definition.
 
 use super::object::Object;
+use super::shown::Shown;
 use crate::base::files;
 use crate::base::toolchain::Tool;
 use crate::lang::{KernelSpec, flags};
@@ -21,14 +22,20 @@ pub struct Unit {
     pub(super) object: Object,
 }
 
-/// How a file's flags differ from those of the kernel's, where a compilation database has both.
+/// How a file's flags differ from those of the kernel's, where a compilation database has both, and what it shows.
 #[derive(Clone, Default)]
 pub struct Recipe {
     pub(super) dropped: Vec<String>,
     pub(super) added: Vec<String>,
+    pub(super) shown: Vec<Shown>,
 }
 
 impl Recipe {
+    /// C to follow the file.
+    fn ending(&self) -> String {
+        self.shown.iter().map(Shown::alias).collect()
+    }
+
     /// Its flags, given the kernel's.
     pub fn flags(&self, of_kernel: &[String]) -> Vec<String> {
         let is_kept = |group: &&[String]| flags::grouped(&self.dropped).all(|own| own != *group);
@@ -65,10 +72,17 @@ pub fn is_object(path: &Path) -> bool {
 }
 
 /// The object file of a source.
-pub fn compile(compiler: Tool, source: &Path) -> Result<Arc<[u8]>> {
+pub fn compile(compiler: Tool, source: &Path, recipe: &Recipe) -> Result<Arc<[u8]>> {
     let folder = files::scratch()?;
     let object = folder.path().join("unit.o");
-    let tool = compiler.args(FLAGS).arg(source).arg("-o").arg(&object);
+    let tool = compiler.args(FLAGS).arg("-o").arg(&object);
+    let tool = match recipe.shown.is_empty() {
+        true => tool.arg(source),
+        false => {
+            files::write(&folder.path().join("ending.c"), recipe.ending())?;
+            tool.arg("-include").arg(source).arg("ending.c")
+        }
+    };
     tool.dir(folder.path()).run_ok().map_err(|error| {
         let place = format!("{} does not compile", source.display());
         Error::at(error, place)

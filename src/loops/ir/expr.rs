@@ -186,6 +186,21 @@ impl Expr {
         }
     }
 
+    /// The name of the function whose address it is. Such an address is a call with no arguments and no body.
+    pub fn as_function(&self) -> Option<&str> {
+        match self.kind() {
+            ExprKind::Cast(inner) => inner.as_function(),
+            ExprKind::Call(callee @ Callee::Defined(function), arguments)
+                if arguments.is_empty()
+                    && function.form.is_some()
+                    && self.ty().is_function_pointer() =>
+            {
+                Some(callee.name())
+            }
+            _ => None,
+        }
+    }
+
     /// Whether it denotes an object.
     pub fn is_lvalue(&self) -> bool {
         match self.kind() {

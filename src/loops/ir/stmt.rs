@@ -71,7 +71,8 @@ pub struct For {
 /// Any other loop: `while`, `do`, or a `for` that does not count, whose first clause precedes it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct While {
-    /// The variable that its header starts and steps, as the `l` of `for (l = 1; l < n; l *= 2)`.
+    /// The variable that its header starts and steps, as the `l` of `for (l = 1; l < n; l *= 2)`; or
+    /// one that it tests and steps; or else its keyword. Numbered as [`For::name`] is.
     pub name: Option<Name>,
     /// The C label in front of it.
     pub label: Option<Name>,
@@ -127,6 +128,17 @@ impl For {
     }
 }
 
+impl While {
+    /// See [`Stmt::halts`].
+    pub fn halts(&self) -> bool {
+        let is_empty =
+            |stmt: &Stmt| matches!(stmt.kind(), StmtKind::Block(body) if body.is_empty());
+        self.cond.const_int().is_some_and(|test| test != 0)
+            && self.step.is_none()
+            && self.body.iter().all(is_empty)
+    }
+}
+
 impl Init {
     /// Each value given, with its offset in bytes in an object of type `ty`. The rest is zero.
     pub fn values(&self, ty: &Type) -> Vec<(u64, &Expr)> {
@@ -172,6 +184,11 @@ impl Stmt {
     #[must_use]
     pub fn with_kind(&self, kind: StmtKind) -> Self {
         Self::new(kind, self.origin().clone())
+    }
+
+    /// Whether it is a `while (1);`, with which firmware halts.
+    pub fn halts(&self) -> bool {
+        matches!(self.kind(), StmtKind::While(own) if own.halts())
     }
 
     /// Whether both are the very same node.

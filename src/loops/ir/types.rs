@@ -250,6 +250,10 @@ impl Type {
         matches!(self, Self::Pointer(..))
     }
 
+    pub fn is_function_pointer(&self) -> bool {
+        self.is_pointer() && self.element().and_then(Self::shape) == Some(super::Shape::Function)
+    }
+
     pub fn is_array(&self) -> bool {
         matches!(self, Self::Array(..))
     }

@@ -32,6 +32,7 @@ pub fn note_if_idle(step: &Step, before: &State, after: &mut State) {
     let is_untouched = |(old, new): (&_, &_)| Arc::ptr_eq(old, new);
     let is_idle = before.nests.len() == after.nests.len()
         && before.padded == after.padded
+        && before.repeats == after.repeats
         && pairs().all(|pair| is_untouched(pair) || is_same_nest(pair.0, pair.1));
     if !is_idle || is_neutral(step) {
         return;

@@ -3,7 +3,7 @@
 use crate::base::list::push_once;
 use std::sync::Arc;
 
-use super::state::{Fixed, State};
+use super::state::{Fixed, State, Tie};
 use crate::base::error::suggestion;
 use crate::loops::dependence::Node;
 use crate::loops::ir::{Name, Origin, Stmt, StmtKind};
@@ -15,8 +15,8 @@ pub struct Named<'a> {
     pub origin: &'a Origin,
     /// Why it cannot be transformed, if it cannot.
     pub irregular: Option<&'a str>,
-    /// Whether it cannot even be unrolled with its tests kept.
-    is_fixed: bool,
+    /// What keeps it from being a nest, or part of one.
+    tie: Option<Tie>,
     /// The named loop around it.
     pub parent: Option<usize>,
 }
@@ -64,6 +64,11 @@ fn unnumbered(name: &str) -> String {
     }
 }
 
+/// Whether it is the name of a loop that no variable names.
+pub fn is_keyword(name: &str) -> bool {
+    ["for", "while", "do"].contains(&&*unnumbered(name))
+}
+
 /// The number of the innermost of the fixed loops that lies around `stmt`.
 fn innermost(fixed: &[(&Fixed, usize)], stmt: &Stmt) -> Option<usize> {
     Some(fixed.iter().rfind(|(own, _)| own.holds(stmt))?.1)
@@ -100,7 +105,7 @@ impl<'a> Catalogue<'a> {
             names: of_stmt(&fixed.stmt),
             origin: fixed.stmt.origin(),
             irregular: Some(&fixed.why),
-            is_fixed: true,
+            tie: Some(fixed.tie),
             parent: innermost(added, &fixed.stmt),
         });
         added.push((fixed, self.loops.len() - 1));
@@ -113,14 +118,14 @@ impl<'a> Catalogue<'a> {
                     names: counted.names.clone(),
                     origin: &counted.origin,
                     irregular: None,
-                    is_fixed: false,
+                    tie: None,
                     parent,
                 }),
                 Node::Code(code) if code.irregular.is_some() => Some(Named {
                     names: of_stmt(&code.stmt),
                     origin: code.stmt.origin(),
                     irregular: code.irregular.as_deref(),
-                    is_fixed: false,
+                    tie: None,
                     parent,
                 }),
                 _ => None,
@@ -237,14 +242,23 @@ impl<'a> Catalogue<'a> {
         self.only_meaning(typed, &self.meanings(typed)?)
     }
 
-    /// The full name of a loop that cannot be transformed, if `typed` names one.
+    /// The full name of a loop in a nest that cannot be transformed, if `typed` names one.
     pub fn irregular(&self, typed: &str) -> Option<Name> {
+        self.uncounted(typed, None)
+    }
+
+    /// Likewise of one around nests.
+    pub fn around_nests(&self, typed: &str) -> Option<Name> {
+        self.uncounted(typed, Some(Tie::Uncounted))
+    }
+
+    fn uncounted(&self, typed: &str, tie: Option<Tie>) -> Option<Name> {
         let [name] = &self.meanings(typed).ok()?[..] else {
             return None;
         };
         self.loops
             .iter()
-            .any(|named| named.irregular.is_some() && !named.is_fixed && named.has(name))
+            .any(|named| named.irregular.is_some() && named.tie == tie && named.has(name))
             .then(|| name.clone())
     }
 

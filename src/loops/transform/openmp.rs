@@ -134,7 +134,7 @@ impl fmt::Display for Directive {
 }
 
 /// The words of a pragma, each with what follows it in brackets.
-fn clauses(text: &str) -> Option<Vec<Clause>> {
+pub fn clauses(text: &str) -> Option<Vec<Clause>> {
     let (mut clauses, mut rest) = (Vec::new(), text.trim());
     while !rest.is_empty() {
         let (name, after) = rest.split_at(rest.find(|c| !is_word_part(c)).unwrap_or(rest.len()));

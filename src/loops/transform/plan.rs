@@ -72,25 +72,29 @@ impl Transformer {
         })
     }
 
-    /// With no loop whose iterations can be counted, unrolls the busiest other one, or else the deepest.
+    /// With no loop whose iterations can be counted, unrolls the busiest other one that can be, or else the deepest.
     fn plan_for_uncounted(&self, profile: Option<&Profile>) -> Result<Plan> {
         let (catalogue, kernel) = (Catalogue::new(&self.original), &self.original.kernel);
-        let none = || {
+        let passes = |at: usize| {
+            profile.map(|own| own.runs(catalogue.loops[at].origin).passes.ceil() as u64)
+        };
+        let mut order: Vec<usize> = (0..catalogue.loops.len()).collect();
+        order.retain(|&at| passes(at) != Some(0));
+        order.sort_by_key(|&at| (passes(at), catalogue.lineage(at).count()));
+        let mut tried = order.into_iter().rev().map(|at| {
+            let step = Step::Unroll {
+                r#loop: catalogue.loops[at].names[0].to_string(),
+                factor: Factor::Copies(2),
+            };
+            self.apply(std::slice::from_ref(&step)).map(|_| step)
+        });
+        let first = tried.next().ok_or_else(|| {
+            let (origin, name) = (&kernel.origin, &kernel.name);
             Error::input(format!(
-                "{}: `{}` has no `for` loop that steps one integer toward a bound, and no loop with a label",
-                kernel.origin, kernel.name
+                "{origin}: `{name}` has no loop that repeats any work; if a function that it calls has one, name that with `--function`"
             ))
-        };
-        let passes =
-            |at: usize| profile.map(|own| own.runs(catalogue.loops[at].origin).passes as u64);
-        let deepest = (0..catalogue.loops.len())
-            .max_by_key(|&at| (passes(at), catalogue.lineage(at).count()))
-            .ok_or_else(none)?;
-        let step = Step::Unroll {
-            r#loop: catalogue.loops[deepest].names[0].to_string(),
-            factor: Factor::Copies(2),
-        };
-        self.apply(std::slice::from_ref(&step))?;
+        })?;
+        let step = first.or_else(|refusal| tried.flatten().next().ok_or(refusal))?;
         let factors = up_to(&FACTORS, UNKNOWN_TRIPS).to_vec();
         let space = toml::Table::from_iter([("unroll".to_owned(), factors.into())]);
         Ok(Plan {

@@ -1,5 +1,6 @@
 //! A kernel between two steps.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::size::{self, Growth};
@@ -21,6 +22,8 @@ pub struct State {
     pub heap: Vec<HeapBuffer>,
     pub jam_proofs: JamProofs,
     pub fixed: Arc<[Fixed]>,
+    /// The factors by which [`Tie::Uncounted`] loops are unrolled, once the nests within are written.
+    pub repeats: BTreeMap<Name, u32>,
     /// The 1 that hides constants from the compiler: see [`super::disguise`].
     pub one: Option<Var>,
     /// Those of the steps so far.
@@ -35,14 +38,23 @@ pub struct HeapBuffer {
     pub extents: Vec<(Var, Affine)>,
 }
 
-/// A loop that must stay as it is, for the sake of its own directive or of one within it. The loops
-/// in its body are nests of their own.
+/// A loop that is no nest. The loops in its body are nests of their own.
 #[derive(Clone)]
 pub struct Fixed {
     pub stmt: Stmt,
     pub why: Name,
-    /// Whether only a construct within it is the cause, so that it can be unrolled with its tests kept.
-    pub is_around_construct: bool,
+    pub tie: Tie,
+}
+
+/// What keeps a loop from being a nest.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tie {
+    /// Its own directive, or an `omp parallel for` within it. It must stay as it is.
+    Directive,
+    /// Only a construct or an `omp for` within it, so that it can be unrolled with its tests kept.
+    Construct,
+    /// It cannot be counted, as one that runs until a result converges. It can be unrolled likewise.
+    Uncounted,
 }
 
 impl Fixed {
@@ -104,6 +116,7 @@ impl State {
             heap: self.heap.clone(),
             jam_proofs: JamProofs::default(),
             fixed: self.fixed.clone(),
+            repeats: self.repeats.clone(),
             one: self.one.clone(),
             warnings: self.warnings.clone(),
         }

@@ -77,7 +77,11 @@ impl Native {
             .args([ROUND.as_nanos().to_string(), limit_ns.to_string()]);
         let rapl = self.rapl.as_ref().ok();
         let start = rapl.map(Rapl::read).transpose().map_err(Error::failed)?;
-        let output = tool.run_ok()?;
+        let output = tool.run()?;
+        if !output.status.success() {
+            let kernel = &program.setup.workload.source().kernel().name;
+            return Err(Error::failed(format!("`{kernel}` {}", output.complaint())));
+        }
         let joules = rapl
             .zip(start)
             .map(|(rapl, start)| rapl.joules_since(&start));
@@ -137,7 +141,10 @@ impl Evaluator for Native {
             program,
             variant.is_original,
             &self.rules,
-            &|program, limit_s| self.round(program, limit_s),
+            &|program, limit_s| {
+                self.round(program, limit_s)
+                    .map_err(|error| variant.crashed(error))
+            },
         )?;
         variant.keep("report.txt", timing.report())?;
         Ok(self.measurement(&timing, &remark))

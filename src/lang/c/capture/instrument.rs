@@ -2,9 +2,10 @@
 
 use crate::lang::c::parse::{Item, Parsed, declared_name};
 use crate::lang::c::preprocess::{Expanded, Home};
-use crate::loops::ir::{Kernel, Var};
+use crate::loops::ir::{Kernel, Storage, Var};
 use lang_c::ast::{
-    BlockItem, CompoundLiteral, Declaration, DerivedDeclarator, ExternalDeclaration, InitDeclarator,
+    BlockItem, CompoundLiteral, Declaration, DerivedDeclarator, ExternalDeclaration,
+    InitDeclarator, Statement,
 };
 use lang_c::span::{Node, Span};
 use lang_c::visit::{self, Visit};
@@ -13,7 +14,8 @@ use std::collections::BTreeMap;
 const PROTOTYPES: &str = "void itercomp_note(int, const volatile void *, __typeof__(sizeof 0), int); \
     int itercomp_begin(void *); void itercomp_end(int *); \
     void itercomp_globals(void (*)(const volatile void *)); \
-    void itercomp_reached(const volatile void **, void (*)(void (*)(const volatile void *)));\n";
+    void itercomp_loops(unsigned long); \
+    unsigned long itercomp_reached(const volatile void **, void (*)(void (*)(const volatile void *)));\n";
 const BEGIN: &str = " int itercomp_first __attribute__((__cleanup__(itercomp_end))) = \
     itercomp_begin(__builtin_frame_address(0)); ";
 /// What is declared with one of these has no address on the stack.
@@ -38,16 +40,20 @@ pub fn instrument(text: &Expanded, parsed: &Parsed, kernel: Option<(&Kernel, &[V
         let has_alloca = text
             .words(body.clone())
             .any(|word| word.ends_with("alloca"));
+        let name = item.function_name(text, &parsed.hidden);
+        let own = kernel.filter(|(kernel, _)| Some(&*kernel.name) == name);
+        // Nothing may stand between the loops of a directive.
+        let is_directive = |at| text.pragma(at).is_some_and(|own| own.starts_with("omp"));
+        let marks_loops = own.is_some() && !body.clone().any(is_directive);
         let mut notes = Notes {
+            marks_loops,
             text,
             item,
             made: Vec::new(),
             has_nameless: has_alloca,
         };
         notes.visit_statement(&function.node.statement.node, &function.node.statement.span);
-        let name = item.function_name(text, &parsed.hidden);
-        let own = kernel.filter(|(kernel, _)| Some(&*kernel.name) == name);
-        let first = own.map(|(kernel, _)| (body.start, reached(kernel)));
+        let first = own.map(|(kernel, _)| (body.start, reached(kernel, marks_loops)));
         let begin =
             (notes.has_nameless || !notes.made.is_empty()).then(|| (body.start, BEGIN.to_owned()));
         for (token, code) in begin.into_iter().chain(first).chain(notes.made) {
@@ -70,7 +76,7 @@ pub fn instrument(text: &Expanded, parsed: &Parsed, kernel: Option<(&Kernel, &[V
 }
 
 /// It copies the parameters, since one that is `register` has no address.
-fn reached(kernel: &Kernel) -> String {
+fn reached(kernel: &Kernel, marks_loops: bool) -> String {
     let (mut copies, mut addresses) = (String::new(), String::new());
     for (number, param) in kernel.params.iter().enumerate() {
         copies += &match &*param.name {
@@ -79,17 +85,26 @@ fn reached(kernel: &Kernel) -> String {
         };
         addresses += &format!("&itercomp_{number}, ");
     }
+    let at_once = if marks_loops {
+        ""
+    } else {
+        "itercomp_loops(0); "
+    };
     format!(
-        " {{ {copies}const volatile void *itercomp_all[] = {{{addresses}0}}; itercomp_reached(itercomp_all, itercomp_globals); }} "
+        " unsigned long itercomp_number; {{ {copies}const volatile void *itercomp_all[] = {{{addresses}0}}; \
+         itercomp_number = itercomp_reached(itercomp_all, itercomp_globals); }} {at_once}"
     )
 }
 
 /// It stands at the file's end, where every global is declared and none is hidden.
 fn list(globals: &[Var]) -> String {
-    let calls: String = globals
-        .iter()
-        .map(|var| format!("itercomp_list(&{}); ", var.name))
-        .collect();
+    let call = |var: &Var| match (var.storage, &var.name) {
+        (Storage::LocalStatic, name) => format!(
+            "{{ extern char itercomp_at_{name}[] __asm__(\"{name}\"); itercomp_list(itercomp_at_{name}); }} "
+        ),
+        (_, name) => format!("itercomp_list(&{name}); "),
+    };
+    let calls: String = globals.iter().map(call).collect();
     format!("\nvoid itercomp_globals(void (*itercomp_list)(const volatile void *)) {{ {calls}}}\n")
 }
 
@@ -100,6 +115,8 @@ struct Notes<'a> {
     made: Vec<(usize, String)>,
     /// Whether it has objects that no declaration names.
     has_nameless: bool,
+    /// Whether each pass of a loop is to tell the recorder so.
+    marks_loops: bool,
 }
 
 impl Notes<'_> {
@@ -165,6 +182,25 @@ impl<'ast> Visit<'ast> for Notes<'_> {
             let note = self.note(&declaration.node, &one.node, is_unset);
             self.made.extend(note.map(|note| (end, note)));
         }
+    }
+
+    fn visit_statement(&mut self, statement: &'ast Statement, span: &'ast Span) {
+        let body = match statement {
+            Statement::For(own) => Some(&own.node.statement),
+            Statement::While(own) => Some(&own.node.statement),
+            Statement::DoWhile(own) => {
+                let test = self.item.tokens_of(own.node.expression.span);
+                (!self.text.words(test).eq(["0"])).then_some(&own.node.statement)
+            }
+            _ => None,
+        };
+        if let Some(body) = body.filter(|_| self.marks_loops) {
+            let ends_header = |at: &usize| matches!(self.text.word(*at), ")" | "do");
+            let end = (0..self.item.tokens_of(body.span).start).rfind(ends_header);
+            let mark = " if (itercomp_loops(itercomp_number), 0) ; else ";
+            self.made.extend(end.map(|end| (end, mark.to_owned())));
+        }
+        visit::visit_statement(self, statement, span);
     }
 
     fn visit_compound_literal(&mut self, literal: &'ast CompoundLiteral, span: &'ast Span) {

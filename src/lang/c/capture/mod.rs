@@ -2,8 +2,9 @@
 
 mod instrument;
 
+use super::extras::shown_variables;
 use super::file::File;
-use super::names::{self, Names};
+use super::names;
 use super::parse::Parsed;
 use super::preprocess::{self, Expanded};
 use super::{analysed, on_large_stack};
@@ -11,7 +12,7 @@ use crate::base::cache::Cache;
 use crate::base::files;
 use crate::base::key::Key;
 use crate::lang::harness::{RECORDER_FLAGS, Snapshot, record, steady_clocks, write_recorder};
-use crate::lang::link::{Linked, Unit};
+use crate::lang::link::{Extras, Linked, Shown, Unit};
 use crate::lang::{KernelSpec, Target, flags};
 use crate::loops::ir::{Kernel, Storage, Var};
 use crate::{Error, ErrorKind, Result};
@@ -108,13 +109,25 @@ fn identity(spec: &KernelSpec, bytes: &[u8]) -> Key {
 }
 
 fn take(spec: &KernelSpec, bytes: &[u8]) -> Result<Snapshot> {
-    let (file, analysis) = analysed(spec, bytes.to_vec())?;
+    let whole = Extras {
+        names: vec!["main".to_owned()],
+        ..Extras::default()
+    };
+    let (file, analysis) = analysed(spec, bytes.to_vec(), &whole)?;
     let (kernel, folder) = (analysis.kernel, files::scratch()?);
     let globals = kernel.globals.iter().chain(&analysis.inputs.mentioned);
     let is_named =
         |var: &&Var| var.storage != Storage::LocalStatic && super::lex::is_word(&var.name);
-    let globals: Vec<Var> = globals.filter(is_named).cloned().collect();
-    let linked = Names::of(&file).link(spec, &["main", &kernel.name])?;
+    let mut globals: Vec<Var> = globals.filter(is_named).cloned().collect();
+    // Those of other files go by their symbols.
+    globals.extend(kernel.globals.iter().filter_map(|var| {
+        let symbol = analysis.inputs.foreign.get(&var.id)?.symbol();
+        Some(var.with(|own| own.name = symbol.into()))
+    }));
+    let (linked, shown) = (
+        &file.others.linked,
+        shown_variables(&analysis.inputs).collect::<Vec<_>>(),
+    );
     let home = match linked.definer("main") {
         Some(number) => &linked.units[number].name,
         None if linked.own.contains("main") => &spec.source,
@@ -127,8 +140,8 @@ fn take(spec: &KernelSpec, bytes: &[u8]) -> Result<Snapshot> {
     let text = instrument(&file.expanded, &file.parsed, Some((&kernel, &globals)));
     let program = build(
         spec,
-        &(text + &bodies(&file, &linked)),
-        &linked,
+        &(text + &bodies(&file, linked)),
+        (linked, &shown),
         folder.path(),
     )?;
     record(spec, (&program, home), kernel, globals)
@@ -140,7 +153,12 @@ fn bodies(file: &File, linked: &Linked) -> String {
     text.lines().filter(|line| !line.starts_with('#')).collect()
 }
 
-fn build(spec: &KernelSpec, own: &str, linked: &Linked, folder: &Path) -> Result<PathBuf> {
+fn build(
+    spec: &KernelSpec,
+    own: &str,
+    (linked, shown): (&Linked, &[Shown]),
+    folder: &Path,
+) -> Result<PathBuf> {
     let object = |unit: &Unit| match unit.is_c() {
         true => {
             let spec = unit.spec(spec);
@@ -149,7 +167,14 @@ fn build(spec: &KernelSpec, own: &str, linked: &Linked, folder: &Path) -> Result
                 &preprocess::read(&spec)?,
                 &["-E", "-dD"],
             )?);
-            compile(&spec, &instrument(&text, &Parsed::new(&text), None), folder)
+            let ending: String = (shown.iter().filter(|own| own.file == unit.path))
+                .map(Shown::alias)
+                .collect();
+            compile(
+                &spec,
+                &(instrument(&text, &Parsed::new(&text), None) + &ending),
+                folder,
+            )
         }
         false => Ok(unit.bytes()),
     };

@@ -4,7 +4,8 @@
 //! at the kernel's start. The harness then shows it the same arguments, and hides the others.
 
 use super::{
-    DECLARATIONS, argument, flags, objects, per_thread_addresses, runs, stand_ins, undefine,
+    DECLARATIONS, argument, flags, objects, outside, per_thread_addresses, runs, stand_ins,
+    undefine,
 };
 use crate::lang::harness::{Driver, Program, Sight, Timed};
 use crate::loops::analysis::assigns;
@@ -76,6 +77,7 @@ void *itercomp_lend(void *) __attribute__((__malloc__));\n",
         &undefine(driver),
         DECLARATIONS,
         &stand_ins(driver),
+        &outside::declarations(driver),
         &objects(driver, &untouched),
         &per_thread_addresses(driver),
         &runs(driver),
@@ -121,6 +123,7 @@ fn call(driver: &Driver, sight: &Sight, set: &[&Var]) -> String {
         name => name,
     };
     let mut lines = vec!["char *itercomp_arena = itercomp_memory();".to_owned()];
+    lines.extend(Some(outside::stores(driver)).filter(|own| !own.is_empty()));
     let (mut arguments, mut after) = (Vec::new(), Vec::new());
     for (position, param) in kernel.params.iter().enumerate() {
         let (value, local) = (argument(driver, param), format!("itercomp_{position}"));

@@ -5,11 +5,14 @@
 
 use super::types::{Signature, lack};
 use super::{Lowerer, Role, Seen, Symbol, Tables, key, mentions};
+use crate::lang::Foreign;
 use crate::lang::KernelSpec;
 use crate::lang::c::file::{File, Others};
 use crate::lang::c::parse::Item;
-use crate::loops::ir::{Callee, Storage, Type, Var};
+use crate::lang::link::{Linked, Shown};
+use crate::loops::ir::{Callee, Kernel, Storage, Type, Var, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// It travels with the lowering, from one file's tables to the next.
@@ -20,7 +23,7 @@ pub(super) struct Elsewhere {
     /// The tables of the files that have been left, and the files that are being lowered.
     left: FxHashMap<usize, Tables>,
     entered: FxHashSet<usize>,
-    /// The variables with external linkage.
+    /// The variables with external linkage, by their symbols.
     shared: FxHashMap<String, Symbol>,
 }
 
@@ -51,7 +54,10 @@ impl Lowerer<'_> {
             return None;
         }
         if outer.is_none() {
-            self.share_variables(|var| var.storage == Storage::Global);
+            let symbols = &self.file.symbols;
+            self.share_variables(|var| {
+                var.storage == Storage::Global || symbols.symbol(&var.name) != &*var.name
+            });
         }
         let spec = others.linked.units[number].spec(&others.spec);
         let mut first = Tables::default();
@@ -74,8 +80,10 @@ impl Lowerer<'_> {
     /// What a variable with static storage is to the kernel, if another file declares it: one that
     /// is known already, or else itself with no name that the kernel's file could use.
     pub(super) fn seen_from_kernel(&self, var: Var) -> Result<Var, Symbol> {
-        let shared = self.tables.elsewhere.shared.get(&*var.name);
-        let shared = shared.filter(|_| var.storage == Storage::Global);
+        let symbol = self.file.symbols.symbol(&var.name);
+        let shared = self.tables.elsewhere.shared.get(symbol);
+        let shared = shared
+            .filter(|_| var.storage == Storage::Global || var.is_static() && symbol != &*var.name);
         if self.tables.elsewhere.others.is_none() || !var.is_static() {
             let is_twice = matches!(shared, Some(Symbol::Var(known)) if known.id != var.id);
             if is_twice {
@@ -97,16 +105,60 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The kernel's other files, whichever is being lowered.
+    pub(super) fn linked(&self) -> &Linked {
+        &(self.tables.elsewhere.others.as_ref())
+            .unwrap_or(&self.file.others)
+            .linked
+    }
+
+    /// The kernel's variables that only other files declare, outside their functions, and that may change.
+    pub(super) fn foreign_variables(&self, kernel: &Kernel) -> BTreeMap<VarId, Foreign> {
+        let (elsewhere, linked) = (&self.tables.elsewhere, self.linked());
+        let foreign = |var: &Var| {
+            let is_it = |symbol: &Symbol| matches!(symbol, Symbol::Var(own) if own.id == var.id);
+            if let Some((name, _)) = elsewhere.shared.iter().find(|(_, own)| is_it(own)) {
+                return linked.definer(name).map(|_| Foreign::Global(name.clone()));
+            }
+            let declares = |tables: &Tables| {
+                tables.scopes[0]
+                    .get(&*var.name)
+                    .is_some_and(|(own, _)| is_it(own))
+            };
+            let (&number, _) =
+                (elsewhere.left.iter()).find(|(_, own)| !own.scopes.is_empty() && declares(own))?;
+            Some(Foreign::Static(Shown {
+                file: linked.units[number].path.clone(),
+                name: var.name.to_string(),
+            }))
+        };
+        let is_state = |var: &&Var| {
+            var.storage == Storage::LocalStatic && !var.qualifiers.is_const && !var.is_per_thread
+        };
+        let state = kernel.globals.iter().filter(is_state);
+        state
+            .filter_map(|var| Some((var.id, foreign(var)?)))
+            .collect()
+    }
+
     /// Notes the variables that the file has just declared, for the files that are entered later.
     fn share_variables(&mut self, is_external: impl Fn(&Var) -> bool) {
         for (name, (symbol, _)) in &self.tables.scopes[0] {
             if matches!(symbol, Symbol::Var(var) if is_external(var)) {
-                let shared = self.tables.elsewhere.shared.entry(name.clone());
+                let shared = self
+                    .tables
+                    .elsewhere
+                    .shared
+                    .entry(self.file.symbols.symbol(name).to_owned());
                 shared.or_insert_with(|| symbol.clone());
             }
         }
         for (name, var) in &self.tables.externs {
-            let shared = self.tables.elsewhere.shared.entry(name.clone());
+            let shared = self
+                .tables
+                .elsewhere
+                .shared
+                .entry(self.file.symbols.symbol(name).to_owned());
             shared.or_insert_with(|| Symbol::Var(var.clone()));
         }
     }
@@ -140,7 +192,9 @@ fn lower_in(
                 .within(&file.expanded, other, Role::Caller)
                 .declare_item();
         }
-        lowerer.share_variables(|var| !is_static(file, var));
+        lowerer.share_variables(|var| {
+            !is_static(file, var) || file.symbols.symbol(&var.name) != &*var.name
+        });
     }
     lowerer
         .within(&file.expanded, item, Role::Callee)

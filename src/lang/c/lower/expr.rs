@@ -1,7 +1,6 @@
 //! Expressions.
 
 use super::builtin::unhinted;
-use super::indirect::is_function_pointer;
 use super::types::lack;
 use super::{Lowered, Lowerer, Role, Symbol, key, literal};
 use crate::lang::c::standard::is_bit_precise;
@@ -231,7 +230,7 @@ impl Lowerer<'_> {
 
     pub(super) fn dereference(&self, pointer: Expr, span: Span) -> Expr {
         match pointer.kind() {
-            _ if is_function_pointer(pointer.ty()) => pointer,
+            _ if pointer.ty().is_function_pointer() => pointer,
             ExprKind::Binary(BinOp::Add, base, index) => base.clone().index(index.clone()),
             ExprKind::AddressOf(object) => object.clone(),
             _ => pointer.index(

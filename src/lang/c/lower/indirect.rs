@@ -2,13 +2,9 @@
 
 use super::stand_in::{Recipe, types};
 use super::{Lowered, Lowerer, Symbol};
-use crate::loops::ir::{Expr, Form, Part, Shape, Type, Var};
+use crate::loops::ir::{Expr, Form, Part, Type, Var};
 use lang_c::ast::{CallExpression, Expression};
 use lang_c::span::{Node, Span};
-
-pub fn is_function_pointer(ty: &Type) -> bool {
-    ty.is_pointer() && ty.element().and_then(Type::shape) == Some(Shape::Function)
-}
 
 impl Lowerer<'_> {
     pub(super) fn address_by_name(&mut self, name: &str, ty: &Type, span: Span) -> Lowered<Expr> {
@@ -24,7 +20,7 @@ impl Lowerer<'_> {
     ) -> Lowered<Expr> {
         let pointer = self.expr(callee)?;
         let function = pointer.ty().element().and_then(Type::as_record);
-        let Some(function) = function.filter(|_| is_function_pointer(pointer.ty())) else {
+        let Some(function) = function.filter(|_| pointer.ty().is_function_pointer()) else {
             return self.refuse(call.span, format!("calling `{}`", self.brief(callee.span)));
         };
         let returns = self.completed(&function.fields[0].ty);
@@ -55,7 +51,7 @@ impl Lowerer<'_> {
         let wanted = param
             .ty
             .element()
-            .filter(|_| is_function_pointer(&param.ty))?
+            .filter(|_| param.ty.is_function_pointer())?
             .to_string();
         let suits = |name: &&str| match self.tables.scopes[0].get(*name) {
             Some((Symbol::Function(signature), _)) => signature.as_type().to_string() == wanted,

@@ -106,6 +106,9 @@ impl Lowerer<'_> {
     pub(super) fn inputs(&mut self, spec: &KernelSpec, kernel: &Kernel) -> Result<Inputs> {
         let mut inputs = Inputs::default();
         self.note_others(kernel, &mut inputs);
+        if spec.capture.is_some() {
+            inputs.foreign = self.foreign_variables(kernel);
+        }
         let function = |param: &Var| Some((param.id, self.function_for(param)?));
         inputs.functions = kernel.params.iter().filter_map(function).collect();
         if !inputs.functions.is_empty() {
@@ -197,10 +200,11 @@ impl Lowerer<'_> {
     fn note_others(&self, kernel: &Kernel, inputs: &mut Inputs) {
         let linked = &self.file.others.linked;
         for global in &kernel.globals {
+            let symbol = self.file.symbols.symbol(&global.name);
             if self.tables.defined.contains(&global.id) {
-            } else if !linked.provides(&global.name) {
+            } else if !linked.provides(symbol) {
                 inputs.undefined.insert(global.id);
-            } else if let Some(bytes) = linked.initial(&global.name) {
+            } else if let Some(bytes) = linked.initial(symbol) {
                 inputs.initial.insert(global.id, bytes.into());
             }
         }

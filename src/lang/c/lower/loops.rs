@@ -66,7 +66,8 @@ impl Lowerer<'_> {
             None => StmtKind::While(While {
                 name: match stepped(&before, &general) {
                     Some(var) => self.loop_name(keyword, &var),
-                    None => self.headless_name(keyword, &general),
+                    None => (self.headless_name(keyword, &general))
+                        .or_else(|| self.keyword_name(keyword, &general)),
                 },
                 ..general
             }),
@@ -155,10 +156,24 @@ impl Lowerer<'_> {
             .chain(late);
         let namesakes: Vec<_> = all.filter(|(_, name)| **name == var.name).collect();
         Some(numbered(
-            &var,
+            &var.name,
             namesakes.iter().position(|(at, _)| **at == keyword),
             namesakes.len(),
         ))
+    }
+
+    /// A loop that no variable names goes by its keyword, which no other name can be.
+    fn keyword_name(&mut self, keyword: usize, general: &While) -> Option<Name> {
+        let is_idle = general.halts() || general.cond.const_int() == Some(0);
+        let is_open = self.role == Role::Kernel && self.is_marked(keyword);
+        if !is_open || is_idle || general.label.is_some() {
+            return None;
+        }
+        let word: Name = self.text.word(keyword).into();
+        self.tables.seen.nameless.insert(keyword, word.clone());
+        let namesakes = || self.known.nameless.iter().filter(|(_, own)| **own == word);
+        let position = namesakes().position(|(at, _)| *at == keyword);
+        Some(numbered(&word, position, namesakes().count()))
     }
 
     fn loop_name(&mut self, keyword: usize, var: &Var) -> Option<Name> {
@@ -174,20 +189,19 @@ impl Lowerer<'_> {
             .map(|(at, _)| *at)
             .collect();
         Some(numbered(
-            var,
+            &var.name,
             namesakes.iter().position(|at| *at == keyword),
             namesakes.len(),
         ))
     }
 }
 
-fn numbered(var: &Var, position: Option<usize>, count: usize) -> Name {
+fn numbered(name: &Name, position: Option<usize>, count: usize) -> Name {
     match position {
-        Some(position) if count > 1 => format!("{}#{}", var.name, position + 1).into(),
-        _ => var.name.clone(),
+        Some(position) if count > 1 => format!("{name}#{}", position + 1).into(),
+        _ => name.clone(),
     }
 }
-
 /// The variable that a loop tests and steps: the `n` of `do ... while (--n)`, the `p` of
 /// `while (p != end) *p++ = 0;`. With `spelled_out`, `p = p + 1` is a step too.
 fn tested(general: &While, spelled_out: bool) -> Option<Var> {

@@ -49,7 +49,8 @@ use super::preprocess::Expanded;
 use super::reliance::Reliance;
 use crate::lang::{Inputs, KernelSpec};
 use crate::loops::ir::{
-    Callee, Expr, ExprKind, Kernel, Name, Origin, Place, Stmt, Surroundings, Type, Var, VarId,
+    Callee, Expr, ExprKind, Kernel, Name, Origin, Place, Stmt, StmtKind, Surroundings, Type, Var,
+    VarId,
 };
 use crate::{Error, Result};
 use kept::Kept;
@@ -105,6 +106,8 @@ struct Seen {
     headless: BTreeMap<usize, Name>,
     /// Likewise of the other loops that test a variable and step it.
     walking: BTreeMap<usize, Name>,
+    /// The keyword of each loop that is left.
+    nameless: BTreeMap<usize, Name>,
     /// The tokens of the region's loops.
     nests: Vec<Range<usize>>,
     /// The names that the kernel declares.
@@ -227,13 +230,24 @@ fn passes(
     }
 }
 
+/// Whether a step may find a loop to work on.
+fn has_open_loop(kernel: &Kernel, seen: &Seen) -> bool {
+    let is_opaque = |stmt: &Stmt| matches!(stmt.kind(), StmtKind::Opaque { .. });
+    let mut found = !seen.loops.is_empty();
+    kernel.walk(&mut |stmt| {
+        found |= matches!(stmt.kind(), StmtKind::While(own) if own.name.is_some())
+            && !stmt.any(&mut &is_opaque)
+    });
+    found
+}
+
 /// Lowers the kernel of `file`.
 pub fn analyse(file: &File, spec: &KernelSpec) -> Result<Analysis> {
     let (item, mentions) = (file.kernel(spec)?, mentions(file));
     let (known, mut tables, kernel) = passes(file, spec, item, &mentions)?;
     if let Some(why) = kernel
         .unsupported()
-        .filter(|_| tables.seen.loops.is_empty())
+        .filter(|_| !has_open_loop(&kernel, &tables.seen))
     {
         return Err(Error::input(why));
     }

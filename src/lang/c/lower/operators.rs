@@ -2,7 +2,6 @@
 
 use super::bit_fields::as_bit_field;
 use super::builtin::unhinted;
-use super::indirect::is_function_pointer;
 use super::{Lowered, Lowerer, key};
 use crate::loops::ir::{BinOp, Expr, IntType, Shape, Type, UnOp};
 use lang_c::ast::{
@@ -27,7 +26,7 @@ impl Lowerer<'_> {
             U::PostDecrement => return self.update(BinOp::Sub, operand, None, span),
             U::PreIncrement => return self.update(BinOp::Add, operand, Some(Expr::int(1)), span),
             U::PreDecrement => return self.update(BinOp::Sub, operand, Some(Expr::int(1)), span),
-            U::Address if is_function_pointer(operand.ty()) && !operand.is_lvalue() => {
+            U::Address if operand.ty().is_function_pointer() && !operand.is_lvalue() => {
                 return Ok(operand);
             }
             U::Address => return Ok(self.address_of(operand)),

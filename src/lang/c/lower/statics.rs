@@ -31,9 +31,9 @@ pub fn in_scalars(ty: &Type, init: Init) -> Option<Init> {
 /// Whether a value is the address of a function, which an image cannot hold.
 pub fn has_call(init: &Init, ty: &Type) -> bool {
     let is_call = |value: &Expr| value.any(&mut |node| matches!(node.kind(), ExprKind::Call(..)));
-    init.values(ty)
-        .iter()
-        .any(|(_, value)| value.ty().is_pointer() && is_call(value))
+    init.values(ty).iter().any(|(_, value)| {
+        value.ty().is_pointer() && is_call(value) && value.as_function().is_none()
+    })
 }
 
 fn members(record: &Record, mut items: Vec<Init>) -> Option<Init> {

@@ -35,8 +35,10 @@ impl Lowerer<'_> {
                 .filter(|at| is_global && !self.kernel.tokens.contains(at))
         };
         let is_static = !matches!(storage, Storage::Local | Storage::Param);
-        let has_alias = is_static && self.file.symbols.aliased.contains(name);
-        let is_linked = is_global && self.file.others.linked.mentions(name);
+        let (symbol, linked) = (self.file.symbols.symbol(name), self.linked());
+        let has_alias = is_static && self.file.symbols.aliased.contains(name)
+            || is_global && linked.is_aliased(symbol);
+        let is_linked = is_global && self.file.others.linked.mentions(symbol);
         VarData {
             qualifiers: object.qualifiers,
             storage,

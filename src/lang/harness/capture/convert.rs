@@ -92,6 +92,12 @@ impl Cell {
         made
     }
 
+    /// The target's type of the member that starts at `offset` in a run of the host's cells.
+    pub fn member_at(&self, offset: u64) -> Option<&Type> {
+        let starts = |(host, _): &&(Leaf, Leaf)| host.index_at(offset % self.host_bytes).is_some();
+        self.members.iter().find(starts).map(|(_, own)| &own.ty)
+    }
+
     /// Where the target has what starts at `offset` in a run of the host's cells.
     pub fn locate(&self, offset: u64) -> Option<u64> {
         let (start, within) = (

@@ -10,4 +10,5 @@ mod snapshot;
 mod walk;
 
 pub use snapshot::{RECORDER_FLAGS, Snapshot, record, write_recorder};
+pub use walk::captured_functions;
 pub(super) use walk::memory;

@@ -1,12 +1,15 @@
 /* Linked into the user's program. It keeps track of where objects start and end, and at one call of the
-   kernel saves that with the whole memory, and ends the program.
+   kernel saves that with the whole memory, and ends the program. That is the call number ITERCOMP_CALL.
+   With ITERCOMP_PATIENCE it first goes on until a loop of the kernel runs, for at most so many seconds.
 
    ITERCOMP_LIST gets lines of hexadecimal numbers, which snapshot.rs reads:
      calls N                    how often the kernel was called
      value ADDRESS              where each argument is, and then each global
      anchor ADDRESS             where itercomp_reached is, which places the executable's symbols
      block START BYTES          an object; a later one replaces those that it overlaps
-     map START END OFFSET       a stretch of memory, and its place in ITERCOMP_MEMORY */
+     map START END OFFSET       a stretch of memory, and its place in ITERCOMP_MEMORY
+     saved                      all of that is complete
+     busy N                     the first call in which a loop ran, or 0 if the loops do not tell */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdint.h>
@@ -32,6 +35,7 @@ static char heap_lock;
 static __thread struct block locals[MOST_LOCALS];
 static __thread int local_count;
 static unsigned long calls;
+static char is_saved;
 static char **arguments;
 
 static struct block *place_of(uintptr_t start)
@@ -195,12 +199,13 @@ static FILE *current_list;
 
 static void list_value(const volatile void *value) { fprintf(current_list, "value %lx\n", (unsigned long)(uintptr_t)value); }
 
-/* Comes first in the kernel. The `values` end in a null pointer. */
-void itercomp_reached(const volatile void **values, void (*with_globals)(void (*)(const volatile void *)))
+/* Comes first in the kernel. The `values` end in a null pointer. Gives the number of the call. */
+unsigned long itercomp_reached(const volatile void **values, void (*with_globals)(void (*)(const volatile void *)))
 {
     size_t at;
-    if (__atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED) != strtoul(getenv("ITERCOMP_CALL"), 0, 10))
-        return;
+    unsigned long call = __atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED);
+    if (call != strtoul(getenv("ITERCOMP_CALL"), 0, 10))
+        return call;
     current_list = open_list();
     while (*values)
         list_value(*values++);
@@ -214,7 +219,21 @@ void itercomp_reached(const volatile void **values, void (*with_globals)(void (*
         list_block(current_list, (uintptr_t)arguments[at], strlen(arguments[at]) + 1);
     list_block(current_list, (uintptr_t)arguments, (at + 1) * sizeof *arguments);
     save_memory(current_list);
-    _exit(fclose(current_list) != 0);
+    fputs("saved\n", current_list);
+    if (fflush(current_list) || !getenv("ITERCOMP_PATIENCE"))
+        _exit(0);
+    alarm((unsigned)atoi(getenv("ITERCOMP_PATIENCE")));
+    __atomic_store_n(&is_saved, 1, __ATOMIC_RELEASE);
+    return call;
+}
+
+/* Comes first in each pass of the kernel's loops. */
+void itercomp_loops(unsigned long call)
+{
+    if (__atomic_load_n(&is_saved, __ATOMIC_ACQUIRE)) {
+        fprintf(current_list, "busy %lx\n", call);
+        _exit(fflush(current_list) != 0);
+    }
 }
 
 __attribute__((constructor(101))) static void start(int count, char **words)
@@ -223,4 +242,8 @@ __attribute__((constructor(101))) static void start(int count, char **words)
     arguments = words;
 }
 
-__attribute__((destructor)) static void finish(void) { fclose(open_list()); }
+__attribute__((destructor)) static void finish(void)
+{
+    if (!is_saved)
+        fclose(open_list());
+}

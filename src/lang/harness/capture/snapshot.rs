@@ -2,6 +2,7 @@
 
 use crate::base::files;
 use crate::base::toolchain::Tool;
+use crate::lang::link::Shown;
 use crate::lang::{CaptureSpec, KernelSpec};
 use crate::loops::ir::{Kernel, Var};
 use crate::{Error, ErrorKind, Result};
@@ -14,6 +15,9 @@ use std::path::Path;
 use std::time::Duration;
 
 const TIMEOUT: Duration = Duration::from_secs(600);
+
+/// How long a program may go on after the first call, if no loop has run in that.
+const PATIENCE_S: &str = "20";
 
 /// What a linker needs beside the recorder's object.
 pub const RECORDER_FLAGS: &str = "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,\
@@ -30,6 +34,8 @@ pub struct Snapshot {
     /// The end of each object whose bounds are known, by its start.
     pub(super) blocks: BTreeMap<u64, u64>,
     pub(super) functions: BTreeMap<u64, String>,
+    /// Whether a loop of the kernel ran in that call, if that was seen.
+    pub(super) loops_run: Option<bool>,
     /// The end of each stretch of memory and its offset in `bytes`, by its start.
     maps: BTreeMap<u64, (u64, u64)>,
     bytes: Mmap,
@@ -47,12 +53,29 @@ pub fn record(
     kernel: Kernel,
     globals: Vec<Var>,
 ) -> Result<Snapshot> {
+    let asked = spec.capture.clone().unwrap_or_default();
+    let chosen = asked.call.map(u64::from);
+    record_call(spec, (program, home), (kernel, globals), chosen)
+}
+
+/// If no call is `chosen`, it is the first in which a loop runs, or else the very first.
+fn record_call(
+    spec: &KernelSpec,
+    (program, home): (&Path, &Path),
+    (kernel, globals): (Kernel, Vec<Var>),
+    chosen: Option<u64>,
+) -> Result<Snapshot> {
     let (asked, folder) = (spec.capture.clone().unwrap_or_default(), files::scratch()?);
     let [list, memory] = ["list", "memory"].map(|name| folder.path().join(name));
-    let call = asked.call.map_or(1, u64::from);
+    let call = chosen.unwrap_or(1);
     let tool = asked
         .tool(spec, program)?
-        .envs([("ITERCOMP_CALL", call.to_string())]);
+        .envs([("ITERCOMP_CALL", call.to_string())])
+        .envs(
+            chosen
+                .is_none()
+                .then_some(("ITERCOMP_PATIENCE", PATIENCE_S)),
+        );
     let ran = tool
         .envs([("ITERCOMP_LIST", &list), ("ITERCOMP_MEMORY", &memory)])
         .run();
@@ -64,8 +87,22 @@ pub fn record(
     let list = List(std::fs::read_to_string(&list).unwrap_or_default());
     let calls = list.rows("calls").flatten().next().unwrap_or(0);
     let name = &kernel.name;
-    if calls == call && output.status.success() {
-        return Snapshot::read(&list, &memory, program, kernel, globals);
+    let busy = list.rows("busy").flatten().next();
+    if let Some(later) = busy.filter(|&own| own > call) {
+        let snapshot = record_call(spec, (program, home), (kernel, globals), Some(later))?;
+        return Ok(Snapshot {
+            loops_run: Some(true),
+            ..snapshot
+        });
+    }
+    if list.rows("saved").next().is_some() {
+        let has_ended = chosen.is_none() && output.status.signal().is_none();
+        let loops_run = busy.map_or(has_ended.then_some(false), |own| (own > 0).then_some(true));
+        let snapshot = Snapshot::read(&list, &memory, program, kernel, globals)?;
+        return Ok(Snapshot {
+            loops_run,
+            ..snapshot
+        });
     }
     Err(fault(match calls {
         _ if output.status.signal().is_some() => format!(
@@ -133,6 +170,7 @@ impl Snapshot {
             kernel,
             blocks: BTreeMap::new(),
             functions: BTreeMap::new(),
+            loops_run: None,
             maps: list
                 .rows("map")
                 .map(|row| (row[0], (row[1], row[2])))
@@ -155,6 +193,9 @@ impl Snapshot {
             .symbol_by_name("itercomp_reached")
             .map_or(0, |own| own.address());
         for symbol in file.symbols().filter(|own| own.size() > 0) {
+            if symbol.name()?.starts_with(Shown::PREFIX) {
+                continue;
+            }
             let start = symbol.address().wrapping_add(anchor.wrapping_sub(linked));
             match symbol.kind() {
                 SymbolKind::Data => self.add_block(start..start + symbol.size()),

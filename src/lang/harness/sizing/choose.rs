@@ -2,7 +2,8 @@
 
 use super::Sizer;
 use crate::lang::harness::data::Fill;
-use crate::loops::analysis::Input;
+use crate::lang::harness::memory::Region;
+use crate::loops::analysis::{Input, Profile};
 use crate::loops::ir::{Constant, Var};
 use std::collections::BTreeMap;
 
@@ -10,6 +11,10 @@ use std::collections::BTreeMap;
 const GREATEST_INTEGER: i128 = 99;
 /// Large enough to enter the loops that were unrolled by hand.
 const TRIAL_SIZE: i128 = 9;
+/// A loop that counts up to this runs far more often than one along a made-up list.
+const KEY_TRIAL: i128 = 1000;
+/// Telling a start from a size takes runs of the kernel, which are long if it has many sizes.
+const MOST_TRIED_STARTS: usize = 4;
 /// A size that can grow to this is bounded by no array.
 const BOUNDLESS: i128 = 1 << 26;
 
@@ -141,11 +146,46 @@ impl Sizer<'_> {
                 missing.push(input);
             }
         }
+        missing.retain(|input| reach.in_subscripts.contains(input) || !self.is_key(*input));
         // With these, what else is missing comes to light in the same run.
         missing
             .iter()
             .for_each(|&input| self.set(input, TRIAL_SIZE));
+        if missing.len() <= MOST_TRIED_STARTS {
+            missing.retain(|&input| !self.is_start(input));
+        }
         missing
+    }
+
+    /// Whether the loops have less to do the larger it is, and at last nothing. It is then left at 0.
+    fn is_start(&mut self, input: Input) -> bool {
+        let mut passes = |value| {
+            self.set(input, value);
+            Profile::of(self.source.kernel(), &self.memory).map(|own| own.most_passes())
+        };
+        let is_start = passes(0).is_some_and(|most| {
+            most > 0.0
+                && passes(TRIAL_SIZE).is_some_and(|own| own < most)
+                && passes(BOUNDLESS) == Some(0.0)
+        });
+        self.set(input, if is_start { 0 } else { TRIAL_SIZE });
+        is_start
+    }
+
+    /// Whether it is a number in the node of a list that loops test, but do not count up to. It is left at 1.
+    fn is_key(&mut self, input: Input) -> bool {
+        let Input::Leaf(region, _) = input else {
+            return false;
+        };
+        let kind = &self.memory.regions[region].element;
+        let is_node = |own: &Region| own.element == *kind && own.has_links();
+        if !self.memory.regions.iter().any(is_node) {
+            return false;
+        }
+        self.set(input, KEY_TRIAL);
+        let profile = Profile::of(self.source.kernel(), &self.memory);
+        self.set(input, 1);
+        profile.is_some_and(|own| own.is_exact && own.most_passes() < TRIAL_SIZE as f64)
     }
 
     /// Integer data that is used as a subscript spans the array that it indexes, and rises if it

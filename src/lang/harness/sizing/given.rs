@@ -4,7 +4,7 @@ use super::{Sizer, entry};
 use crate::base::error::suggestion;
 use crate::lang::Source;
 use crate::lang::harness::data::{self, Fill};
-use crate::lang::harness::memory::all_exprs;
+use crate::lang::harness::pointee::all_exprs;
 use crate::loops::analysis::Input;
 use crate::loops::ir::{BinOp, Callee, Constant, Expr, ExprKind, Storage, Type, Var};
 use crate::{Error, Result};

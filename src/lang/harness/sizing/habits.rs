@@ -4,7 +4,7 @@
 //! no `--capture` to take them from.
 
 use super::Sizer;
-use crate::lang::harness::memory::all_exprs;
+use crate::lang::harness::pointee::all_exprs;
 use crate::loops::analysis::Input;
 use crate::loops::ir::{BinOp, Expr, ExprKind, Stmt, Type, Var};
 use std::collections::{BTreeMap, BTreeSet};

@@ -11,12 +11,13 @@ mod missing;
 mod trailing;
 
 use super::data::{self, Fill};
-use super::memory::Memory;
+use super::memory::{Memory, Region};
 use super::reach::reach;
 use crate::lang::spec::is_fortran;
 use crate::lang::{InitArgument, Source};
 use crate::loops::analysis::{Input, Reach, Stop, interpret};
-use crate::loops::ir::Expr;
+use crate::loops::ir::{Expr, Stmt};
+use crate::loops::transform::bodies_with_callees;
 use crate::{Error, Result};
 use std::collections::BTreeMap;
 
@@ -44,11 +45,35 @@ struct Sizer<'a> {
 
 /// The kernel's memory, with every size and fill decided.
 pub fn sizes(source: &dyn Source) -> Result<Memory> {
-    let (kernel, inputs) = (source.kernel(), source.inputs());
+    let kernel = source.kernel();
     if source.spec().capture.is_some() {
         return captured(source);
     }
-    let mut memory = Memory::new(kernel, source.spec().seed.unwrap_or(0))?;
+    let single = made_up(source, false);
+    let is_busy = |made: &Result<Memory>| {
+        made.as_ref()
+            .is_ok_and(|own| guards::is_idle(kernel, own) == Some(false))
+    };
+    let has_links = |made: &Memory| made.regions.iter().any(Region::has_links);
+    // Lists of one node leave many a loop nothing to do.
+    let is_idle = |made: &Memory| guards::is_idle(kernel, made) == Some(true);
+    if source.spec().init.is_none()
+        && single
+            .as_ref()
+            .is_ok_and(|own| has_links(own) && is_idle(own))
+    {
+        let linked = made_up(source, true);
+        if is_busy(&linked) {
+            return linked;
+        }
+    }
+    single
+}
+
+/// With `follows_links`, a member that points to its own `struct` leads to another.
+fn made_up(source: &dyn Source, follows_links: bool) -> Result<Memory> {
+    let (kernel, inputs) = (source.kernel(), source.inputs());
+    let mut memory = Memory::new(kernel, source.spec().seed.unwrap_or(0), follows_links)?;
     memory.take_initial(&inputs.initial);
     let regions = memory
         .regions
@@ -80,7 +105,7 @@ pub fn sizes(source: &dyn Source) -> Result<Memory> {
     sizer.check_names()?;
     sizer.take_arguments()?;
     sizer.take_data()?;
-    let sizes = if is_fortran(&source.spec().source) {
+    let mut sizes = if is_fortran(&source.spec().source) {
         sizer.choose_by_habit();
         Vec::new()
     } else {
@@ -88,7 +113,8 @@ pub fn sizes(source: &dyn Source) -> Result<Memory> {
     };
     sizer.take_extents()?;
     sizer.choose_ranges();
-    sizer.pass_guards();
+    let settled = sizer.pass_guards();
+    sizes.retain(|input| !settled.contains(input));
     sizer.close_trailing_arrays(&trailing);
     match sizer.find_extents() {
         Ok(extents) => sizer.require(&sizes, &extents)?,
@@ -124,9 +150,10 @@ fn captured(source: &dyn Source) -> Result<Memory> {
     Ok(sizer.memory)
 }
 
-/// Refuses a workload on which the kernel leaves an array.
+/// Refuses a workload on which the kernel leaves an array, or halts.
 pub fn check(source: &dyn Source, memory: &Memory) -> Result<()> {
-    let Some(doubt) = reach(source, None, memory, &BTreeMap::new()).doubt else {
+    let doubt = reach(source, None, memory, &BTreeMap::new()).doubt;
+    let Some(doubt) = doubt.or_else(|| may_halt(source).then(|| [Input::Computed].into())) else {
         return Ok(());
     };
     let is_affine = doubt.iter().all(|input| match *input {
@@ -139,6 +166,11 @@ pub fn check(source: &dyn Source, memory: &Memory) -> Result<()> {
         Err(Stop::Fault(fault)) => Err(with_advice(fault, source)),
         Ok(_) | Err(Stop::Undecided) => Ok(()),
     }
+}
+
+fn may_halt(source: &dyn Source) -> bool {
+    let mut stmts = bodies_with_callees(source.kernel()).into_iter().flatten();
+    stmts.any(|stmt| stmt.any(&mut Stmt::halts))
 }
 
 /// The entry of an experiment's table for one of `names`. It may write `m->n` for `m.n`.

@@ -194,6 +194,12 @@ impl<'a> Interpreter<'a> {
                 })?;
                 return self.repeat(stmt, &counted.cond, true, Some(&counted.advance()));
             }
+            StmtKind::While(other) if other.halts() => {
+                return Err(Stop::Fault(format!(
+                    "{}: the kernel gets to this loop, which never ends",
+                    stmt.origin()
+                )));
+            }
             StmtKind::While(other) => {
                 return self.repeat(stmt, &other.cond, other.tests_first, other.step.as_ref());
             }

@@ -51,6 +51,14 @@ impl Profile {
         self.loops.values().all(|runs| runs.passes == 0.0)
     }
 
+    /// The iterations of the busiest loop.
+    pub fn most_passes(&self) -> f64 {
+        self.loops
+            .values()
+            .map(|runs| runs.passes)
+            .fold(0.0, f64::max)
+    }
+
     pub(super) fn count(&mut self, stmt: &Stmt, entries: f64, passes: f64) {
         if let Some(place) = stmt.origin().place() {
             let runs = self.loops.entry(place.offset).or_default();

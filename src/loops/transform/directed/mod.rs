@@ -5,14 +5,14 @@
 //! nest at all, and is unrolled after them, by [`repeat`].
 
 mod portions;
-mod repeat;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::names::{self, Catalogue};
 use super::openmp::is_directive;
-use super::state::State;
+use super::repeat;
+use super::state::{State, Tie};
 use super::step::{Factor, OneOrEach};
 use super::{Step, Transformer};
 use crate::base::cache::Cache;
@@ -82,7 +82,7 @@ impl Transformer {
     /// For a kernel with directives. Its own state, which plans and reports read, shows every loop that a route reaches.
     pub(super) fn directed(kernel: &Kernel) -> Self {
         let plain = Self::undirected(kernel, false);
-        let has_fixed = !plain.original.fixed.is_empty();
+        let has_fixed = (plain.original.fixed.iter()).any(|own| own.tie != Tie::Uncounted);
         if !has_fixed && directives(kernel).is_empty() {
             return plain;
         }
@@ -144,7 +144,7 @@ impl Routes {
                 tiled.extend(is_tile.then_some(number));
             }
             let is_around = |name: &Name| {
-                let mut around = view.fixed.iter().filter(|own| own.is_around_construct);
+                let mut around = view.fixed.iter().filter(|own| own.tie == Tie::Construct);
                 around.any(|own| names::of_stmt(&own.stmt).contains(name))
             };
             match (step, &groups[..]) {

@@ -8,7 +8,7 @@ mod stack;
 use super::fold::fold;
 use super::state::{HeapBuffer, Nest, State};
 use super::steps::parallel;
-use super::{assume, disguise};
+use super::{assume, disguise, repeat};
 use crate::loops::dependence::{
     Affine, Atom, Code, Guard, Interval, Memory, Node, Ranges, Reduction,
 };
@@ -37,6 +37,9 @@ pub fn kernel(state: &State, memory: &Memory) -> Result<Kernel> {
         replacements.extend(absorbed.map(|stmt| (stmt, Vec::new())));
     }
     kernel.body = splice(&state.kernel.body, &replacements);
+    for (name, &factor) in state.repeats.iter().filter(|(_, factor)| **factor > 1) {
+        kernel.body = repeat::unrolled(&kernel.body, name, factor)?;
+    }
     for (var, ty) in &state.padded {
         kernel.retype(var, ty.clone());
     }

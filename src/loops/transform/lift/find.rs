@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::clauses::{construct_in, starts_threads};
+use super::header::why_not_counted;
 use super::walks::Known;
 use super::{flow_after_body, flows_after, may_set_rounding, nest};
 use crate::loops::dependence::{Code, Flow, Memory, Node};
 use crate::loops::ir::{Kernel, Name, Stmt, StmtKind};
-use crate::loops::transform::state::{Fixed, JamProofs, Nest, State};
+use crate::loops::transform::state::{Fixed, JamProofs, Nest, State, Tie};
 use crate::loops::transform::{disguise, names, openmp};
 
 /// The kernel before any step. With `keeps_directives`, no nest has an `omp parallel for` in it.
@@ -22,6 +23,7 @@ pub fn kernel(original: &Kernel, memory: &Memory, keeps_directives: bool) -> Sta
             heap: Vec::new(),
             jam_proofs: JamProofs::default(),
             fixed: Arc::default(),
+            repeats: Default::default(),
             warnings: Vec::new(),
         },
         fixed: Vec::new(),
@@ -89,6 +91,11 @@ impl Finder<'_> {
         } = &mut self.state;
         let made = nest(stmt, gap, around, kernel, self.memory, one.as_ref());
         if is_only_around(stmt, &made) {
+            self.fixed.push(Fixed {
+                stmt: stmt.clone(),
+                why: why_not_counted(stmt).into(),
+                tie: Tie::Uncounted,
+            });
             return false;
         }
         let why = match covered {
@@ -99,12 +106,12 @@ impl Finder<'_> {
             nests.push(Arc::new(made));
             return true;
         };
+        let tie = match starts_threads(stmt) {
+            true => Tie::Directive,
+            false => tie_of(stmt, covered),
+        };
         let stmt = stmt.clone();
-        self.fixed.push(Fixed {
-            stmt,
-            why,
-            is_around_construct: false,
-        });
+        self.fixed.push(Fixed { stmt, why, tie });
         false
     }
 
@@ -118,20 +125,30 @@ impl Finder<'_> {
             None if self.keeps_directives && starts_threads(stmt) => "it starts threads".into(),
             None => return None,
         };
-        let is_free = covered == 0 && !stmt.pragmas().iter().any(|it| openmp::is_directive(it));
         Some(Fixed {
             stmt: stmt.clone(),
             why: why.into(),
-            is_around_construct: construct.is_some() && is_free,
+            tie: match construct.is_some() {
+                true => tie_of(stmt, covered),
+                false => Tie::Directive,
+            },
         })
     }
 }
 
-/// Whether it is a `while` or `do` around other loops that could not be counted, as one that runs
+/// Of a loop with directives in it: every thread may take its iterations in pairs, unless one is about the loop itself.
+fn tie_of(stmt: &Stmt, covered: usize) -> Tie {
+    match covered == 0 && !stmt.pragmas().iter().any(|it| openmp::is_directive(it)) {
+        true => Tie::Construct,
+        false => Tie::Directive,
+    }
+}
+
+/// Whether it is a loop with no counter around other loops, as one that runs
 /// until a result converges. The loops within are better off as nests, each with its own tests.
 fn is_only_around(stmt: &Stmt, nest: &Nest) -> bool {
-    let is_bare =
-        matches!(stmt.kind(), StmtKind::While(own) if own.label.is_none() && own.step.is_none());
+    let is_bare = matches!(stmt.kind(), StmtKind::While(own) if own.label.is_none()
+        && (own.step.is_none() || own.name.as_deref().is_some_and(names::is_keyword)));
     is_bare
         && stmt
             .bodies()

@@ -48,9 +48,16 @@ pub fn apply(step: &Step, state: &mut State, given: Given, tile_size: Option<&Va
         r#loop,
         factor: Factor::Copies(factor),
     } = step
-        && let Some(name) = Catalogue::new(state).irregular(r#loop)
     {
-        return unroll_tested::unroll(state, &name, *factor);
+        let catalogue = Catalogue::new(state);
+        if let Some(name) = catalogue.irregular(r#loop) {
+            return unroll_tested::unroll(state, &name, *factor);
+        }
+        if let Some(name) = catalogue.around_nests(r#loop) {
+            let total = state.repeats.entry(name).or_insert(1);
+            *total = total.saturating_mul(*factor);
+            return Ok(());
+        }
     }
     match step {
         Step::Tile {

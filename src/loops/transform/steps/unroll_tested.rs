@@ -14,9 +14,9 @@ use super::copies::with_new_locals;
 use crate::loops::dependence::{Code, Node};
 use crate::loops::ir::{Expr, Kernel, Stmt, StmtKind, UnOp, While};
 use crate::loops::refusal::{Action, Attempt, Cause, Result};
-use crate::loops::transform::names;
 use crate::loops::transform::size::{self, Growth, check_size};
 use crate::loops::transform::state::{State, twin};
+use crate::loops::transform::{names, openmp, trip_count};
 
 pub fn unroll(state: &mut State, name: &str, factor: u32) -> Result<()> {
     let is_meant = |node: &Node| matches!(node, Node::Code(code) if names::of_stmt(&code.stmt).iter().any(|own| **own == *name));
@@ -110,6 +110,7 @@ fn unrolled(code: &Code, name: &str, factor: u32, kernel: &mut Kernel) -> Result
     let mut whole = node(
         StmtKind::While(While {
             step: None,
+            pragmas: trip_count::divided(&code.stmt, factor),
             ..general
         }),
         vec![body],
@@ -136,7 +137,8 @@ fn check_copyable(code: &Code, general: &While, name: &str, factor: u32) -> Resu
     let (mut obstacle, origin) = (
         general
             .pragmas
-            .first()
+            .iter()
+            .find(|text| openmp::is_directive(text) || text.starts_with("simd"))
             .map(|text| format!("`#pragma {text}` needs it to stay a `for` loop")),
         code.stmt.origin(),
     );

@@ -134,7 +134,18 @@ fn blocks_panels_and_tiles_in_time_keep_the_result() {
 
 #[test]
 fn pointer_walks_are_counted_and_elements_carried() {
-    check(include_str!("../../../../tests/cases/walks.toml"), &["cc"]);
+    check(
+        include_str!("../../../../tests/cases/walks.toml"),
+        &["cc", "cc -O2"],
+    );
+}
+
+#[test]
+fn uncounted_loops_have_names_and_are_unrolled() {
+    check(
+        include_str!("../../../../tests/cases/uncounted.toml"),
+        &["cc"],
+    );
 }
 
 const PROGRAMS: &str = include_str!("../../../../tests/cases/programs.toml");

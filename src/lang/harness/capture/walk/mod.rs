@@ -6,16 +6,15 @@
 //! a list, follow each other in one region.
 
 mod bounds;
-mod pointee;
 
 use super::Snapshot;
 use super::convert::{Cell, converted, value};
 use crate::lang::Source;
 use crate::lang::harness::data::{Leaf, checked_size};
-use crate::lang::harness::memory::{Memory, Region, is_member, leaves};
+use crate::lang::harness::memory::{Memory, Region, leaves};
+use crate::lang::harness::pointee::{all_exprs, is_member, pointee};
 use crate::loops::ir::{Expr, Storage, Type, Var};
 use crate::{Error, Result};
-use pointee::pointee;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
@@ -67,6 +66,10 @@ pub fn memory(source: &dyn Source, snapshot: &Snapshot) -> Result<Memory> {
         snapshot,
         blocks: snapshot.blocks.clone(),
         memory: Memory {
+            symbols: (source.inputs().foreign.iter())
+                .map(|(id, own)| (*id, own.symbol()))
+                .collect(),
+            loops_ran: snapshot.loops_run,
             is_as_captured: source.spec().args.is_empty() && source.spec().data.is_empty(),
             ..Memory::empty(source.spec().seed.unwrap_or(0))
         },
@@ -80,6 +83,10 @@ pub fn memory(source: &dyn Source, snapshot: &Snapshot) -> Result<Memory> {
     walk.take_arguments()?;
     walk.join_neighbours();
     while let Some(lead) = walk.leads.iter_mut().find_map(VecDeque::pop_front) {
+        if let Some(((holder, at), name)) = lead.holder.zip(snapshot.functions.get(&lead.address)) {
+            walk.memory.callbacks.insert((holder, at), name.clone());
+            continue;
+        }
         let aim = walk.follow(&lead)?;
         match lead.holder {
             None => drop(walk.memory.aims.insert(lead.var.id, aim)),
@@ -96,6 +103,28 @@ pub fn memory(source: &dyn Source, snapshot: &Snapshot) -> Result<Memory> {
     Ok(walk.memory)
 }
 
+/// The functions that the data of a captured call point to, if the kernel has any use for such pointers.
+pub fn captured_functions(source: &dyn Source) -> Result<Vec<String>> {
+    let is_pointer = |expr: &Expr| expr.ty().is_function_pointer() && expr.as_function().is_none();
+    let kernel = source.kernel();
+    let has_use = || {
+        all_exprs(kernel).into_iter().any(is_pointer)
+            || kernel.params.iter().any(|own| own.ty.is_function_pointer())
+    };
+    if source.spec().capture.is_none() || !has_use() {
+        return Ok(Vec::new());
+    }
+    let Memory {
+        callbacks,
+        functions,
+        ..
+    } = memory(source, &*source.snapshot()?)?;
+    Ok(callbacks
+        .into_values()
+        .chain(functions.into_values())
+        .collect())
+}
+
 impl Walk<'_> {
     fn take_globals(&mut self) -> Result<()> {
         let (kernel, inputs) = (self.source.kernel(), self.source.inputs());
@@ -104,9 +133,11 @@ impl Walk<'_> {
         }
         for region in 0..self.memory.regions.len() {
             let var = self.memory.regions[region].var.clone();
-            let mut found = self.snapshot.globals.iter();
-            let found =
-                found.find(|(own, _)| own.name == var.name && var.storage != Storage::LocalStatic);
+            let name = match var.storage {
+                Storage::LocalStatic => self.memory.symbols.get(&var.id).map(|own| &**own),
+                _ => Some(&*var.name),
+            };
+            let found = (self.snapshot.globals.iter()).find(|(own, _)| Some(&*own.name) == name);
             self.memory.regions[region].count = Some(1);
             let Some((host, address)) = found else {
                 self.memory.initialise(kernel, region)?;
@@ -124,7 +155,9 @@ impl Walk<'_> {
         let mut unseen = inputs.initial.clone();
         unseen.retain(|id, _| {
             kernel.globals.iter().any(|var| {
-                var.id == *id && (var.storage == Storage::LocalStatic || var.qualifiers.is_const)
+                let is_captured =
+                    var.storage != Storage::LocalStatic || self.memory.symbols.contains_key(id);
+                var.id == *id && (!is_captured || var.qualifiers.is_const)
             })
         });
         self.memory.take_initial(&unseen);
@@ -178,13 +211,6 @@ impl Walk<'_> {
 
     fn take_pointer(&mut self, var: &Var, host: &Var, address: u64) -> Result<()> {
         if let Some(function) = self.snapshot.functions.get(&address) {
-            if !self.source.inputs().passable.contains(function) {
-                return Err(Error::input(format!(
-                    "{}: `{}` points to `{function}`, which is not captured unless the kernel's file defines and passes it; \
-                     call it by its name in the kernel",
-                    var.origin, var.name
-                )));
-            }
             self.memory.functions.insert(var.id, function.clone());
             return Ok(());
         }
@@ -377,7 +403,10 @@ impl Piece {
             .filter(|_| lead.address <= self.span.end)?;
         let to = self.cell.locate(from)?;
         let is_in_place = |(host, own): &(Leaf, Leaf)| {
+            // A pool may hold several types, and so a number where this run of cells has a pointer.
+            let is_alike = |ty: &Type| ty.is_pointer() == own.ty.is_pointer();
             self.cell.locate(from + host.offset) == Some(to + own.offset)
+                && self.cell.member_at(from + host.offset).is_none_or(is_alike)
         };
         let suits = match self.cell.is_plain {
             _ if lead.address == self.span.end => {

@@ -3,7 +3,7 @@
 use super::sum::Sum;
 use super::write::{Held, Writer, never_wraps};
 use crate::loops::analysis::Interval;
-use crate::loops::ir::{BinOp, Expr, IntType, Type};
+use crate::loops::ir::{BinOp, Expr, IntType, Qualifiers, Type};
 
 /// The test `first + k * step op limit`, which is made for k = 0, 1, 2 and so on until it fails.
 pub struct Course<'a> {
@@ -45,7 +45,7 @@ impl Course<'_> {
         let ends_at_zero = wrapping.is_some_and(|ty| !ty.is_signed())
             && (self.step, past.as_constant()) == (-1, Some(0));
         let meets = self.op == BinOp::Ne || ends_at_zero;
-        let mut way = self.gap(&first, &past, writer).scaled(sign);
+        let mut way = self.way(&first, &past, writer);
         if let Some(ty) = wrapping {
             let end = writer.range(&past.offset(sign * (stride - 1)));
             match meets {
@@ -87,13 +87,37 @@ impl Course<'_> {
         (wrapping.is_none_or(|ty| second.fits(ty))).then(|| exactly(at_least(&bound, 1, writer)))
     }
 
-    /// `past - first`, where pointers may have different bases.
-    fn gap(&self, first: &Sum, past: &Sum, writer: &Writer) -> Sum {
+    /// How far it is from `first` to `past` in the direction of the step. Pointers may have different bases.
+    fn way(&self, first: &Sum, past: &Sum, writer: &Writer) -> Sum {
+        let sign = self.step.signum();
         if self.first.base == self.limit.base {
-            return past.minus(first);
+            return past.minus(first).scaled(sign);
         }
         let [to, from] = [&self.limit, &self.first].map(|own| writer.value(own, self.ty));
-        Sum::from(Expr::binary(BinOp::Sub, to, from)).plus(&past.minus(&self.limit.sum))
+        let beyond = past.minus(&self.limit.sum).scaled(sign);
+        let size = self.ty.element().and_then(Type::bytes).unwrap_or(1) as i64;
+        if self.op == BinOp::Ne || size == 1 {
+            let elements = Sum::from(Expr::binary(BinOp::Sub, to, from));
+            return elements.scaled(sign).plus(&beyond);
+        }
+        // The limit may lie within an element, as `(T *)(bytes + length)` does. The loop counts that
+        // element, and the difference of the pointers would not.
+        let constant = Qualifiers {
+            is_const: true,
+            ..Qualifiers::default()
+        };
+        let bytes = Type::Int(IntType::UChar).pointer_with(constant);
+        let [high, low] = if sign > 0 { [to, from] } else { [from, to] };
+        let length = Expr::binary(BinOp::Sub, high.cast(&bytes), low.cast(&bytes));
+        // Rounding up by adding to the length could overflow.
+        let [whole, part] =
+            [BinOp::Div, BinOp::Rem].map(|op| Expr::binary(op, length.clone(), Expr::int(size)));
+        let reaches = if beyond.terms.is_empty() {
+            BinOp::Gt
+        } else {
+            BinOp::Ge
+        };
+        Expr::binary(BinOp::Add, whole, Expr::binary(reaches, part, Expr::int(0))).into()
     }
 
     /// The number of steps that cover `way`, written so that it does not overflow.

@@ -4,7 +4,7 @@
 //! Another, with `first + iteration * that` for each, rewrites it.
 
 use super::{Followed, Follower, State};
-use crate::loops::analysis::{Interval, assigns, definition};
+use crate::loops::analysis::{Interval, assigns};
 use crate::loops::dependence::{Flow, Writes, can_trap};
 use crate::loops::ir::{BinOp, Expr, ExprKind, For, Init, IntType, Stmt, StmtKind, Type, Var};
 use crate::loops::transform::lift::header::obstacle;
@@ -88,17 +88,6 @@ fn has_choice(expr: &Expr) -> bool {
         expr.kind(),
         ExprKind::Conditional(..) | ExprKind::Binary(BinOp::And | BinOp::Or, ..)
     )
-}
-
-/// Whether it is a pointer that was converted from one to smaller elements, or lies before such a one.
-fn is_from_smaller(pointer: &Expr) -> bool {
-    let size = |own: &Expr| own.ty().element().map(|to| to.bytes().unwrap_or(1).max(1));
-    match pointer.kind() {
-        ExprKind::Cast(inner) => (size(pointer).zip(size(inner)))
-            .is_some_and(|(to, from)| !from.is_multiple_of(to) || is_from_smaller(inner)),
-        ExprKind::Binary(BinOp::Sub, start, _) => is_from_smaller(start),
-        _ => false,
-    }
 }
 
 fn unknown(placeholder: &Var) -> Option<Held> {
@@ -241,8 +230,7 @@ impl<'a> Follower<'a> {
         let is_alike = side.ty().element() == control.ty.element()
             && limit.ty().element() == control.ty.element()
             && !side.ty().is_float();
-        if !is_alike || !is_movable(test) || op != BinOp::Ne && self.may_end_in_part(closing, step)
-        {
+        if !is_alike || !is_movable(test) {
             return None;
         }
         let (_, placeholder) = closing.changed.iter().find(|(own, _)| own == control)?;
@@ -276,22 +264,6 @@ impl<'a> Follower<'a> {
         let trips = course.trips(&mut writer, |sum| self.assume(sum));
         self.values.writer = writer;
         trips.filter(|trips| trips.count.is_modest())
-    }
-
-    /// Whether the upper end of a pointer's way may lie within an element, as `(T *)(bytes + length)`
-    /// does. A subtraction would not count that element, and the loop does.
-    fn may_end_in_part(&self, closing: &Closing, step: i128) -> bool {
-        if !closing.control.ty.is_pointer() {
-            return false;
-        }
-        let mut found = closing.cond.children().any(is_from_smaller);
-        self.kernel.walk(&mut |stmt| {
-            if let Some((var, value)) = definition(stmt) {
-                let is_upper = (var == closing.control) == (step < 0);
-                found |= is_upper && closing.cond.mentions(var) && is_from_smaller(value);
-            }
-        });
-        found
     }
 
     /// The value on the variable's side of a test, unless a conversion may change it on the way.

@@ -1,5 +1,5 @@
-//! Unrolling a loop around a construct. Other threads may act there, so every statement and every test
-//! keeps its place.
+//! Unrolling a loop that is no nest: one around a construct, where other threads may act, or an uncounted
+//! one around nests. Every statement and every test keeps its place.
 //!
 //! ```c
 //! for (i = 0; i < n; i++)          for (i = 0; i < n; i++) {
@@ -10,10 +10,10 @@
 //!                                  }
 //! ```
 
-use crate::loops::ir::{Expr, Name, Stmt, StmtKind, UnOp};
+use super::size::check_size;
+use super::{names, trip_count};
+use crate::loops::ir::{Expr, For, Name, Stmt, StmtKind, UnOp, While};
 use crate::loops::refusal::{Action, Attempt, Cause, Result};
-use crate::loops::transform::names;
-use crate::loops::transform::size::check_size;
 
 /// The statements with each loop of that name unrolled.
 pub fn unrolled(stmts: &[Stmt], name: &Name, factor: u32) -> Result<Vec<Stmt>> {
@@ -27,9 +27,29 @@ pub fn unrolled(stmts: &[Stmt], name: &Name, factor: u32) -> Result<Vec<Stmt>> {
             false => unrolled(body, name, factor),
         });
         let mut bodies = bodies.collect::<Result<Vec<_>>>()?.into_iter();
-        Ok(stmt.map_bodies(&mut |_| bodies.next().unwrap_or_default()))
+        let made = stmt.map_bodies(&mut |_| bodies.next().unwrap_or_default());
+        Ok(if is_meant(stmt) {
+            restated(&made, factor)
+        } else {
+            made
+        })
     };
     stmts.iter().map(one).collect()
+}
+
+/// The unrolled loop with its pragmas brought up to date. A `while` loses its name, so that all of it
+/// is printed afresh: the text of one copy could hold a `#define` that the next must not see.
+fn restated(stmt: &Stmt, factor: u32) -> Stmt {
+    let pragmas = trip_count::divided(stmt, factor);
+    stmt.with_kind(match stmt.kind().clone() {
+        StmtKind::For(own) => StmtKind::For(For { pragmas, ..own }),
+        StmtKind::While(own) => StmtKind::While(While {
+            name: None,
+            pragmas,
+            ..own
+        }),
+        other => other,
+    })
 }
 
 fn copies(stmt: &Stmt, body: &[Stmt], name: &Name, factor: u32) -> Result<Vec<Stmt>> {
