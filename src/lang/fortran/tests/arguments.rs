@@ -56,6 +56,10 @@ fn a_dimension_is_the_least_that_the_checks_and_the_subscripts_allow() {
     );
     let unchecked = "subroutine k(n, a, ld)\nreal a(ld, *)\ndo j = 1, n\ndo i = 1, n\na(i, j) = a(i + 1, j)\nend do\nend do\nend\n";
     assert_eq!(chosen(unchecked, &[("n", 25)]), "ld=26");
+    let either_way = unchecked
+        .replace("do i = 1, n", "do i = 1, n, merge(1, -1, n > 0)")
+        .replace("i + 1", "1");
+    assert_eq!(chosen(&either_way, &[("n", 25)]), "ld=25");
 }
 
 #[test]

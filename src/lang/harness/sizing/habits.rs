@@ -3,7 +3,7 @@
 //! Its arrays come with their dimensions as arguments, as in `a(lda, *)`, so nothing bounds the sizes. And there is
 //! no `--capture` to take them from.
 
-use super::Sizer;
+use super::{Sizer, missing};
 use crate::lang::harness::pointee::all_exprs;
 use crate::loops::analysis::Input;
 use crate::loops::ir::{BinOp, Expr, ExprKind, Stmt, Type, Var};
@@ -130,9 +130,13 @@ impl Sizer<'_> {
                 .count()
         };
         let rank = 1 + rows.map(open).max().unwrap_or(0);
+        // Where code is not understood, the user must give extents, and those that are advised suit this size.
+        let most = kernel
+            .unsupported()
+            .map_or(i128::MAX, |_| missing::SIZE.into());
         let fits = |size: &i128| {
             let power = |exponent: usize| (*size as f64).powi(exponent as i32);
-            power(depth) <= MOST_PASSES && power(rank) <= MOST_ELEMENTS
+            *size <= most && power(depth) <= MOST_PASSES && power(rank) <= MOST_ELEMENTS
         };
         SIZES
             .into_iter()
@@ -146,6 +150,10 @@ impl Sizer<'_> {
         let runs = self.is_idle() == Some(false);
         self.set(dimension, 1);
         let is_checked = runs && self.is_idle() == Some(true);
+        if !is_checked && !self.reach(&self.limits()).overruns {
+            // Its subscripts cannot be followed.
+            return self.set(dimension, sizes.last().copied().unwrap_or(roomy));
+        }
         let pairs = sizes.iter().flat_map(|a| sizes.iter().map(move |b| (a, b)));
         let sums = pairs.flat_map(|(a, b)| [*a, a + 1, a + 2, a + b, a + b + 1, 2 * a + b + 1]);
         for value in BTreeSet::from_iter(sums.filter(|own| (1..roomy).contains(own))) {

@@ -6,7 +6,7 @@ use crate::loops::analysis::Input;
 use crate::{Error, Result};
 
 /// The values in the advice. An array is then large enough for each index that a size allows.
-const SIZE: u32 = 100;
+pub(super) const SIZE: u32 = 100;
 const EXTENT: u32 = SIZE * SIZE;
 
 impl Sizer<'_> {
