@@ -3,7 +3,7 @@
 use super::{SWAP, UNROLL, rewritten, variant};
 use crate::base::files;
 use crate::base::toolchain::Tool;
-use crate::lang::fortran::FortranSource;
+use crate::lang::fortran::{FortranSource, Site, procedures};
 use crate::lang::harness::{self, Build, Workload};
 use crate::lang::{KernelSpec, Literal, Source};
 use std::sync::Arc;
@@ -218,6 +218,26 @@ fn prints_the_same(statements: &str, steps: &[&str]) {
 fn an_undeclared_variable_keeps_its_value_after_a_block() {
     let statements = "do i = 1, n\nt = a(i, 1) + i\na(i, 2) = t\nend do\nprint *, i, t";
     prints_the_same(statements, &[TILE]);
+}
+
+#[test]
+#[ignore = "needs gfortran"]
+fn an_undeclared_variable_keeps_its_value_after_an_adaptive_nest() {
+    let text = "subroutine k(n)\ndo i = 1, n\nt = i\nend do\nprint *, i, t\nend\ncall k(9)\nend\n\
+                subroutine itercomp_begin_0(next, room)\ninteger(8) room(*)\nend\n\
+                subroutine itercomp_end_0(next, room)\ninteger(8) room(*)\nend\n";
+    let folder = files::scratch().unwrap();
+    files::write(&folder.path().join("k.f90"), text).unwrap();
+    let spec = KernelSpec {
+        base: folder.path().into(),
+        ..KernelSpec::of("k.f90")
+    };
+    let procedure = procedures(&spec).unwrap().remove(0);
+    let nest = procedure.kernel.body.iter().find(|own| own.is_loop());
+    let site = procedure.site(nest.unwrap(), &[]).unwrap();
+    let made = String::from_utf8(Site::spliced(text.as_bytes(), &[(0, &site)])).unwrap();
+    assert!(made.contains("end block"), "{made}");
+    assert_eq!(printed(&made), printed(text), "{made}");
 }
 
 #[test]
