@@ -62,6 +62,15 @@ fn an_alias_that_another_file_makes_is_seen() {
 }
 
 #[test]
+fn an_alias_is_seen_by_a_declaration_in_a_block() {
+    let other = "double a[9][9]; extern double view[9][9] __attribute__((alias(\"a\")));\n";
+    let folder = nest("", "view[i - 1][j + 1]", other);
+    let within = "(void) { extern double a[9][9], view[9][9];";
+    folder.write("k.c", folder.read("k.c").replace("(void) {", within));
+    is_refused(&folder);
+}
+
+#[test]
 fn arrays_with_symbols_of_their_own_stay_apart() {
     let other = format!("double view[9][9] __asm__(\"b\") = {{{{1}}}};\n{READS_VIEW}");
     nest("double a[9][9];", "above(i, j)", &other).ok(&words("transform k.toml"));

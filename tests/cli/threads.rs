@@ -1,6 +1,7 @@
 //! Kernels whose own OpenMP directives have a race.
 
-use crate::support::{Folder, NATIVE};
+use crate::support::{Folder, NATIVE, words};
+use std::process::Command;
 
 /// The counter `j` is shared, as is harmless in a build without OpenMP.
 const SHARED_COUNTER: &str = "double a[40][40];\nvoid kernel(void) {\n    int i, j;\n\
@@ -29,6 +30,8 @@ fn directives_with_a_plain_race_are_off_unless_the_flags_ask() {
         "{said}"
     );
     assert!(!summary(SHARED_COUNTER, "-- -fno-openmp").contains("race"));
+    let alone = SHARED_COUNTER.replace("parallel for", "parallel for if(0)");
+    assert!(!summary(&alone, "").contains("race"));
 }
 
 #[test]
@@ -60,4 +63,37 @@ fn an_original_that_differs_from_itself_makes_no_variant_wrong() {
         said.contains("differs from itself") && said.contains("last`"),
         "{said}"
     );
+}
+
+#[test]
+#[ignore = "needs libgomp1"]
+fn what_varies_in_one_variable_excuses_no_difference_in_another() {
+    // No proof sees the alias within an archive. Threads that take turns break the chain through it.
+    let kernel = UNSTEADY
+        .replace("int a[40], last;", "extern int a[40], view[40]; int last;")
+        .replace(
+            "0; i < 40; i++) a[i] += last",
+            "1; i < 40; i++) a[i] = view[i - 1] + 1",
+        );
+    let experiment = "[kernel]\nsource = 'k.c'\nsources = ['libboth.a']\n[compiler]\nflags = ['-fopenmp']\n\
+        [[transform]]\nkind = 'pragma'\nloop = 'i'\ntext = 'omp parallel for schedule(static, 1) num_threads(2)'\n";
+    let folder = Folder::new();
+    folder
+        .write("k.c", kernel)
+        .write("k.toml", experiment)
+        .write(
+            "both.c",
+            "int a[40]; extern int view[40] __attribute__((alias(\"a\")));\n",
+        );
+    let mut compile = Command::new("sh");
+    assert!(
+        compile
+            .args(["-c", "cc -c both.c && ar rcs libboth.a both.o"])
+            .current_dir(folder.path(""))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let sweep = words("sweep k.toml --evaluator native --out out");
+    folder.fails(&sweep, 1, &["the variant differs from the original"]);
 }

@@ -81,6 +81,8 @@ impl<'a> Names<'a> {
 
     fn used_by(&self, name: &str) -> Option<Vec<Mention>> {
         let text = &self.file.expanded;
+        let body = self.defined.get(name)?.clone();
+        let externs = self.externs_in(body.clone());
         let mention = |at: usize| {
             let word = text.word(at);
             // A function may be declared in a block, or not at all.
@@ -90,6 +92,7 @@ impl<'a> Names<'a> {
                 && !self.file.parsed.hidden[at]
                 && !matches!(text.word(at - 1), "." | "->")
                 && (is_called
+                    || externs.contains(&word)
                     || self.defined.contains_key(word)
                     || self.declared.contains_key(word));
             is_name.then(|| Mention {
@@ -98,13 +101,23 @@ impl<'a> Names<'a> {
                 is_standard: self.declared.get(word) == Some(&Home::System),
             })
         };
-        Some(
-            self.defined
-                .get(name)?
-                .clone()
-                .filter_map(mention)
-                .collect(),
-        )
+        Some(body.filter_map(mention).collect())
+    }
+
+    /// The variables that blocks among these tokens declare as `extern`.
+    fn externs_in(&self, tokens: Range<usize>) -> Vec<&str> {
+        let (text, mut names) = (&self.file.expanded, Vec::new());
+        for start in tokens.clone().filter(|&at| text.word(at) == "extern") {
+            let mut depth = 0;
+            for at in (start..tokens.end).take_while(|&at| text.word(at) != ";") {
+                depth += i32::from(matches!(text.word(at), "(" | "["))
+                    - i32::from(matches!(text.word(at), ")" | "]"));
+                let is_declared = text.tokens[at].kind == Kind::Word
+                    && matches!(text.word(at + 1), "[" | "," | ";");
+                names.extend((depth == 0 && is_declared).then(|| text.word(at)));
+            }
+        }
+        names
     }
 }
 

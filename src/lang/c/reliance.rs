@@ -211,8 +211,7 @@ fn measured(pointer: &Expr) -> Option<&Type> {
     let may_change = match element {
         Type::Int(int) => matches!(int.unsigned(), IntType::ULong | IntType::ULong32),
         Type::Float(_) => element.is_long_double(),
-        Type::Struct(record) => !record.name.is_empty() && !record.name.contains('{'),
-        _ => element.bytes().is_some(),
+        _ => element.bytes().is_some() && !element.is_nameless(),
     };
     let is_made = pointer.origin().place().is_none() && pointer.ty().element() != Some(element);
     (is_made && may_change).then_some(element)

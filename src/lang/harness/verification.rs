@@ -109,7 +109,7 @@ impl fmt::Display for Caveat {
             ),
             Self::VariesOnThreads(names) => write!(
                 f,
-                "both ran on one thread, because on several the original differs from itself in `{}`: its directives may have a race; `-- -fno-openmp` leaves them out",
+                "both ran on one thread, because on several the original differs from itself in `{}`: its directives have a race, or its results depend on the threads",
                 names.join("`, `")
             ),
             Self::Races {

@@ -144,6 +144,7 @@ impl Trial<'_> {
     }
 
     /// If the variant has `differences`: what the original's own threads change, by chance or by their number.
+    /// Nothing, unless that accounts for all of them.
     fn racing_among(&self, build: &Build, differences: &[Difference]) -> Result<Vec<String>> {
         if differences.is_empty() || !self.has_threads()? {
             return Ok(Vec::new());
@@ -156,14 +157,18 @@ impl Trial<'_> {
             let names = found.into_iter().map(|own| own.name);
             Ok(names.filter(|name| !self.varying.contains(name)).collect())
         };
+        let explains = |names: &[String]| differences.iter().all(|own| names.contains(&own.name));
         let mut names = changed(&build.on_one_thread())?;
-        names.retain(|name| differences.iter().any(|own| own.name == *name));
         for _ in 0..RERUNS {
-            if names.is_empty() {
-                names = changed(build)?;
+            if !explains(&names) {
+                names.extend(changed(build)?);
             }
         }
-        Ok(names)
+        Ok(if explains(&names) {
+            distinct(names)
+        } else {
+            Vec::new()
+        })
     }
 
     /// Whether the original runs on threads of its own.

@@ -254,6 +254,11 @@ impl Type {
         self.is_pointer() && self.element().and_then(Self::shape) == Some(super::Shape::Function)
     }
 
+    /// Whether it is, or is an array of, a `struct` or `union` that no code can name.
+    pub fn is_nameless(&self) -> bool {
+        matches!(self.dimensions().1, Self::Struct(record) if record.name.is_empty() || record.name.contains('{'))
+    }
+
     pub fn is_array(&self) -> bool {
         matches!(self, Self::Array(..))
     }

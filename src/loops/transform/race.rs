@@ -49,6 +49,15 @@ impl<'a> Team<'a> {
         for text in stmt.pragmas().iter().filter(|own| own.starts_with("omp")) {
             let clauses = openmp::clauses(text)?;
             let has = |word| clauses.iter().any(|own| own.name == word);
+            let is_alone = |own: &Clause| {
+                matches!(
+                    (&*own.name, own.arguments.trim()),
+                    ("if", "0") | ("num_threads", "1")
+                )
+            };
+            if clauses.iter().any(is_alone) {
+                return None;
+            }
             let is_shared_loop = has("for");
             self.start = has("parallel").then_some(stmt).or(self.start);
             self.clauses.extend(clauses);

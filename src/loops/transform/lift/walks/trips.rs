@@ -45,6 +45,13 @@ impl Course<'_> {
         let ends_at_zero = wrapping.is_some_and(|ty| !ty.is_signed())
             && (self.step, past.as_constant()) == (-1, Some(0));
         let meets = self.op == BinOp::Ne || ends_at_zero;
+        // The way would be measured by a size that the variant could not assert.
+        if !meets
+            && self.first.base != self.limit.base
+            && self.ty.element().is_some_and(Type::is_nameless)
+        {
+            return None;
+        }
         let mut way = self.way(&first, &past, writer);
         if let Some(ty) = wrapping {
             let end = writer.range(&past.offset(sign * (stride - 1)));
