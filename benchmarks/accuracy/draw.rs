@@ -55,7 +55,8 @@ impl Dice {
         self.between(1, 100) <= percent
     }
 
-    pub fn experiment(&mut self, number: usize, kernel: Kernel) -> Experiment {
+    /// It is at `level`, or else at one that is drawn.
+    pub fn experiment(&mut self, number: usize, kernel: Kernel, level: Option<i32>) -> Experiment {
         let types = if kernel.is_integer {
             &INTEGERS[..]
         } else {
@@ -71,7 +72,7 @@ impl Dice {
             false if kernel.is_cubic => ("unroll", "k"),
             false => ("unroll", "j"),
         };
-        let level = self.pick(&[1, 2, 2, 2, 3, 3]);
+        let level = level.unwrap_or(self.pick(&[1, 2, 2, 2, 3, 3]));
         let machine = self.pick(&["21064", "21064", "21264"]);
         let (bytes, ways) = (1024 << self.between(1, 4), self.pick(&[1, 2, 4]));
         let toml = format!(

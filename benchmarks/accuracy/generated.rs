@@ -22,8 +22,8 @@ const FAMILIES: [(&str, Family); 8] = [
     ("update", update),
 ];
 
-pub fn kernel(dice: &mut Dice, number: usize) -> Kernel {
-    let (name, family) = FAMILIES[number % FAMILIES.len()];
+pub fn kernel(dice: &mut Dice, family: usize) -> Kernel {
+    let (name, family) = FAMILIES[family % FAMILIES.len()];
     let is_integer = dice.chance(65);
     let nest = family(dice, is_integer);
     let (globals, parameters) = match dice.chance(75) {

@@ -16,35 +16,62 @@ use std::path::Path;
 use std::process::Command;
 
 const TEACHING_SEEDS: Range<u64> = 0..64;
+/// The level is drawn too, and seldom is `-O1`: these seeds of the teaching set all get that.
+const O1_SEEDS: Range<u64> = 64..88;
+/// Filters have the most ways to go wrong, so these seeds all get one, at `-O2`.
+const FILTER_SEEDS: Range<u64> = 88..104;
+const EVERYDAY: &str = include_str!("everyday.c");
 const UNSEEN_SEEDS: Range<u64> = 1000..1032;
 const CLASSICS: &str = include_str!("classics.c");
 
 /// Parts of the experiments' names, for each of which the mean is printed.
 const GROUPS: [&str; 6] = ["-O1", "-O2", "-O3", "-21064", "-21264", "-filter"];
 
-fn generated(seeds: Range<u64>) -> impl Iterator<Item = Experiment> {
-    seeds.enumerate().map(|(number, seed)| {
-        let mut dice = Dice::new(seed);
-        let kernel = generated::kernel(&mut dice, number);
-        dice.experiment(number, kernel)
+fn generated(number: usize, seed: u64, family: usize, level: Option<i32>) -> Experiment {
+    let mut dice = Dice::new(seed);
+    let kernel = generated::kernel(&mut dice, family);
+    dice.experiment(number, kernel, level)
+}
+
+/// The kernels of a file, each under a comment with its name and kind.
+fn written(file: &str) -> impl Iterator<Item = Kernel> {
+    file.split("\n// ").skip(1).map(|text| {
+        let (header, source) = text.split_once('\n').unwrap();
+        let words: Vec<_> = header.split(' ').collect();
+        Kernel {
+            name: words[0].to_owned(),
+            source: source.to_owned(),
+            is_integer: words.contains(&"integers"),
+            is_cubic: words.contains(&"cubic"),
+        }
     })
 }
 
-fn classics() -> impl Iterator<Item = Experiment> {
-    let (mut dice, first) = (Dice::new(UNSEEN_SEEDS.end), UNSEEN_SEEDS.count());
-    (first..)
-        .zip(CLASSICS.split("\n// ").skip(1))
-        .map(move |(number, text)| {
-            let (header, source) = text.split_once('\n').unwrap();
-            let words: Vec<_> = header.split(' ').collect();
-            let kernel = Kernel {
-                name: words[0].to_owned(),
-                source: source.to_owned(),
-                is_integer: words.contains(&"integers"),
-                is_cubic: words.contains(&"cubic"),
-            };
-            dice.experiment(number, kernel)
-        })
+fn teaching() -> Vec<Experiment> {
+    let drawn = TEACHING_SEEDS.map(|seed| (seed, seed as usize, None));
+    let at_o1 = O1_SEEDS.map(|seed| (seed, seed as usize, Some(1)));
+    let filters = FILTER_SEEDS.map(|seed| (seed, 0, Some(2)));
+    let mut all: Vec<_> = (drawn.chain(at_o1).chain(filters))
+        .map(|(seed, family, level)| generated(seed as usize, seed, family, level))
+        .collect();
+    let mut dice = Dice::new(FILTER_SEEDS.end);
+    for level in [Some(2), None] {
+        for kernel in written(EVERYDAY) {
+            all.push(dice.experiment(all.len(), kernel, level));
+        }
+    }
+    all
+}
+
+fn unseen() -> Vec<Experiment> {
+    let mut all: Vec<_> = (UNSEEN_SEEDS.enumerate())
+        .map(|(number, seed)| generated(number, seed, number, None))
+        .collect();
+    let mut dice = Dice::new(UNSEEN_SEEDS.end);
+    for kernel in written(CLASSICS) {
+        all.push(dice.experiment(all.len(), kernel, None));
+    }
+    all
 }
 
 /// Writes the experiment's files, and empties its folder first if they have changed.
@@ -90,12 +117,9 @@ fn measure(folder: &Path, experiment: &Experiment) -> Score {
 
 fn main() {
     let is_unseen = std::env::args().any(|argument| argument == "unseen");
-    let (set, experiments): (_, Vec<_>) = match is_unseen {
-        true => (
-            "unseen",
-            generated(UNSEEN_SEEDS).chain(classics()).collect(),
-        ),
-        false => ("teaching", generated(TEACHING_SEEDS).collect()),
+    let (set, experiments) = match is_unseen {
+        true => ("unseen", unseen()),
+        false => ("teaching", teaching()),
     };
     let store = Path::new(env!("CARGO_TARGET_TMPDIR"))
         .join("accuracy")
