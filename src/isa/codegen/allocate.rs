@@ -39,6 +39,8 @@ struct Assigner<'a> {
     /// The machine's register for each, once it has one.
     homes: Vec<Register>,
     slots: Vec<Option<i64>>,
+    /// The load that brings back each spilled value that has no slot.
+    rereads: Vec<Option<Inst>>,
     frame_bytes: i64,
     /// For each of the machine's registers, the position from which it can be written again.
     free_from: Vec<u32>,
@@ -62,6 +64,7 @@ impl<'a> Assigner<'a> {
             lives,
             homes,
             slots: vec![None; lives.len()],
+            rereads: vec![None; lives.len()],
             frame_bytes: code.frame_bytes,
             free_from: vec![0; end],
             contents: vec![Register::ZERO; end],
@@ -123,12 +126,35 @@ impl<'a> Assigner<'a> {
         }
         let register = self.take(source, Register::ZERO, time, time + 1);
         let float = self.is_float[source.index()];
-        self.output.push(Inst::reload(float, register, slot));
+        self.output.push(match self.rereads[source.index()] {
+            Some(load) => Inst {
+                dest: register,
+                ..load
+            },
+            None => Inst::reload(float, register, slot),
+        });
         self.homes[source.index()] = register;
         register
     }
 
+    /// Leaves out the load of a spilled value that will be read where it is wanted. False if it is no such load.
+    fn leave_out(&mut self, inst: &Inst) -> bool {
+        let (dest, base) = (inst.dest.index(), inst.sources[0].index());
+        let life = self.lives[dest];
+        if !life.spilled || !life.is_rereadable || self.lives[base].spilled {
+            return false;
+        }
+        let mut load = *inst;
+        load.sources[0] = self.homes[base];
+        (self.rereads[dest], self.slots[dest]) = (Some(load), Some(0));
+        self.disturbed = true;
+        true
+    }
+
     fn rewrite(&mut self, inst: &Inst, position: u32) {
+        if self.leave_out(inst) {
+            return;
+        }
         let (before, after) = (2 * position, 2 * position + 1);
         let float = self.is_float[inst.dest.index()];
         let dest_slot = self.slot(inst.dest);

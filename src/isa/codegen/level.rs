@@ -57,6 +57,11 @@ impl Level {
         self >= Self::O2
     }
 
+    /// `-ftree-slp-vectorize`.
+    pub(super) fn packs_stores(self) -> bool {
+        self >= Self::O2
+    }
+
     /// Whether it writes out tiny loops before its other passes too.
     pub(super) fn peels_early(self) -> bool {
         self >= Self::O2

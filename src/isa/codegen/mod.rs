@@ -15,6 +15,7 @@ mod library;
 mod listing;
 mod lower;
 mod nested;
+mod reread;
 mod schedule;
 mod spill;
 mod steps;

@@ -4,6 +4,7 @@
 //! least for the number of crowded places that they span.
 
 use super::code::{Block, Code, Inst, Register};
+use super::reread::mark_rereadable;
 use crate::hardware::sim::Op;
 use std::ops::Range;
 
@@ -18,6 +19,8 @@ pub struct Life {
     /// Its reads and writes, by how often each runs.
     weight: u64,
     pub spilled: bool,
+    /// Whether it is loaded, and could as well be loaded again at each use.
+    pub is_rereadable: bool,
 }
 
 fn measure(code: &Code) -> Vec<Life> {
@@ -26,6 +29,7 @@ fn measure(code: &Code) -> Vec<Life> {
         end: 0,
         weight: 0,
         spilled: false,
+        is_rereadable: false,
     };
     let mut lives = vec![unborn; code.is_float.len()];
     let mut starts = vec![0];
@@ -70,6 +74,7 @@ pub fn lives(code: &Code, registers: [usize; 2]) -> Vec<Life> {
             |register: Register| !register.is_fixed() && code.is_float[register.index()] == float;
         let crowding = crowding(code, &lives, &is_member, limit);
         if crowding.last() > Some(&0) {
+            mark_rereadable(code, &mut lives);
             spill(code, &mut lives, &is_member, &crowding, limit);
         }
     }
@@ -141,7 +146,10 @@ fn spill(code: &Code, lives: &mut [Life], is_member: Members, crowding: &[u64], 
     }
     let worth = |index: usize| {
         let Range { start, end } = lives[index].moments();
-        let worth = lives[index].weight as f64 / (crowding[end] - crowding[start]) as f64;
+        // What can be read again is never stored, which halves the cost.
+        let weight =
+            lives[index].weight as f64 / if lives[index].is_rereadable { 2.0 } else { 1.0 };
+        let worth = weight / (crowding[end] - crowding[start]) as f64;
         (worth.to_bits(), index)
     };
     let mut order: Vec<_> = members(lives, is_member).map(worth).collect();

@@ -70,6 +70,8 @@ pub struct Loop {
     pub repeat: Repeat,
     /// The most iterations that it makes, if it is to be written out with a test after each.
     pub peeled: Option<usize>,
+    /// Whether a subscript such as `i + 1` has left it, so that row `i + 1` seems unrelated to row `i`.
+    pub parts_rows: bool,
 }
 
 pub enum Repeat {

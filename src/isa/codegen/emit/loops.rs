@@ -13,6 +13,7 @@ impl Emitter<'_> {
         self.code.label_count += 1;
         self.levels.push(Level::default());
         self.depth += 1;
+        self.levels[self.depth].pointers.parts_rows = looped.parts_rows;
         let is_straight = |step: &Step| !matches!(step, Step::Jump { .. } | Step::Loop(_));
         let exit = match looped
             .peeled

@@ -18,10 +18,14 @@ pub struct Place {
 }
 
 impl Emitter<'_> {
+    /// gcc moves a load to the place of its use, if it has just one. That shows only where nothing is scheduled.
     pub(super) fn put_off_load(&mut self, value: Value, access: &Access) {
         if let Node::Given(cell) = self.graph.node(value) {
             self.waiting_loads[cell.0 as usize] = Some(*access);
-            self.loads.push(value);
+            match self.graph.is_shared(value) && !self.target.level.schedules() {
+                true => self.finish_load(cell, value),
+                false => self.loads.push(value),
+            }
         }
     }
 
@@ -90,14 +94,24 @@ impl Emitter<'_> {
         self.push(inst.touching(place.footprint));
     }
 
+    /// An address that its loop does not change, with its constants added last if it is to share its base.
+    fn gathered(&mut self, address: Value) -> Value {
+        if self.target.level.parts_rows() || self.graph.depth(address) >= self.depth {
+            return address;
+        }
+        let parts = self.graph.expand(address);
+        self.graph.sum(parts)
+    }
+
     fn place(&mut self, access: &Access) -> Place {
         let (base, displacement) = self.advancing_address(access).unwrap_or_else(|| {
-            let (base, displacement) = match self.graph.node(access.address) {
+            let address = self.gathered(access.address);
+            let (base, displacement) = match self.graph.node(address) {
                 Node::Exact(IntOp::Add, true, base, amount) => match self.graph.constant(amount) {
                     Some(amount) if DISPLACEMENTS.contains(&amount) => (base, amount),
-                    _ => (access.address, 0),
+                    _ => (address, 0),
                 },
-                _ => (access.address, 0),
+                _ => (address, 0),
             };
             (self.register(base), displacement)
         });

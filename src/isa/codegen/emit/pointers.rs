@@ -36,6 +36,7 @@ impl Group {
 #[derive(Default)]
 pub struct Pointers {
     pub needs_counter: bool,
+    pub parts_rows: bool,
     pub all: Vec<(Evolution, Register)>,
     /// An index in `all`, for each group and for each address that has a pointer of its own.
     places: FxHashMap<(Group, Option<i64>), usize>,
@@ -186,21 +187,42 @@ impl Emitter<'_> {
         (evolution.step != Linear::constant(0)).then_some(evolution)
     }
 
-    /// How the address advances. At `-O1`, the rows of an array start at known distances.
+    /// How the address advances. Unless its loop parts them, the rows of an array start at known distances.
     fn evolution_of(&mut self, access: &Access) -> Option<Evolution> {
         let evolution = self.evolution(access.address)?;
-        let is_opaque = |(value, _)| {
-            matches!(self.graph.node(value), Node::Exact(IntOp::Add | IntOp::Sub, false, _, b)
-                if self.graph.constant(b).is_none())
-        };
-        let is_kept = self.target.level.parts_rows()
-            || !matches!(access.footprint.region.object, Object::Global(_))
-            || self.graph.terms(evolution.start.terms).any(is_opaque);
-        Some(if is_kept {
-            evolution
-        } else {
-            self.expanded(evolution)
-        })
+        if self.levels[self.depth].pointers.parts_rows {
+            return Some(evolution);
+        }
+        let mut start = Linear::constant(evolution.start.constant);
+        let terms: Vec<_> = self.graph.terms(evolution.start.terms).collect();
+        for (value, multiple) in terms {
+            let parts = self.seen_through(value, access);
+            start = self.graph.combine(start, multiple, parts);
+        }
+        Some(Evolution { start, ..evolution })
+    }
+
+    /// A term of an address, taken apart as far as its loop still computes it. The multiplication
+    /// for a pointer's row is dear enough to have left.
+    fn seen_through(&mut self, term: Value, access: &Access) -> Linear {
+        let bytes = access.format.bytes() as i64;
+        match self.graph.node(term) {
+            Node::Exact(IntOp::Add | IntOp::Sub, false, _, b)
+                if self.graph.constant(b).is_none() =>
+            {
+                self.graph.atom(term)
+            }
+            _ if matches!(access.footprint.region.object, Object::Global(_)) => {
+                self.graph.expand(term)
+            }
+            Node::Exact(IntOp::Mul, true, column, size)
+                if self.graph.constant(size) == Some(bytes) =>
+            {
+                let column = self.graph.addends(column);
+                self.graph.combine(Linear::constant(0), bytes, column)
+            }
+            _ => self.graph.addends(term),
+        }
     }
 
     fn expanded(&mut self, evolution: Evolution) -> Evolution {

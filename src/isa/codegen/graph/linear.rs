@@ -160,6 +160,17 @@ impl Graph {
         linear
     }
 
+    /// The value as a sum, with its products left whole.
+    pub fn addends(&mut self, value: Value) -> Linear {
+        match self.node(value) {
+            Node::Exact(op @ (IntOp::Add | IntOp::Sub), _, a, b) => {
+                let (a, b) = (self.addends(a), self.addends(b));
+                self.combine(a, sign(op), b)
+            }
+            _ => self.atom(value),
+        }
+    }
+
     /// The sum as a value, built so that what changes least often is added first.
     pub fn sum(&mut self, linear: Linear) -> Value {
         if let (value, multiple @ 1.., Terms::NONE) = self.forms.links[linear.terms.0 as usize] {

@@ -128,6 +128,8 @@ struct Entry {
     depth: u16,
     /// The length of the longest chain of operands under it.
     height: u16,
+    /// How many values have it as an operand.
+    uses: u8,
 }
 
 pub struct Graph {
@@ -172,6 +174,11 @@ impl Graph {
     /// The number of loops around the place where it is computed.
     pub fn depth(&self, value: Value) -> usize {
         self.entries[value.index()].depth.into()
+    }
+
+    /// Whether it is an operand more than once.
+    pub fn is_shared(&self, value: Value) -> bool {
+        self.entries[value.index()].uses > 1
     }
 
     pub fn constant(&self, value: Value) -> Option<i64> {
@@ -259,7 +266,8 @@ impl Graph {
         if value == next {
             let (mut depth, mut height) = (0, 0);
             for operand in operands {
-                let entry = &self.entries[operand.index()];
+                let entry = &mut self.entries[operand.index()];
+                entry.uses = entry.uses.saturating_add(1);
                 depth = entry.depth.max(depth);
                 height = entry.height.saturating_add(1).max(height);
             }
@@ -274,6 +282,7 @@ impl Graph {
             traits,
             depth: depth as u16,
             height,
+            uses: 0,
         });
         Value(self.entries.len() as u32 - 1)
     }

@@ -43,10 +43,14 @@ impl Lowering<'_> {
         let left_over = self.left_over(count).map(trips_within);
         // gcc sees that a tile of one is no loop, but not that an unrolled loop fits a tile once.
         // That matters only for an innermost loop, whose loads would otherwise leave the next one.
-        let is_seen_through = || count.stride.abs() == 1 || counted.body.iter().any(Stmt::is_loop);
+        let is_outer = || counted.body.iter().any(Stmt::is_loop);
+        let is_seen_through = || count.stride.abs() == 1 || is_outer();
+        let is_too_wide = span <= 0 && count.stride > 1 && trips.is_none();
         let starts_at_constant = self.graph.constant(count.start).is_some();
         match trips.map(i128::from).or(left_over) {
-            _ if span <= 0 && count.stride > 1 && trips.is_none() => self.pass_over(),
+            _ if is_too_wide && is_outer() => self.pass_over(),
+            // gcc prepares the addresses of an innermost one for every row, and spills for its sake.
+            _ if is_too_wide => self.counted_loop(&counted.body, &changes, count)?,
             _ if span <= 0 || span == 1 && is_seen_through() => {
                 self.peel(counted, count, trips_within(span))?
             }
@@ -84,7 +88,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// In the place of an unrolled loop that is too wide for its tile. gcc does not see that it never
+    /// In the place of a jammed loop that is too wide for its tile. gcc does not see that it never
     /// runs, and tests it each time.
     fn pass_over(&mut self) {
         let never = self.graph.input(0, 0, Traits::int(Range::TRUTH));

@@ -119,8 +119,9 @@ impl Lowering<'_> {
         let (Type::Array(_, extent), ExprKind::Index(outer, row)) = (base.ty(), base.kind()) else {
             let (start, mut count) = (self.value(base)?, self.offset(index)?);
             // gcc takes a pointer's subscript apart, so `p[i + 1 + j]` is a neighbour of `p[i + j]`.
+            // It does not multiply out, so `p[(i + 1) * N + j]` is none of `p[i * N + j]`.
             if matches!(base.ty(), Type::Pointer(element, ..) if element.is_scalar()) {
-                let parts = self.graph.expand(count);
+                let parts = self.graph.addends(count);
                 count = self.graph.sum(parts);
             }
             return Ok((start, count));

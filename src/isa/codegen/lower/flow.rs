@@ -142,7 +142,7 @@ impl<'b> Lowering<'b> {
             return arms(self, test != 0);
         }
         let (mut otherwise, mut end) = (Join::default(), Join::default());
-        let branch = self.steps.len();
+        let (branch, kept_before) = (self.steps.len(), self.known.kept_before);
         self.jump(&mut otherwise, Some(test));
         let then_is_cheap = self.arm(arms, true)?;
         let then_end = self.steps.len();
@@ -151,6 +151,7 @@ impl<'b> Lowering<'b> {
         let else_is_cheap = self.arm(arms, false)?;
         if then_is_cheap && else_is_cheap {
             self.steps.truncate(branch);
+            self.known.kept_before = kept_before;
             for (var, &then) in self.vars.iter_mut().zip(&end.arrivals[0].vars) {
                 *var = self.graph.select(test, then, *var);
             }

@@ -7,10 +7,11 @@ use super::flow::Join;
 use super::jam::Jam;
 use super::{Lowering, types};
 use crate::Result;
-use crate::isa::codegen::alias::Region;
+use crate::isa::codegen::alias::{Object, Region};
 use crate::isa::codegen::graph::{Node, Range, Value};
 use crate::isa::codegen::steps::{Access, Addressing, Copies, Loop, Repeat, Step};
 use crate::loops::ir::{Expr, Stmt, While};
+use rustc_hash::FxHashSet;
 
 /// A loop that is being lowered.
 #[derive(Default)]
@@ -128,6 +129,9 @@ impl Lowering<'_> {
             Control::Counted(count) => self.better_unrolling(count, body, changes, &moved),
             Control::Tested(..) => None,
         };
+        if self.level.packs_stores() && self.frame().loops == 0 {
+            self.pack_stores();
+        }
         for variable in changing.iter().filter(|variable| !variable.is_counter) {
             moved
                 .carried
@@ -151,6 +155,7 @@ impl Lowering<'_> {
                     Unrolling::Peeled(trips) => Some(trips),
                     _ => None,
                 },
+                parts_rows: self.level.parts_rows() || has_neighbours(&hoisted),
             },
             guard,
             &changing,
@@ -361,6 +366,15 @@ impl Lowering<'_> {
         }
         self.steps.extend(breaks.label.map(Step::Label));
     }
+}
+
+/// Whether the loads include both `x[i]` and `x[i + 1]` of a global array, which take their subscripts along.
+fn has_neighbours(loads: &[(Value, Access)]) -> bool {
+    let footprints = loads.iter().map(|(_, access)| access.footprint);
+    let mut bases = FxHashSet::default();
+    footprints
+        .filter(|footprint| matches!(footprint.region.object, Object::Global(_)))
+        .any(|footprint| !bases.insert(footprint.base))
 }
 
 /// A variable that a loop sets.

@@ -18,7 +18,7 @@ pub struct Known {
     facts: Vec<Fact>,
     clock: u32,
     /// Stores before this time are needed on some path, whatever overwrites them.
-    kept_before: u32,
+    pub kept_before: u32,
 }
 
 struct Fact {
@@ -256,6 +256,7 @@ impl Lowering<'_> {
             carried: Vec::new(),
             repeat,
             peeled: None,
+            parts_rows: false,
         })));
     }
 

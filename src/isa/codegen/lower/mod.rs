@@ -14,6 +14,7 @@ mod interchange;
 mod jam;
 mod loops;
 mod memory;
+mod pack;
 mod results;
 mod size;
 mod types;

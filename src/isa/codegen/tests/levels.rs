@@ -4,16 +4,16 @@ use super::values::check;
 use super::{Case, Level, machine};
 
 const ARRAYS: &str = "int a[N][N], b[N][N], c[N][N], x[3 * N], y[N], w[N], last; short s[3 * N], t[N];\n\
-                      long wide[N]; double d[N][N], e[N];\n";
-const NEST: &str = "for (int i = 0; i < N; i++) for (int j = 0; j < N; j++)";
+                      long wide[N]; double d[N][N], e[N]; short image[N][N]; unsigned char bytes[N + 1];\n";
+pub(super) const NEST: &str = "for (int i = 0; i < N; i++) for (int j = 0; j < N; j++)";
 
-fn case(params: &str, body: &str, steps: &str) -> Case {
+pub(super) fn case(params: &str, body: &str, steps: &str) -> Case {
     let text = format!("{ARRAYS}void k({params}) {{ {body} }}");
     Case::new(&text, "defines = { N = 40 }\nrange = [-99, 99]", steps)
 }
 
 /// A figure at `-O1`, `-O2` and `-O3`, for each of the 1,600 iterations of the nest.
-fn each_level(case: &Case, column: &str) -> [f64; 3] {
+pub(super) fn each_level(case: &Case, column: &str) -> [f64; 3] {
     [Level::O1, Level::O2, Level::O3].map(|level| {
         let measurement = case.measure_at(&machine("base = 'alpha21264'"), level);
         (measurement.get(column).unwrap() / 1600.0).round()

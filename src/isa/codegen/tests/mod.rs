@@ -1,6 +1,7 @@
 //! The compiler's programs: the values that they compute, their instructions, and their figures.
 
 mod dialects;
+mod habits;
 mod levels;
 mod reference;
 mod shapes;
