@@ -156,3 +156,20 @@ fn a_winner_too_long_to_settle_is_called_an_estimate() {
     let said = folder.ok(&words(sweep)).stdout;
     assert!(said.contains("so its figures are estimates"), "{said}");
 }
+
+#[test]
+fn the_limit_on_a_simulation_also_ends_the_run_that_verifies_it() {
+    let folder = Folder::new();
+    let kernel = "volatile int last;\nvoid kernel(void) {\nfor (int i = 0; i < 100000; i++)\n\
+        for (int j = 0; j < 100000; j++) last = j;\n}\n";
+    let experiment = "[kernel]\nsource = 'k.c'\n[evaluator]\ntimeout_s = 5\n\
+        [[transform]]\nkind = 'unroll'\nloop = 'j'\nfactor = 2\n";
+    folder.write("k.c", kernel).write("k.toml", experiment);
+    let run = folder
+        .command(&words("sweep k.toml --out out"))
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&run.stderr);
+    assert!(said.contains("raise `evaluator.timeout_s`"), "{said}");
+    assert_eq!(folder.rows("out/results.csv")[1]["status"], "ok");
+}

@@ -31,6 +31,10 @@ impl Evaluator for Binary {
         Ok(compiler + "\n" + &model::identity(&self.simulation))
     }
 
+    fn simulation_timeout(&self) -> Option<std::time::Duration> {
+        Some(self.simulation.timeout)
+    }
+
     fn exact(&self) -> Option<Box<dyn Evaluator>> {
         Some(Box::new(Self::new(self.simulation.exact()?)))
     }

@@ -44,6 +44,12 @@ pub trait Evaluator: Send + Sync {
         Ok(None)
     }
 
+    /// The limit on a built-in simulation. Running the original can take longer than simulating it, and keeps to it too.
+    #[doc(hidden)]
+    fn simulation_timeout(&self) -> Option<std::time::Duration> {
+        None
+    }
+
     /// The same evaluator without its estimates, on which the leaders are settled.
     #[doc(hidden)]
     fn exact(&self) -> Option<Box<dyn Evaluator>> {

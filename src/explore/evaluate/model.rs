@@ -143,6 +143,10 @@ impl Evaluator for Model {
         Ok(identity(&self.simulation))
     }
 
+    fn simulation_timeout(&self) -> Option<std::time::Duration> {
+        Some(self.simulation.timeout)
+    }
+
     fn exact(&self) -> Option<Box<dyn Evaluator>> {
         Some(Box::new(Self::new(self.simulation.exact()?)))
     }

@@ -2,12 +2,15 @@
 
 use super::cross::Cross;
 use super::variant::DEFAULT_OPTIMISATION;
-use super::{Setup, host};
+use super::{Evaluator, Setup, host};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::toolchain::{self, Invocation, Tool};
 use crate::lang::harness::{self, Build, Caveat, Verification};
 use crate::loops::ir::Kernel;
 use std::time::Duration;
+
+/// A real run must also start and load its data, which a limit meant for simulations may not allow for.
+const LEAST_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct OwnBuild {
     build: Build,
@@ -18,8 +21,8 @@ pub struct OwnBuild {
 }
 
 impl OwnBuild {
-    /// Where the evaluator `cross_compiles`, the experiment's compiler and flags are not the host's.
-    pub fn of(setup: &Setup, cross_compiles: bool) -> Result<Self> {
+    /// Where the evaluator cross-compiles, the experiment's compiler and flags are not the host's.
+    pub fn of(setup: &Setup, evaluator: &dyn Evaluator) -> Result<Self> {
         if setup.workload.source().spec().target.isa.is_some() {
             // Its simulator builds every program with the experiment's compiler and flags.
             return Ok(Self {
@@ -29,22 +32,27 @@ impl OwnBuild {
             });
         }
         let compiler = match &setup.compiler.program {
-            _ if cross_compiles => Err("they are for a cross compiler".to_owned()),
+            _ if evaluator.cross_compiles() => Err("they are for a cross compiler".to_owned()),
             Some(_) => for_this_host(setup)?,
             None => Ok(setup.workload.source().spec().host_compiler()?),
         };
+        let timeout = evaluator
+            .simulation_timeout()
+            .map(|own| own.max(LEAST_TIMEOUT));
         let (build, left_out) = match compiler {
             Ok(compiler) => {
                 let build = Build {
                     compiler: Some(compiler),
                     flags: optimising(setup.compiler_flags()),
                     environment: setup.environment().clone(),
+                    timeout,
                 };
                 (build, None)
             }
             Err(why) => {
                 let build = Build {
                     flags: optimising(&[]),
+                    timeout,
                     ..Build::default()
                 };
                 (build, (setup.compiler != Default::default()).then_some(why))

@@ -372,7 +372,7 @@ impl<'a> Runner<'a> {
 
     fn verdict(&self, job: &Job) -> Result<Outcome> {
         let own = self.own_builds.get(job.base.key, |_| {
-            OwnBuild::of(&job.base.setup, self.evaluator.cross_compiles()).map(Arc::new)
+            OwnBuild::of(&job.base.setup, self.evaluator).map(Arc::new)
         })?;
         let key = job
             .base

@@ -19,7 +19,7 @@ const STRICT: [&str; 3] = ["-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing
 /// With less data than this, optimising takes longer than it saves.
 const OPTIMISE_FROM_BYTES: u64 = 4 << 20;
 
-pub const ORIGINAL_TIMEOUT: Duration = Duration::from_secs(600);
+const ORIGINAL_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// How a program is built.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -30,6 +30,8 @@ pub struct Build {
     pub flags: Vec<String>,
     /// For the compiler, and for the program.
     pub environment: BTreeMap<String, String>,
+    /// For a run of the original, if the experiment limits it.
+    pub timeout: Option<Duration>,
 }
 
 impl Build {
@@ -195,12 +197,21 @@ pub fn execute_original(
 ) -> Result<Outcome> {
     let kernel = driver.workload.source().kernel();
     let place = format!("{}: `{name}` does not run", kernel.origin);
-    execute(driver, kernel, is_init, build, ORIGINAL_TIMEOUT)
-        .map_err(|error| match error.kind() {
-            ErrorKind::Wrong => driver.workload.blame_data(error),
-            _ => error,
-        })
-        .map_err(|error| with_kind(error, ErrorKind::Input).at(place))
+    execute(
+        driver,
+        kernel,
+        is_init,
+        build,
+        build.timeout.unwrap_or(ORIGINAL_TIMEOUT),
+    )
+    .map_err(|error| match error.kind() {
+        ErrorKind::Wrong => driver.workload.blame_data(error),
+        ErrorKind::Timeout if build.timeout.is_some() => Error::input(format!(
+            "{error}; if it does end, raise `evaluator.timeout_s`"
+        )),
+        _ => error,
+    })
+    .map_err(|error| with_kind(error, ErrorKind::Input).at(place))
 }
 
 pub fn with_kind(error: Error, kind: ErrorKind) -> Error {

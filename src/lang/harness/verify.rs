@@ -59,7 +59,10 @@ pub fn verify(workload: &Workload, variant: &Kernel, own: &Build) -> Result<Veri
     ir::check(variant)?;
     let kernel = workload.source().kernel();
     let original = Driver::new(workload, kernel)?;
-    let strict = Build::strict(&original);
+    let strict = Build {
+        timeout: own.timeout,
+        ..Build::strict(&original)
+    };
     expected(&original, &strict)?;
     let mut trial = Trial {
         driver: Driver::new(workload, variant)
