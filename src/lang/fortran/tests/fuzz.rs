@@ -106,6 +106,8 @@ fn damaged_files_are_refused_or_read() {
             source
                 .kernel()
                 .walk(&mut |stmt| loops.extend(stmt.as_for().and_then(|own| own.name.clone())));
+            // No compiler has refused the names that TOML cannot hold.
+            loops.retain(|name| name.chars().all(|c| c != '\'' && !c.is_control()));
             let unroll = loops
                 .choose(&mut random.clone())
                 .map(|name| format!("kind = 'unroll', loop = '{name}', factor = 2"));

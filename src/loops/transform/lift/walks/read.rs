@@ -9,6 +9,9 @@ use crate::loops::ir::{
 /// Placeholders never reach the output, so they take no identities from the kernel.
 const FIRST_PLACEHOLDER: u32 = 1 << 30;
 
+/// A larger bound comes from the type of a length, and says nothing of its value.
+const MOST_KNOWN_REACH: i128 = 1 << 30;
+
 pub struct Values {
     pub writer: Writer,
     /// For each placeholder: its value, if it is a mark.
@@ -79,11 +82,12 @@ impl Values {
                 (offset.as_factor()).is_some_and(|own| own.ty().as_int().is_some_and(is_unsigned))
             }
         };
+        let reach = self.writer.range(&start.sum.plus(&offset)).high;
         let (sum, index) = match stays_apart {
             true => (start.sum, self.written(index)),
             false => (Sum::default(), self.writer.offset(&start.sum.plus(&offset))),
         };
-        let from = start.base.expect("a pointer has a base");
+        let from = flat_if_overrun(start.base.expect("a pointer has a base"), reach);
         let ty = match from.ty().is_array() || is_used_alike(from.ty(), base.ty()) {
             true => from.ty().clone(),
             false => base.ty().clone(),
@@ -190,6 +194,21 @@ impl Values {
             },
             _ => Held::whole(self.written(expr)),
         }
+    }
+}
+
+/// A pointer to a row, or one into the whole array if constants show that it goes `reach` elements, beyond the row.
+/// A subscript of the row would tell the compiler, and the proofs, that it does not.
+fn flat_if_overrun(start: Expr, reach: i128) -> Expr {
+    let ExprKind::Cast(row) = start.kind() else {
+        return start;
+    };
+    let extent =
+        (row.ty().dimensions().0.first()).and_then(|extent| extent.const_value()?.as_int());
+    let is_overrun = extent.is_some_and(|extent| (extent..MOST_KNOWN_REACH).contains(&reach));
+    match row.kind() {
+        ExprKind::Index(..) if is_overrun => row.clone().index(Expr::int(0)).address(),
+        _ => start,
     }
 }
 
