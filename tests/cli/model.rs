@@ -154,7 +154,10 @@ fn a_winner_too_long_to_settle_is_called_an_estimate() {
     let folder = Folder::with_mxm();
     let sweep = "sweep mxm.toml --set N=200 --set tile=[20] --set unroll=[1] --out out";
     let said = folder.ok(&words(sweep)).stdout;
-    assert!(said.contains("so its figures are estimates"), "{said}");
+    assert!(
+        said.contains("the winner's figures are estimates"),
+        "{said}"
+    );
 }
 
 #[test]

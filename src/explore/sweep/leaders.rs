@@ -4,9 +4,11 @@ use super::runner::Runner;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::results::{Measurement, Objective, Rivals, Row, Rules, SAMPLED, Status, Table};
 
-/// What a group's leaders may run in all, and its originals too: a few tenths of a second. It is a count and not a time, so
-/// that the same table always has the same winner.
+/// What one exact run may take, a few tenths of a second; and all of a group's, unless an estimate still leads.
+/// These are counts and not times, so that the same table always has the same winner.
 const INSTRUCTIONS: f64 = 40e6;
+/// On a plateau, one lucky estimate after another comes to lead. Those may take this much.
+const INSTRUCTIONS_FOR_FIRST: f64 = 300e6;
 /// So many of the first points count as leaders, if they are within this share of the very first.
 const LEADERS: usize = 4;
 const CLOSE: f64 = 0.01;
@@ -17,7 +19,7 @@ const SHORT: f64 = 5e6;
 /// The exact simulations of one group.
 struct Settling<'a> {
     runner: &'a Runner<'a>,
-    left: f64,
+    spent: f64,
     /// The estimates that have been paid for. Points with the same one have the same code, which runs once.
     paid: Vec<Measurement>,
 }
@@ -44,7 +46,7 @@ impl Runner<'_> {
         for rivals in rules.rivals(table) {
             let mut settling = Settling {
                 runner: &runner,
-                left: INSTRUCTIONS,
+                spent: 0.0,
                 paid: Vec::new(),
             };
             for aim in [&rules.objective].into_iter().chain(&rules.aims) {
@@ -78,9 +80,16 @@ fn settle_leaders(
             let row = &table.rows[index];
             is_estimate(row) && is_within(CLOSE, row, &table.rows[ranked[0]], aim)
         };
-        match ranked.iter().take(LEADERS).find(is_open) {
-            Some(&index) if settling.make_exact(&mut table.rows[index])? => {}
-            _ => return Ok(()),
+        let Some(&index) = ranked.iter().take(LEADERS).find(is_open) else {
+            return Ok(());
+        };
+        let limit = if index == ranked[0] {
+            INSTRUCTIONS_FOR_FIRST
+        } else {
+            INSTRUCTIONS
+        };
+        if !settling.make_exact(&mut table.rows[index], limit)? {
+            return Ok(());
         }
     }
 }
@@ -104,21 +113,23 @@ fn settle_original(
         place.filter(|_| is_estimate(original) && is_due)
     });
     original.map_or(Ok(()), |index| {
-        settling.make_exact(&mut table.rows[index]).map(drop)
+        settling
+            .make_exact(&mut table.rows[index], INSTRUCTIONS)
+            .map(drop)
     })
 }
 
 impl Settling<'_> {
-    /// False if the row stays an estimate.
-    fn make_exact(&mut self, row: &mut Row) -> Result<bool> {
+    /// False if the row stays an estimate, as it does if all runs would take more than `limit`.
+    fn make_exact(&mut self, row: &mut Row, limit: f64) -> Result<bool> {
         let cost = match self.paid.contains(&row.measurement) {
             true => 0.0,
             false => instructions(row),
         };
-        if cost > self.left {
+        if cost > INSTRUCTIONS || cost > 0.0 && self.spent + cost > limit {
             return Ok(false);
         }
-        self.left -= cost;
+        self.spent += cost;
         match (self.runner.session.pool).install(|| self.runner.instead(row)) {
             Ok(exact) => (self.paid).push(std::mem::replace(&mut row.measurement, exact)),
             // The estimate stands, and its note says so.
