@@ -6,7 +6,7 @@ use super::{Confirmation, Objective, Row, Status, Table, columns, label};
 use crate::base::number;
 use rustc_hash::FxHashMap;
 
-const TOO_LONG: &str = "the leaders take too long to simulate whole, so the winner's figures are estimates; `--set evaluator.exact=true` gives exact ones";
+const TOO_LONG: &str = "the leaders are too long or too many to simulate whole, so the winner's figures are estimates; `--set evaluator.exact=true` gives exact ones";
 
 /// What tells the largest problem from the others: the first of these that was measured.
 const WORK: [&str; 3] = ["instructions", "cycles", "time_s"];

@@ -8,7 +8,7 @@ use crate::base::results::{Measurement, Objective, Rivals, Row, Rules, SAMPLED, 
 /// These are counts and not times, so that the same table always has the same winner.
 const INSTRUCTIONS: f64 = 40e6;
 /// On a plateau, one lucky estimate after another comes to lead. Those may take this much.
-const INSTRUCTIONS_FOR_FIRST: f64 = 300e6;
+const INSTRUCTIONS_FOR_FIRST: f64 = 500e6;
 /// So many of the first points count as leaders, if they are within this share of the very first.
 const LEADERS: usize = 4;
 const CLOSE: f64 = 0.01;
@@ -35,6 +35,10 @@ impl Runner<'_> {
 
     /// An exact winner is not set against an estimate that is too near to tell.
     pub(super) fn settle_originals(&self, table: &mut Table, rules: &Rules) -> Result<()> {
+        // A bound may rest on an original's figures, and the winners are verified by now.
+        if !rules.bounds.is_empty() {
+            return Ok(());
+        }
         self.settle(table, rules, settle_original)
     }
 

@@ -15,7 +15,6 @@ mod library;
 mod listing;
 mod lower;
 mod nested;
-mod reread;
 mod schedule;
 mod spill;
 mod steps;

@@ -197,21 +197,17 @@ pub fn execute_original(
 ) -> Result<Outcome> {
     let kernel = driver.workload.source().kernel();
     let place = format!("{}: `{name}` does not run", kernel.origin);
-    execute(
-        driver,
-        kernel,
-        is_init,
-        build,
-        build.timeout.unwrap_or(ORIGINAL_TIMEOUT),
-    )
-    .map_err(|error| match error.kind() {
-        ErrorKind::Wrong => driver.workload.blame_data(error),
-        ErrorKind::Timeout if build.timeout.is_some() => Error::input(format!(
-            "{error}; if it does end, raise `evaluator.timeout_s`"
-        )),
-        _ => error,
-    })
-    .map_err(|error| with_kind(error, ErrorKind::Input).at(place))
+    let (started, timeout) = (Instant::now(), build.timeout.unwrap_or(ORIGINAL_TIMEOUT));
+    let is_over_limit = || build.timeout.is_some() && started.elapsed() >= timeout;
+    execute(driver, kernel, is_init, build, timeout)
+        .map_err(|error| match error.kind() {
+            ErrorKind::Wrong | ErrorKind::Timeout if is_over_limit() => Error::input(format!(
+                "{error}; if it does end, raise `evaluator.timeout_s`"
+            )),
+            ErrorKind::Wrong => driver.workload.blame_data(error),
+            _ => error,
+        })
+        .map_err(|error| with_kind(error, ErrorKind::Input).at(place))
 }
 
 pub fn with_kind(error: Error, kind: ErrorKind) -> Error {

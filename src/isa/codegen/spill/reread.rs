@@ -2,8 +2,8 @@
 //!
 //! Such a value needs no stack slot. If it is spilled, its load just comes later.
 
-use super::code::{Code, Inst};
-use super::spill::Life;
+use super::Life;
+use crate::isa::codegen::code::{Code, Inst};
 
 /// Marks the values whose element stays as it is, and whose address stays in its register, while they live.
 pub fn mark_rereadable(code: &Code, lives: &mut [Life]) {

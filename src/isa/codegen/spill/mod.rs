@@ -3,9 +3,11 @@
 //! As in gcc, a value is spilled for its whole life, and the first to go are those that are used
 //! least for the number of crowded places that they span.
 
+mod reread;
+
 use super::code::{Block, Code, Inst, Register};
-use super::reread::mark_rereadable;
 use crate::hardware::sim::Op;
+use reread::mark_rereadable;
 use std::ops::Range;
 
 /// How many times a loop is taken to run, as a power of two, when uses are weighed.
