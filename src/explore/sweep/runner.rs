@@ -151,7 +151,11 @@ impl<'a> Runner<'a> {
                 .flat_map_iter(|batch| batch.iter().map(evaluate))
                 .collect::<Result<Vec<(usize, Row)>>>()
         };
-        let mut rows = self.session.store.in_bulk(|| pool.install(evaluate_all))?;
+        // No run of an outside program is risked, however quick it was.
+        let mut rows = match self.evaluator.basis() {
+            Basis::Kernel => self.session.store.in_bulk(|| pool.install(evaluate_all))?,
+            _ => pool.install(evaluate_all)?,
+        };
         rows.sort_unstable_by_key(|(index, _)| *index);
         Ok(rows.into_iter().map(|(_, row)| row).collect())
     }
