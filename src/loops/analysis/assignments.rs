@@ -18,17 +18,7 @@ pub fn targets(stmt: &Stmt) -> Vec<Expr> {
 pub fn definition(stmt: &Stmt) -> Option<(&Var, &Expr)> {
     match stmt.kind() {
         StmtKind::Decl(var, Some(Init::Value(value))) => Some((var, value)),
-        StmtKind::Expr(expr)
-            if let ExprKind::Assign {
-                op: None,
-                target,
-                value,
-                ..
-            } = expr.kind() =>
-        {
-            Some((target.as_var()?, value))
-        }
-        _ => None,
+        _ => (stmt.as_assignment()).and_then(|(target, value)| Some((target.as_var()?, value))),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Statements. `walk.rs` has their traversals.
 
-use super::{BinOp, Expr, Name, Origin, Type, Var};
+use super::{BinOp, Expr, ExprKind, Name, Origin, Type, Var};
 use std::sync::Arc;
 
 /// A statement.
@@ -208,6 +208,22 @@ impl Stmt {
             value.map(|value| Init::Value(value.cast(&var.ty))),
         )
         .into()
+    }
+
+    /// The target and the value, if it is `target = value;`.
+    pub fn as_assignment(&self) -> Option<(&Expr, &Expr)> {
+        let StmtKind::Expr(expr) = self.kind() else {
+            return None;
+        };
+        match expr.kind() {
+            ExprKind::Assign {
+                op: None,
+                target,
+                value,
+                ..
+            } => Some((target, value)),
+            _ => None,
+        }
     }
 
     /// The counted loop, if it is one.

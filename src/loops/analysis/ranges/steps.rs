@@ -2,7 +2,7 @@
 
 use super::{RangeAnalysis, Value};
 use crate::loops::analysis::{Interval, assigns};
-use crate::loops::ir::{BinOp, Expr, ExprKind, Stmt, StmtKind, Var};
+use crate::loops::ir::{BinOp, Expr, ExprKind, Stmt, Var};
 
 /// A variable that only one statement of the loop assigns, at most once in an iteration.
 pub struct Stepped<'s> {
@@ -16,18 +16,7 @@ impl RangeAnalysis<'_> {
     /// Those of a loop's body, with the values that they have before the loop.
     pub(super) fn stepped<'s>(&self, body: &'s [Stmt]) -> Vec<Stepped<'s>> {
         let of = |stmt: &'s Stmt| {
-            let StmtKind::Expr(expr) = stmt.kind() else {
-                return None;
-            };
-            let ExprKind::Assign {
-                op: None,
-                target,
-                value,
-                ..
-            } = expr.kind()
-            else {
-                return None;
-            };
+            let (target, value) = stmt.as_assignment()?;
             let ExprKind::Binary(op @ (BinOp::Add | BinOp::Sub), from, by) = value.kind() else {
                 return None;
             };

@@ -8,7 +8,7 @@
 
 use super::finals::touches_by_other_name;
 use crate::loops::dependence::{Access, Code, Flow, Memory, Node, accesses};
-use crate::loops::ir::{ExprKind, Kernel, Stmt, StmtKind, Var};
+use crate::loops::ir::{Kernel, Stmt, Var};
 use crate::loops::transform::state::twin;
 
 /// `flow` is that of the body, and `after` that of what follows it.
@@ -79,13 +79,7 @@ fn assigned_and_read(body: &[Node]) -> Vec<Var> {
 fn declare(body: &mut Vec<Node>, var: &Var) {
     let at = body.iter().position(|node| node.mentions(var)).unwrap_or(0);
     if let Node::Code(code) = &mut body[at]
-        && let StmtKind::Expr(expr) = code.stmt.kind()
-        && let ExprKind::Assign {
-            op: None,
-            target,
-            value,
-            ..
-        } = expr.kind()
+        && let Some((target, value)) = code.stmt.as_assignment()
         && target.as_var() == Some(var)
     {
         code.stmt = code

@@ -63,18 +63,7 @@ fn as_extremum(stmt: &Stmt) -> Option<Stmt> {
     let ([only], []) = (&flattened(then)[..], &otherwise[..]) else {
         return None;
     };
-    let StmtKind::Expr(expr) = only.kind() else {
-        return None;
-    };
-    let ExprKind::Assign {
-        op: None,
-        target,
-        value,
-        ..
-    } = expr.kind()
-    else {
-        return None;
-    };
+    let (target, value) = only.as_assignment()?;
     let is_plain = target.as_var()?.ty.is_arithmetic() && !test.has_side_effects();
     let choice = Expr::assign(
         target.clone(),
