@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::execute::Executor;
 use super::program::{Instruction, IntOp, Op, Program, Reg};
 use super::shape::Shapes;
 use super::slice::Slice;
@@ -132,6 +133,27 @@ impl<'a> Blocks<'a> {
     #[inline(always)]
     pub fn tasks_of(&self, block: &Block) -> &[Task] {
         &self.tasks[block.tasks.start as usize..block.tasks.end as usize]
+    }
+
+    /// Runs a block for its values alone, and gives the number of its instructions.
+    pub fn compute(&self, number: usize, executor: &mut Executor) -> u64 {
+        let (block, registers) = (&self.all[number], &mut executor.registers);
+        for task in self.tasks_of(block) {
+            let [dest, a, b] = [task.dest, task.a, task.b].map(Reg::index);
+            let address = registers[a].wrapping_add(task.immediate);
+            match (task.kind, self.program.code[task.index as usize].op) {
+                (TaskKind::Load | TaskKind::Store, _) => {}
+                (TaskKind::Add, _) => registers[dest] = address.wrapping_add(registers[b]),
+                (_, Op::Load(format)) => registers[dest] = executor.memory.load(format, address),
+                (_, Op::Store(format)) => executor.memory.store(format, address, registers[b]),
+                (_, op) => {
+                    let b = registers[b].wrapping_add(task.immediate);
+                    registers[dest] = op.compute(registers[a], b, registers[dest]);
+                }
+            }
+        }
+        executor.next = block.successor(self.program, registers);
+        block.code.len() as u64
     }
 
     #[cold]

@@ -7,7 +7,7 @@ use super::blocks::{Blocks, Task, TaskKind};
 use super::execute::{Executor, unsupported};
 use super::hierarchy::Hierarchy;
 use super::memory::Image;
-use super::pipeline::{FORWARDED, IN_FLIGHT, Next, Question, World};
+use super::pipeline::{Counts, FORWARDED, IN_FLIGHT, Next, Question, World};
 use super::predictor::{Guess, Predictor};
 use super::program::{Op, Program, Reg};
 use super::shape::Shapes;
@@ -199,6 +199,20 @@ impl<'a> Feeder<'a> {
         self.enter(number, flags)
     }
 
+    /// Lets the time of a step pass, and trains the predictor on the branches that it committed.
+    /// Nothing is predicted during a step, so it does not matter when they did.
+    #[inline(always)]
+    pub fn end_step(&mut self, counts: &Counts) {
+        self.clock += u64::from(counts.cycles);
+        for _ in 0..counts.branches() {
+            let (guess, next) = self
+                .branches
+                .back(self.branches.count - self.branches_committed);
+            self.branches_committed += 1;
+            self.mispredictions += u64::from(self.predictor.train(guess, next));
+        }
+    }
+
     /// Runs the block that fetch enters.
     #[inline(always)]
     fn enter(&mut self, number: usize, flags: u32) -> Next {
@@ -288,7 +302,7 @@ impl<'a> Feeder<'a> {
             self.executed += u64::from(block.code.end - block.code.start);
             self.spill_accesses += u64::from(block.spills);
             executor.next = block.successor(blocks.program, &mut executor.registers);
-            if block.last.op == Op::Return {
+            if matches!(block.last.op, Op::Return) {
                 self.strayed |= !blocks.slice.allows_return_to(blocks.program, executor.next);
             }
         }
@@ -378,13 +392,6 @@ impl World for Feeder<'_> {
             Question::Store { back } => {
                 self.hierarchy
                     .access(self.stores.back(back.into()), true, now);
-            }
-            Question::Branch => {
-                let (guess, next) = self
-                    .branches
-                    .back(self.branches.count - self.branches_committed);
-                self.branches_committed += 1;
-                self.mispredictions += u64::from(self.predictor.train(guess, next));
             }
             Question::Recover => self.recover(),
         }

@@ -21,24 +21,29 @@ pub type State = u32;
 pub const FINISHED: State = State::MAX;
 const NONE: u32 = u32::MAX;
 
+/// A list with room for what a memo mostly holds. Growing would copy it to fresh memory, which is dear,
+/// while room that is not used costs nothing.
+fn reserved<T>() -> Vec<T> {
+    Vec::with_capacity((8 << 20) / size_of::<T>())
+}
+
 /// A question with one of its answers. What follows that answer is the next node.
 #[derive(Clone, Copy)]
-enum Node {
-    /// `other` is a node for another answer to the same question.
-    Ask {
-        question: Question,
-        at: u32,
-        answer: u32,
-        other: u32,
-    },
-    End {
-        cycles: u32,
-        state: State,
-        outcome: u32,
-        uses: u16,
-        /// The block that followed last time, and the root of its tree.
-        sequel: (Next, u32),
-    },
+struct Node {
+    /// None at the end of a step, where the answer is the number of its leaf.
+    question: Option<Question>,
+    at: u32,
+    answer: u32,
+}
+
+/// How a step ends. What each step reads comes first.
+#[repr(C)]
+struct Leaf {
+    state: State,
+    /// The block that followed last time, and the root of its tree.
+    sequel: (Next, u32),
+    uses: u16,
+    counts: Counts,
 }
 
 /// Where a state's words are.
@@ -54,10 +59,12 @@ pub struct Memo {
     /// The state that `pipeline` is really in.
     live: State,
     nodes: Vec<Node>,
+    /// For each of them, a node for another answer to the same question.
+    others: Vec<u32>,
     roots: FxHashMap<(State, Next), u32>,
     /// The leaf at which the latest step ended.
     leaf: u32,
-    outcomes: Vec<Counts>,
+    leaves: Vec<Leaf>,
     /// The leaves that have been used since the last [`Self::collect`].
     used: Vec<u32>,
     states: Vec<Known>,
@@ -77,13 +84,14 @@ impl Memo {
             shapes: Shapes::default(),
             pipeline: Pipeline::new(timing),
             live: Self::START,
-            nodes: Vec::new(),
+            nodes: reserved(),
             roots: FxHashMap::default(),
             leaf: NONE,
-            outcomes: Vec::new(),
+            others: Vec::new(),
+            leaves: reserved(),
             used: Vec::new(),
             states: Vec::new(),
-            words: Vec::new(),
+            words: reserved(),
             by_hash: FxHashMap::default(),
             answers: Vec::new(),
             scratch: Pipeline::EMPTY.to_vec(),
@@ -96,7 +104,8 @@ impl Memo {
     pub fn bytes(&self) -> usize {
         size_of_val(&self.nodes[..])
             + self.roots.len() * size_of::<(State, Next, u32)>()
-            + size_of_val(&self.outcomes[..])
+            + size_of_val(&self.others[..])
+            + size_of_val(&self.leaves[..])
             + size_of_val(&self.states[..])
             + size_of_val(&self.words[..])
     }
@@ -107,7 +116,8 @@ impl Memo {
         self.nodes.clear();
         self.roots.clear();
         self.leaf = NONE;
-        self.outcomes.clear();
+        self.others.clear();
+        self.leaves.clear();
         self.states.clear();
         self.words.clear();
         self.by_hash.clear();
@@ -121,52 +131,47 @@ impl Memo {
     pub fn collect(&mut self, activity: &mut Activity) {
         let mut sums = Sums::default();
         for leaf in self.used.drain(..) {
-            if let Node::End { outcome, uses, .. } = &mut self.nodes[leaf as usize] {
-                sums.add(&self.outcomes[*outcome as usize], std::mem::take(uses));
-            }
+            let Leaf { counts, uses, .. } = &mut self.leaves[leaf as usize];
+            sums.add(counts, std::mem::take(uses));
         }
         sums.add_into(activity);
     }
 
-    /// As [`Pipeline::step`]. Gives the next state and the cycles taken.
+    /// As [`Pipeline::step`]. Gives the next state, and the step's counts.
     #[inline(always)]
-    pub fn step(&mut self, state: State, next: Next, world: &mut impl World) -> (State, u32) {
-        let Some(root) = self.root(state, next) else {
-            return self.learn_block(state, next, world);
+    pub fn step(&mut self, state: State, next: Next, world: &mut impl World) -> (State, &Counts) {
+        self.leaf = match self.root(state, next) {
+            Some(root) => self.walk(state, next, root, world),
+            None => self.learn_block(state, next, world),
         };
-        let mut place = root;
+        let leaf = &mut self.leaves[self.leaf as usize];
+        if leaf.uses == 0 {
+            self.used.push(self.leaf);
+        }
+        leaf.uses += 1;
+        (leaf.state, &leaf.counts)
+    }
+
+    /// Puts a tree's questions to the world, and gives the leaf that its answers lead to.
+    #[inline(always)]
+    fn walk(&mut self, state: State, next: Next, root: usize, world: &mut impl World) -> u32 {
+        let (nodes, mut place) = (&self.nodes[..], root);
         self.answers.clear();
         loop {
-            match &mut self.nodes[place] {
-                &mut Node::Ask {
-                    question,
-                    at,
-                    answer: usual,
-                    ..
-                } => {
-                    let answer = world.answer(question, at);
-                    if answer != usual {
-                        self.answers.extend([place as u32, answer]);
-                        match self.other_answer(place, answer) {
-                            Some(other) => place = other,
-                            None => return self.learn_answer(state, next, root, world),
-                        }
-                    }
-                    place += 1;
-                }
-                Node::End {
-                    cycles,
-                    state,
-                    uses,
-                    ..
-                } => {
-                    if *uses == 0 {
-                        self.used.push(place as u32);
-                    }
-                    (*uses, self.leaf) = (*uses + 1, place as u32);
-                    return (*state, *cycles);
+            let node = &nodes[place];
+            let Some(question) = node.question else {
+                return node.answer;
+            };
+            let answer = world.answer(question, node.at);
+            if answer != node.answer {
+                std::hint::cold_path();
+                self.answers.extend([place as u32, answer]);
+                match self.other_answer(place, answer) {
+                    Some(other) => place = other,
+                    None => return self.learn_answer(state, next, root, world),
                 }
             }
+            place += 1;
         }
     }
 
@@ -174,16 +179,12 @@ impl Memo {
     #[inline(always)]
     fn root(&mut self, state: State, next: Next) -> Option<usize> {
         let find = || self.roots.get(&(state, next)).copied();
-        let root = match self.nodes.get_mut(self.leaf as usize) {
-            Some(Node::End {
-                state: reached,
-                sequel,
-                ..
-            }) if *reached == state => {
-                if sequel.0 != next {
-                    *sequel = (next, find()?);
+        let root = match self.leaves.get_mut(self.leaf as usize) {
+            Some(leaf) if leaf.state == state => {
+                if leaf.sequel.0 != next {
+                    leaf.sequel = (next, find()?);
                 }
-                sequel.1
+                leaf.sequel.1
             }
             _ => find()?,
         };
@@ -192,17 +193,14 @@ impl Memo {
 
     #[inline]
     fn other_answer(&self, mut place: usize, wanted: u32) -> Option<usize> {
-        while let &Node::Ask { answer, other, .. } = self.nodes.get(place)? {
-            if answer == wanted {
-                return Some(place);
-            }
-            place = other as usize;
+        while self.nodes.get(place)?.answer != wanted {
+            place = self.others[place] as usize;
         }
-        None
+        Some(place)
     }
 
     #[inline(never)]
-    fn learn_block(&mut self, state: State, next: Next, world: &mut impl World) -> (State, u32) {
+    fn learn_block(&mut self, state: State, next: Next, world: &mut impl World) -> u32 {
         self.roots.insert((state, next), self.nodes.len() as u32);
         self.learn(state, next, &[], world)
     }
@@ -215,48 +213,28 @@ impl Memo {
         next: Next,
         root: usize,
         world: &mut impl World,
-    ) -> (State, u32) {
+    ) -> u32 {
         let mut given = Vec::new();
         let mut place = root;
         for turn in self.answers.chunks(2) {
-            for node in &self.nodes[place..turn[0] as usize] {
-                if let Node::Ask { answer, .. } = node {
-                    given.push(*answer);
-                }
-            }
+            let usual = &self.nodes[place..turn[0] as usize];
+            given.extend(usual.iter().map(|node| node.answer));
             given.push(turn[1]);
             place = self
                 .other_answer(turn[0] as usize, turn[1])
                 .map_or(turn[0] as usize, |other| other + 1);
         }
-        let branch = self.nodes.len() as u32;
-        if let Node::Ask {
-            question,
-            at,
-            other,
-            ..
-        } = &mut self.nodes[place]
-        {
-            let node = Node::Ask {
-                question: *question,
-                at: *at,
-                answer: given[given.len() - 1],
-                other: *other,
-            };
-            *other = branch;
-            self.nodes.push(node);
-        }
+        let other = std::mem::replace(&mut self.others[place], self.nodes.len() as u32);
+        self.others.push(other);
+        self.nodes.push(Node {
+            answer: given[given.len() - 1],
+            ..self.nodes[place]
+        });
         self.learn(state, next, &given, world)
     }
 
-    /// Runs the step on the pipeline, and appends all that follows the answers already given.
-    fn learn(
-        &mut self,
-        state: State,
-        next: Next,
-        given: &[u32],
-        world: &mut impl World,
-    ) -> (State, u32) {
+    /// Runs the step on the pipeline, and appends all that follows the answers already given. Gives its leaf.
+    fn learn(&mut self, state: State, next: Next, given: &[u32], world: &mut impl World) -> u32 {
         if self.live != state {
             let words = &self.states[state as usize].words;
             self.pipeline.restore(
@@ -276,18 +254,20 @@ impl Memo {
         } else {
             self.intern()
         };
-        let counts = self.pipeline.counts;
-        self.leaf = self.nodes.len() as u32;
-        self.used.push(self.leaf);
-        self.nodes.push(Node::End {
-            cycles: counts.cycles,
-            state: self.live,
-            outcome: self.outcomes.len() as u32,
-            uses: 1,
-            sequel: (Next(NONE), NONE),
+        let leaf = self.leaves.len() as u32;
+        self.nodes.push(Node {
+            question: None,
+            at: 0,
+            answer: leaf,
         });
-        self.outcomes.push(counts);
-        (self.live, counts.cycles)
+        self.others.resize(self.nodes.len(), NONE);
+        self.leaves.push(Leaf {
+            state: self.live,
+            sequel: (Next(NONE), NONE),
+            uses: 0,
+            counts: self.pipeline.counts,
+        });
+        leaf
     }
 
     /// Tells states apart even if they have been numbered anew in between.
@@ -333,11 +313,10 @@ impl<W: World> World for Recorder<'_, W> {
     fn answer(&mut self, question: Question, at: u32) -> u32 {
         self.given.next().copied().unwrap_or_else(|| {
             let answer = self.world.answer(question, at);
-            self.nodes.push(Node::Ask {
-                question,
+            self.nodes.push(Node {
+                question: Some(question),
                 at,
                 answer,
-                other: NONE,
             });
             answer
         })

@@ -105,28 +105,36 @@ impl Memory {
     }
 
     /// The value at `address`, as a register would hold it.
-    #[inline]
+    #[inline(always)]
     pub fn load(&mut self, format: Format, address: u64) -> u64 {
         let address = format.align(address);
         let bits = match self.rest_of_page(address).first_chunk() {
             Some(bytes) => u64::from_le_bytes(*bytes),
-            None => self
-                .bytes(address, format.bytes())
-                .iter()
-                .rfold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+            None => self.load_across_pages(format, address),
         };
         format.unpack(bits)
     }
 
-    #[inline]
+    #[cold]
+    fn load_across_pages(&mut self, format: Format, address: u64) -> u64 {
+        let bytes = self.bytes(address, format.bytes());
+        (bytes.iter()).rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    }
+
+    #[inline(always)]
     pub(super) fn store(&mut self, format: Format, address: u64, value: u64) {
         let address = format.align(address);
         let bits = format.pack(value);
         if let Some(bytes) = self.rest_of_page(address).first_chunk_mut() {
             let mask = u64::MAX >> (64 - 8 * format.bytes());
             *bytes = (u64::from_le_bytes(*bytes) & !mask | bits & mask).to_le_bytes();
-            return;
+        } else {
+            self.store_across_pages(format, address, bits);
         }
+    }
+
+    #[cold]
+    fn store_across_pages(&mut self, format: Format, address: u64, bits: u64) {
         for (offset, &byte) in bits.to_le_bytes()[..format.bytes()].iter().enumerate() {
             self.rest_of_page(address.wrapping_add(offset as u64))[0] = byte;
         }

@@ -6,7 +6,6 @@ mod deadline;
 mod execute;
 mod feeder;
 mod hierarchy;
-mod journal;
 mod memo;
 mod memory;
 mod pipeline;

@@ -21,6 +21,9 @@ const ROUNDS_PER_SLICE_CHECK: u64 = 16;
 const MOST_SHAPES: usize = 1 << 19;
 /// What the memos of all threads may take together.
 const MEMO_BYTES: usize = 160 << 20;
+/// A thread's memo starts a run afresh if it is larger. By then, most of it is about code that does not come again,
+/// and fresh memory costs more than learning the rest anew.
+const MOST_KEPT_BYTES: usize = 12 << 20;
 
 thread_local! {
     /// Kept from run to run. It changes how long a run takes, and never its result.
@@ -65,6 +68,9 @@ pub fn with_memo_of(
         .take()
         .filter(|memo| memo.pipeline.timing == timing && memo.shapes.all.len() < MOST_SHAPES);
     let mut memo = kept.unwrap_or_else(|| Memo::new(timing));
+    if memo.bytes() > MOST_KEPT_BYTES {
+        memo.forget_all_but(Memo::START);
+    }
     let deadline = Deadline::after(options.timeout);
     let mut attempt = |slice| {
         let mut feeder = Feeder::new(program, image, machine, slice);
@@ -115,7 +121,7 @@ fn plain(
         let mut sums = Sums::default();
         sums.add(&pipeline.counts, 1);
         sums.add_into(&mut activity);
-        feeder.clock += u64::from(pipeline.counts.cycles);
+        feeder.end_step(&pipeline.counts);
         if feeder.instructions() > limit {
             return Err(too_long(options.max_instructions));
         }
@@ -137,16 +143,12 @@ fn memoised(
         activity: Activity::default(),
         work: 0.0,
         doubt: 0.0,
-        tools: Default::default(),
+        streamer: Default::default(),
     };
     let limit = feeder
         .instructions()
         .saturating_add(options.max_instructions);
-    let mut skipper = Skipper::new(
-        limit,
-        options.shortcuts == Shortcuts::All,
-        progress.memo.pipeline.timing.is_in_order(),
-    );
+    let mut skipper = Skipper::new(limit, options.shortcuts == Shortcuts::All);
     for round in 1u64.. {
         if progress.memo.bytes() > memo_bytes {
             progress.state = progress.memo.forget_all_but(progress.state);
@@ -179,8 +181,9 @@ fn take_steps(feeder: &mut Feeder, progress: &mut Progress, skipper: &mut Skippe
             block = feeder.upcoming(&mut progress.memo.shapes);
         }
         let next = feeder.go_on(block, &mut progress.memo.shapes);
-        let (state, cycles) = progress.memo.step(progress.state, next, feeder);
-        (progress.state, feeder.clock) = (state, feeder.clock + u64::from(cycles));
+        let (state, counts) = progress.memo.step(progress.state, next, feeder);
+        feeder.end_step(counts);
+        progress.state = state;
         if state == FINISHED {
             return;
         }

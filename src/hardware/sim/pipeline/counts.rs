@@ -45,6 +45,12 @@ impl Sums {
 }
 
 impl Counts {
+    /// Those that committed.
+    #[inline(always)]
+    pub fn branches(&self) -> u16 {
+        self.accesses[Unit::Predictor as usize]
+    }
+
     #[inline(always)]
     pub(super) fn access(&mut self, unit: Unit, times: u16) {
         self.accesses[unit as usize] += times;

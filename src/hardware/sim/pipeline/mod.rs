@@ -28,8 +28,6 @@ pub enum Question {
     },
     /// This store commits.
     Store { back: u16 },
-    /// The oldest branch commits.
-    Branch,
     /// For how many cycles does this instruction of the latest block stall fetch?
     Fetch { offset: u16 },
     /// The mispredicted branch has resolved.
@@ -88,8 +86,9 @@ impl Timing {
         self.core.load_store_queue_entries.into()
     }
 
-    pub fn is_in_order(&self) -> bool {
-        self.core.in_order
+    /// The most instructions between fetch and commit.
+    pub fn in_flight(&self) -> u64 {
+        (self.core.window_entries + self.core.fetch_queue_entries).into()
     }
 }
 
@@ -421,10 +420,7 @@ impl Pipeline {
                     world.answer(Question::Store { back }, self.elapsed());
                     self.counts.access(Unit::L1d, 1);
                 }
-                Kind::Branch => {
-                    world.answer(Question::Branch, self.elapsed());
-                    self.counts.access(Unit::Predictor, 1);
-                }
+                Kind::Branch => self.counts.access(Unit::Predictor, 1),
                 Kind::Halt => self.finished = true,
                 Kind::Compute | Kind::Load | Kind::Barrier => {}
             }

@@ -1,10 +1,11 @@
 //! A brief visit to a loop of short passes, too short to repay a survey or a fit.
 //!
-//! Once the pipeline is full, such a loop takes the same time for each period of its streams. So one window of
-//! whole periods is simulated, the further whole ones are replayed and charged alike, and the pipeline goes on
+//! Once the pipeline is full, such a loop takes the same time for each period of its streams. So windows of
+//! whole periods are simulated until they repeat, the further whole ones are replayed and charged alike, and the pipeline goes on
 //! from where it was with the rest.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::Progress;
 use super::misses::Misses;
@@ -15,11 +16,15 @@ use super::tally::Tally;
 use super::{backlog, sample, terrain};
 use crate::hardware::machine::Activity;
 use crate::hardware::sim::feeder::Feeder;
+use crate::hardware::sim::pipeline::Timing;
 
-/// The instructions that fill the pipeline, the least in the window, and the least that are worth skipping.
-const BRIEF_LEAD: u64 = 200;
+/// The least instructions in the window, and the least that are worth skipping.
 const BRIEF_WINDOW: u64 = 400;
-const LEAST_SKIPPED: u64 = 800;
+const LEAST_SKIPPED: u64 = 500;
+/// A period of more instructions is longer than what is in flight.
+const PACED: u64 = 200;
+/// Two windows agree if their cycles are within this share.
+const AGREEING: f64 = 0.02;
 /// Where the pipeline has a rhythm of its own, a sample may be off by part of a miss. So it lasts for so many.
 const LEAST_LATENCIES: u64 = 20;
 /// The share of the skipped cycles that may rest on a guess at the price of misses.
@@ -38,10 +43,8 @@ struct Mark {
 }
 
 pub struct Brief {
-    stretch: Stretch,
+    stretch: Rc<Stretch>,
     tally: Tally,
-    /// The count of instructions at the stretch's start.
-    began: u64,
     /// The passes in a window, and the one that begins at the next mark.
     window: u64,
     pass: u64,
@@ -49,6 +52,8 @@ pub struct Brief {
     is_paced: bool,
     has_stores: bool,
     mark: Option<Mark>,
+    /// The cycles of the window before.
+    before: Option<u64>,
     pub skipped: u64,
     /// Whether those passes missed so unlike the window that the loop is better left to the pipeline.
     pub was_uneven: bool,
@@ -56,15 +61,20 @@ pub struct Brief {
 
 impl Brief {
     /// The instructions in the shortest stretch that it can serve.
-    pub fn least_instructions() -> u64 {
-        BRIEF_LEAD + BRIEF_WINDOW + LEAST_SKIPPED
+    pub fn least_instructions(timing: &Timing) -> u64 {
+        terrain::lead(timing) + BRIEF_WINDOW + LEAST_SKIPPED
     }
 
-    pub fn plan(stretch: Stretch, feeder: &Feeder, patterns: &Patterns) -> Option<Self> {
+    pub fn plan(
+        stretch: Rc<Stretch>,
+        timing: &Timing,
+        feeder: &Feeder,
+        patterns: &Patterns,
+    ) -> Option<Self> {
         let (each, hierarchy) = (stretch.pass_instructions, &feeder.hierarchy);
         let period = terrain::period(stretch.accesses.iter().map(|own| own.1), hierarchy);
         let (lead, window) = (
-            BRIEF_LEAD.div_ceil(each),
+            terrain::lead(timing).div_ceil(each),
             BRIEF_WINDOW.div_ceil(each).next_multiple_of(period),
         );
         let skipped = stretch.passes.checked_sub(lead + window)? / window * window;
@@ -77,23 +87,23 @@ impl Brief {
                 .any(|stream| stream.write && !stream.is_constant),
             tally: Tally::whole(nest, stretch.passes, window),
             stretch,
-            began: feeder.instructions(),
             window,
             pass: lead,
-            is_paced: period * each > BRIEF_LEAD,
+            is_paced: period * each > PACED,
             mark: None,
+            before: None,
             skipped: 0,
             was_uneven: false,
         })
     }
 
     pub fn next_mark(&self) -> u64 {
-        self.began + self.pass * self.stretch.pass_instructions
+        self.stretch.start_of(self.pass)
     }
 
     /// The counts of instructions between which its passes lie.
     pub fn span(&self) -> Range<u64> {
-        self.began..self.began + (self.stretch.passes + 1) * self.stretch.pass_instructions
+        self.stretch.began..self.stretch.start_of(self.stretch.passes + 1)
     }
 
     /// At the start of a window, skips if those before can stand for it. False if it needs to hear of no further one.
@@ -123,11 +133,17 @@ impl Brief {
         let mark = self.mark.take().filter(is_usual).unwrap_or(now);
         let (sample, passes) = (now.activity.since(&mark.activity), now.pass - mark.pass);
         let is_long = sample.cycles >= LEAST_LATENCIES * feeder.hierarchy.backing.memory_cycles;
-        if passes > 0 && (self.is_paced || mark.state == now.state || is_long) {
+        // Where lines fight for a set, the pace can change some way into the loop.
+        let agrees =
+            |before: u64| before.abs_diff(sample.cycles) as f64 <= AGREEING * before as f64;
+        let is_steady = mark.state == now.state || self.is_paced && self.before.is_some_and(agrees);
+        if passes > 0 && (is_steady || is_long) {
             self.repeat(&sample, passes, feeder, progress, patterns);
             return false;
         }
-        (self.mark, self.pass) = (Some(mark), self.pass + self.window);
+        self.before = (passes > 0).then_some(sample.cycles);
+        self.mark = Some(if self.is_paced { now } else { mark });
+        self.pass += self.window;
         self.pass + self.window <= self.stretch.passes
     }
 
@@ -155,6 +171,7 @@ impl Brief {
         let all = sample::as_skipped(all, all.cycles as f64 + more, misses, has_l2);
         feeder.skipped += &all;
         backlog::carry_over(&all, 0, feeder);
-        self.stretch.skip(passes, feeder, patterns);
+        self.stretch
+            .skip(passes, feeder, &mut progress.memo.shapes, patterns);
     }
 }

@@ -1,16 +1,19 @@
 //! How much care a piece of a run deserves.
 
 /// The standard error that the cycles of a whole run may get from one level of its loops.
-const ERROR: f64 = 0.0055;
+const ERROR: f64 = 0.0065;
 /// However little a piece matters, its own standard error stays below this, as like pieces err alike.
 const WORST_ERROR: f64 = 0.03;
 /// Windows that agree do not show that all do. So a run of n instructions looks at further ones for as
 /// long as it takes to replay this many times the root of n accesses: larger runs can afford more.
 const WORK: f64 = 40.0;
 /// Conflicts come and go as streams drift. So the whole of a run observes so many windows after its first.
-const WINDOWS: f64 = 2.8;
+const WINDOWS: f64 = 2.0;
 /// Until more is known, the effort for a loop is shared among so many windows.
 const LIKELY_OBSERVED: u64 = 3;
+/// A run of fewer instructions is allowed less error, in proportion: its loops are too short for their windows
+/// to be typical, and its samples cost little beside compiling it.
+const SMALL_RUN: f64 = 1e6;
 /// From so many instructions on, simulating is a small part of what a point costs, and more care is taken.
 const LARGE_RUN: f64 = 2e7;
 /// The accesses that can be replayed while one instruction goes through the pipeline.
@@ -39,7 +42,8 @@ impl Effort {
 
     /// The standard error allowed in the piece's cycles. Errors add up as squares, so small shares get more.
     pub fn allowed_cycles(&self) -> f64 {
-        self.cycles * (ERROR / self.share.sqrt()).min(WORST_ERROR)
+        let smallness = (self.run as f64 / SMALL_RUN).min(1.0);
+        self.cycles * (ERROR / self.share.sqrt()).min(WORST_ERROR) * smallness
     }
 
     /// What it may spend on windows that no known error calls for.

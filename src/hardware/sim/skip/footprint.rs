@@ -3,6 +3,7 @@
 use super::patterns::Patterns;
 use super::streams::Stream;
 use crate::base::number::gcd;
+use crate::hardware::sim::cache::Rows;
 
 /// A patch with more is not worth describing: its passes are replayed.
 const MOST_DIMENSIONS: usize = 5;
@@ -27,14 +28,14 @@ pub struct Patch {
 pub fn of(streams: &[Stream], patterns: &Patterns, line_bytes: u64) -> Option<Vec<Patch>> {
     let mut rows: Vec<_> = (streams.iter().enumerate())
         .map(|(number, stream)| Row {
-            kind: (stream.path.0, stream.pattern),
+            kind: stream.path.and(stream.pattern.into()).0,
             first: stream.start,
             last: stream.start,
             write: stream.write,
             stream: number,
         })
         .collect();
-    rows.sort_unstable_by_key(|row| (row.kind, row.first));
+    rows.sort_unstable_by_key(|row| u128::from(row.kind) << 64 | u128::from(row.first));
     rows.dedup_by(|next, row| row.absorb(next, line_bytes));
     let (mut patches, mut rest) = (Vec::new(), &rows[..]);
     while let [row, ..] = rest {
@@ -48,7 +49,7 @@ pub fn of(streams: &[Stream], patterns: &Patterns, line_bytes: u64) -> Option<Ve
             write: row.write,
         };
         patch.repeat(distance as i64, count as u64, line_bytes);
-        for inner in patterns.loops(row.kind.1) {
+        for inner in patterns.loops(streams[row.stream].pattern) {
             patch.repeat(inner.step, inner.times, line_bytes);
             (patch.depth <= MOST_DIMENSIONS).then_some(())?;
         }
@@ -70,7 +71,8 @@ pub fn over(patches: &[Patch], streams: &[Stream], passes: u64, line_bytes: u64)
 
 /// Neighbouring accesses that move alike, as an unrolled loop's do.
 struct Row {
-    kind: (u64, u32),
+    /// A hash of their steps in all loops.
+    kind: u64,
     first: u64,
     last: u64,
     write: bool,
@@ -212,16 +214,18 @@ impl Patch {
         self.dimensions().iter().map(sharing).product()
     }
 
-    /// Gives the first and the last address of each row, as they are in this pass.
+    /// Gives its rows as they are in this pass, a series at a time.
     #[inline(always)]
-    pub fn each_row(&self, streams: &[Stream], pass: u64, mut row: impl FnMut(u64, u64)) {
+    pub fn each_series(&self, streams: &[Stream], pass: u64, mut series: impl FnMut(Rows)) {
         let (mut start, mut counters) = (self.first(streams, pass), [0; MOST_DIMENSIONS + 1]);
-        let (near, rows) = self.dimensions().first().copied().unwrap_or((0, 1));
+        let (apart, count) = self.dimensions().first().copied().unwrap_or((0, 1));
         'series: loop {
-            for number in 0..rows {
-                let first = start.wrapping_add(near.wrapping_mul(number));
-                row(first, first.saturating_add(self.width));
-            }
+            series(Rows {
+                first: start,
+                width: self.width,
+                apart,
+                count,
+            });
             for (counter, &(far, count)) in counters.iter_mut().zip(self.dimensions()).skip(1) {
                 (*counter, start) = (*counter + 1, start.wrapping_add(far));
                 if *counter < count {
@@ -282,9 +286,7 @@ mod tests {
             );
         }
         for patch in over(&of(&streams, &patterns, 32).unwrap(), &streams, outer.1, 32) {
-            patch.each_row(&streams, 0, |first, last| {
-                found.extend(first / 32..=last / 32)
-            });
+            patch.each_series(&streams, 0, |rows| found.extend(rows.lines(5).flatten()));
         }
         found.sort_unstable();
         (used.into_iter().collect(), found)

@@ -8,10 +8,9 @@ use std::ops::Range;
 use super::footprint::{self, Patch, cycle};
 use super::streams::Stream;
 use crate::hardware::sim::cache::Tags;
-use crate::hardware::sim::journal::Journal;
 
 /// A window with this many times the cache's lines leaves nothing of what it found, so it needs no sweep.
-const FLUSHING: f64 = 2.0;
+const FLUSHING: f64 = 1.0;
 /// Lines that take at most this share of the cache, and half of any set, do not push each other out.
 const ROOMY: f64 = 0.25;
 /// Which lines a cache keeps depends on their order, which a sweep does not know, once a window takes
@@ -118,16 +117,25 @@ impl Level {
 
     /// What a sweep of the window that begins with this pass would find. Where the order of its
     /// lines matters, it follows a sweep of the window before, as those that it is to be set against do.
-    pub fn try_out(&self, ground: Ground, pass: u64, tags: &mut Tags, log: &mut Journal) -> Count {
+    pub fn try_out(&self, ground: Ground, pass: u64, tags: &Tags) -> Count {
         if self.is_blind {
             return (0, 0);
         }
+        let tags = &mut tags.snapshot();
         if let Some(before) = pass.checked_sub(self.window).filter(|_| !self.is_roomy) {
-            sweep(&self.shapes[0].1, ground.streams, before, tags, Some(log));
+            sweep(&self.shapes[0].1, ground.streams, before, tags);
         }
-        let count = sweep(&self.shapes[0].1, ground.streams, pass, tags, Some(log));
-        tags.undo(log);
-        count
+        sweep(&self.shapes[0].1, ground.streams, pass, tags)
+    }
+
+    /// The lines of the window that begins with this pass which the cache lacks now, if they are all that it will miss.
+    pub fn missing(&self, streams: &[Stream], pass: u64, tags: &Tags) -> Option<i64> {
+        let mut count = 0;
+        self.is_roomy.then_some(())?;
+        for patch in &self.shapes[0].1 {
+            patch.each_series(streams, pass, |rows| count += tags.lacks(rows));
+        }
+        Some(count)
     }
 
     /// Sweeps these passes, window by window unless they `hold` their lines. Once the cache has turned
@@ -176,24 +184,19 @@ impl Level {
                 (self.shapes).push((length, ground.over(length, tags.line_bytes())));
                 self.shapes.len() - 1
             });
-            let count = sweep(&self.shapes[place].1, ground.streams, pass, tags, None);
+            let count = sweep(&self.shapes[place].1, ground.streams, pass, tags);
             all = (all.0 + count.0, all.1 + count.1);
         }
         all
     }
 }
 
-fn sweep(
-    patches: &[Patch],
-    streams: &[Stream],
-    pass: u64,
-    tags: &mut Tags,
-    mut log: Option<&mut Journal>,
-) -> Count {
+fn sweep(patches: &[Patch], streams: &[Stream], pass: u64, tags: &mut Tags) -> Count {
     let mut count = (0, 0);
     for patch in patches {
-        patch.each_row(streams, pass, |first, last| {
-            tags.sweep(first, last, patch.write, &mut count, log.as_deref_mut())
+        patch.each_series(streams, pass, |rows| {
+            let more = tags.sweep(rows, patch.write);
+            count = (count.0 + more.0, count.1 + more.1);
         });
     }
     count

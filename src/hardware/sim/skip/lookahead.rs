@@ -4,11 +4,12 @@
 //! by the same step in both, it does so until a guard fails. That is a proof, not an estimate.
 
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 use super::guards::Digest;
 use super::patterns::{Access, Patterns, Repeat};
 use super::state::{Record, Slot, State};
-use super::stretch::{Steps, Stretch};
+use super::stretch::{Inner, Outline, Steps, Stretch};
 use crate::hardware::sim::blocks::Blocks;
 use crate::hardware::sim::execute::Executor;
 use crate::hardware::sim::memory::Memory;
@@ -17,13 +18,18 @@ use crate::hardware::sim::shape::Shapes;
 
 const DEEPEST_NEST: u32 = 24;
 const MOST_PASSES: u64 = 1 << 40;
+/// So that their count cannot overflow.
+const MOST_INSTRUCTIONS: u64 = 1 << 62;
 
 /// What has been recorded of a pass. Its guards and accesses start at these places in the lists.
 #[derive(Clone, Copy, Default)]
 struct Pass {
     route: Digest,
     pieces: Digest,
+    /// The count of instructions at its start, and its own.
+    began: u64,
     instructions: u64,
+    inner: usize,
     guards: usize,
     accesses: usize,
     slot_uses: usize,
@@ -42,6 +48,8 @@ pub struct Notes {
     values: Vec<u64>,
     /// Those of the latest leap.
     steps: Steps,
+    /// The stretches in the passes that are being run. Their places are still counted from the look-ahead's start.
+    inner: Vec<Inner>,
 }
 
 pub struct Lookahead<'s, 'a> {
@@ -52,6 +60,7 @@ pub struct Lookahead<'s, 'a> {
     state: State,
     /// Of the pass that is being run.
     route: Digest,
+    /// Since the look-ahead's start, with those that it has leapt over.
     instructions: u64,
     calls: u32,
     depth: u32,
@@ -69,6 +78,7 @@ impl<'s, 'a> Lookahead<'s, 'a> {
     ) -> Self {
         notes.record.clear();
         notes.values.clear();
+        notes.inner.clear();
         let state = State {
             registers: executor.registers,
             slots: Vec::new(),
@@ -90,12 +100,12 @@ impl<'s, 'a> Lookahead<'s, 'a> {
     }
 
     /// The stretch that starts with the next pass of the loop, if it has at least `least` instructions.
-    /// Its last pass is looked at only if it has `long` of them.
+    /// Its last pass is looked at only if it has `long` of them. The run has had `now` instructions.
     pub fn stretch(
         &mut self,
         body: &RangeInclusive<usize>,
-        least: u64,
-        long: u64,
+        [least, long]: [u64; 2],
+        now: u64,
     ) -> Option<Stretch> {
         let first = self.pass(body)?;
         let second = (self.state.next == *body.start()).then(|| self.pass(body))??;
@@ -104,7 +114,7 @@ impl<'s, 'a> Lookahead<'s, 'a> {
             .filter(|_| self.alike(&first, &second))?;
         let instructions = (passes + 1)
             .checked_mul(first.instructions)
-            .filter(|&all| all >= least)?;
+            .filter(|all| (least..MOST_INSTRUCTIONS).contains(all))?;
         let steps = self.notes.steps.clone();
         let (earlier, later) = self.notes.record.accesses.split_at(second.accesses);
         let accesses = earlier
@@ -112,17 +122,36 @@ impl<'s, 'a> Lookahead<'s, 'a> {
             .zip(later)
             .map(|(a, b)| (*a, b.start.wrapping_sub(a.start) as i64))
             .collect();
-        let last = (instructions >= long)
-            .then(|| self.pass(body))
-            .flatten()
-            .filter(|last| self.continues(&first, &second, last, passes));
+        let last = (instructions >= long).then(|| self.pass(body)).flatten();
+        let has_last = last.is_some_and(|last| self.continues(&first, &second, &last, passes));
+        self.notes.inner.truncate(second.inner);
         Some(Stretch {
+            outline: self.outline(&first, &second, (passes, has_last), steps),
+            began: now,
+            accesses,
+        })
+    }
+
+    /// Takes the stretches within the first pass out of the list.
+    fn outline(
+        &mut self,
+        first: &Pass,
+        second: &Pass,
+        (passes, has_last): (u64, bool),
+        steps: Steps,
+    ) -> Rc<Outline> {
+        let mut inner: Vec<Inner> = self.notes.inner.drain(first.inner..second.inner).collect();
+        for own in &mut inner {
+            own.offset -= first.began;
+            own.move_accesses_back(first.accesses);
+        }
+        Rc::new(Outline {
             passes,
+            has_last,
             route: first.route,
             pass_instructions: first.instructions,
             steps,
-            accesses,
-            last: last.map(|_| Box::new(self.state.clone())),
+            inner,
         })
     }
 
@@ -135,6 +164,7 @@ impl<'s, 'a> Lookahead<'s, 'a> {
             notes.record.slot_uses.len(),
             notes.values.len(),
         );
+        let (began, inner) = (self.instructions, notes.inner.len());
         let mut number = self.blocks.at(self.state.next, self.shapes);
         notes.values.extend(
             self.blocks.all[number]
@@ -148,7 +178,6 @@ impl<'s, 'a> Lookahead<'s, 'a> {
         let outer = (
             std::mem::take(&mut self.route),
             std::mem::take(&mut notes.record.guards.pieces),
-            std::mem::take(&mut self.instructions),
         );
         let calls = self.calls;
         self.block(number)?;
@@ -164,17 +193,15 @@ impl<'s, 'a> Lookahead<'s, 'a> {
         let pass = Pass {
             route: self.route,
             pieces: self.notes.record.guards.pieces,
-            instructions: self.instructions,
+            began,
+            instructions: self.instructions - began,
+            inner,
             guards,
             accesses,
             slot_uses,
             values,
         };
-        (
-            self.route,
-            self.notes.record.guards.pieces,
-            self.instructions,
-        ) = outer;
+        (self.route, self.notes.record.guards.pieces) = outer;
         Some(pass)
     }
 
@@ -197,17 +224,41 @@ impl<'s, 'a> Lookahead<'s, 'a> {
     }
 
     fn fold(&mut self, body: &RangeInclusive<usize>, first: &Pass, second: &Pass) -> Option<()> {
-        let leapt = self.leap(body, first, second);
-        let mut times = leapt.unwrap_or(2);
-        self.absorb(second, times - 1)?;
-        let mut folded = second.accesses..self.notes.record.accesses.len();
-        if leapt.is_some() {
-            let last = self.pass(body)?;
-            self.absorb(&last, 1)?;
-            if self.continues(first, second, &last, times) {
-                (times, folded.end) = (times + 1, self.notes.record.accesses.len());
-            }
+        let Some(passes) = self.leap(body, first, second) else {
+            self.absorb(second, 1)?;
+            let inner = &mut self.notes.inner[first.inner..];
+            inner.iter_mut().for_each(|own| own.accesses = None);
+            self.repeat(first, second, 2, self.notes.record.accesses.len());
+            return Some(());
+        };
+        let steps = self.notes.steps.clone();
+        // So that the outline is known to be the same in passes of outer loops that have one route.
+        self.route.add(steps.digest().0);
+        self.absorb(second, passes - 1)?;
+        self.notes.inner.truncate(second.inner);
+        let last = self.pass(body)?;
+        self.absorb(&last, 1)?;
+        let has_last = self.continues(first, second, &last, passes);
+        let mut end = last.accesses;
+        if has_last {
+            self.notes.inner.truncate(second.inner);
+            end = self.notes.record.accesses.len();
         }
+        self.repeat(first, second, passes + u64::from(has_last), end);
+        for later in &mut self.notes.inner[second.inner..] {
+            later.move_accesses_back(end - second.accesses);
+        }
+        let folded = Inner {
+            offset: first.began,
+            accesses: Some(first.accesses..second.accesses),
+            outline: self.outline(first, second, (passes, has_last), steps),
+        };
+        self.notes.inner.insert(first.inner, folded);
+        Some(())
+    }
+
+    /// Makes the first pass's accesses stand for `times` passes, and drops the later ones up to `end`.
+    fn repeat(&mut self, first: &Pass, second: &Pass, times: u64, end: usize) {
         let (accesses, patterns) = (&mut self.notes.record.accesses, &mut self.notes.patterns);
         let (earlier, later) =
             accesses[first.accesses..].split_at_mut(second.accesses - first.accesses);
@@ -220,8 +271,7 @@ impl<'s, 'a> Lookahead<'s, 'a> {
                 accesses: second.accesses - first.accesses,
             });
         }
-        accesses.drain(folded);
-        Some(())
+        accesses.drain(second.accesses..end);
     }
 
     /// Makes `times` such passes part of the pass around them.
@@ -229,9 +279,9 @@ impl<'s, 'a> Lookahead<'s, 'a> {
         self.route.add(pass.route.0);
         self.route.add(times);
         self.notes.record.guards.pieces.add(pass.pieces.0);
-        self.instructions = self
-            .instructions
-            .checked_add(pass.instructions.checked_mul(times)?)?;
+        let leapt = pass.instructions.checked_mul(times - 1)?;
+        self.instructions =
+            Some(self.instructions.checked_add(leapt)?).filter(|&all| all < MOST_INSTRUCTIONS)?;
         Some(())
     }
 

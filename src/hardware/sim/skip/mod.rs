@@ -17,6 +17,7 @@ mod misses;
 mod nest;
 mod pages;
 mod patterns;
+mod proved;
 mod reordering;
 mod replay;
 mod sample;
@@ -30,13 +31,16 @@ mod terrain;
 mod visit;
 
 use std::ops::{Range, RangeInclusive};
+use std::rc::Rc;
 
 use self::brief::Brief;
 use self::effort::{WORK_OF_INSTRUCTION, Weight};
 use self::lookahead::{Lookahead, Notes};
 use self::patterns::Patterns;
-use self::replay::{Site, Tools};
+use self::proved::{Known, Proved};
+use self::replay::Site;
 use self::sample::Costs;
+use self::streams::Streamer;
 use self::stretch::Stretch;
 use self::visit::Visit;
 use super::deadline::Deadline;
@@ -45,12 +49,13 @@ use super::memo::{Memo, State};
 use crate::hardware::machine::Activity;
 
 /// A stretch with the instructions of fewer windows gets only a brief visit.
-const LEAST_WINDOWS: u64 = 4;
-/// Over so many instructions, it matters little what was in the pipeline at either end. Out of order, more is.
-const WINDOW_IN_ORDER: u64 = 1750;
-const WINDOW_OUT_OF_ORDER: u64 = 3750;
+const LEAST_WINDOWS: u64 = 5;
+/// Over so many instructions, it matters little what was in the pipeline at either end.
+const WINDOW: u64 = 1400;
 /// The tasks that a look-ahead may run.
 const LOOKAHEAD_BUDGET: u64 = 1 << 16;
+/// What it is taken to cost when a proof is at hand.
+const LEAST_TASKS: u64 = 20;
 /// After a look-ahead has found nothing to skip, its loop is left alone for this many instructions a
 /// task, so that looking in vain stays a small part of the run.
 const PATIENCE: u64 = 8;
@@ -68,7 +73,7 @@ pub struct Progress<'p> {
     pub work: f64,
     /// The sum of the standard errors of all cycles that were charged.
     pub doubt: f64,
-    pub tools: Tools,
+    pub streamer: Streamer,
 }
 
 impl Progress<'_> {
@@ -77,7 +82,7 @@ impl Progress<'_> {
             hierarchy: &mut feeder.hierarchy,
             patterns,
             deadline: self.deadline,
-            tools: &mut self.tools,
+            streamer: &mut self.streamer,
             work: &mut self.work,
         }
     }
@@ -124,11 +129,10 @@ pub struct Skipper {
     /// By the number of their first block.
     loops: Vec<Loop>,
     notes: Notes,
+    proved: Proved,
     /// The count of instructions that the run may not pass.
     limit: u64,
     foreseen: u64,
-    /// The least instructions in a window.
-    window: u64,
     /// For each visit whose window is in the pipeline, the outermost first: where that ends, and its weight.
     windows: Vec<(u64, Weight)>,
     /// If not, it only looks out for the limit.
@@ -136,15 +140,11 @@ pub struct Skipper {
 }
 
 impl Skipper {
-    pub fn new(limit: u64, skips: bool, is_in_order: bool) -> Self {
+    pub fn new(limit: u64, skips: bool) -> Self {
         Self {
-            window: if is_in_order {
-                WINDOW_IN_ORDER
-            } else {
-                WINDOW_OUT_OF_ORDER
-            },
             loops: Vec::new(),
             notes: Notes::default(),
+            proved: Proved::default(),
             limit,
             foreseen: 0,
             windows: Vec::new(),
@@ -232,12 +232,23 @@ impl Skipper {
         body: &RangeInclusive<usize>,
         feeder: &mut Feeder,
         progress: &mut Progress,
-    ) -> (Option<Stretch>, u64) {
+    ) -> (Option<Rc<Stretch>>, u64) {
         let is_visited = |own: &Loop| {
             (own.stay.as_ref()).is_some_and(|stay| stay.next_mark() >= feeder.instructions())
         };
         if self.notes.patterns.are_many() && !self.loops.iter().any(is_visited) {
-            self.notes.patterns = Patterns::default();
+            (self.notes.patterns, self.proved) = Default::default();
+        }
+        let (now, long) = (feeder.instructions(), LEAST_WINDOWS * WINDOW);
+        let least = if self.loops[header].is_uneven {
+            long
+        } else {
+            Brief::least_instructions(&progress.memo.pipeline.timing)
+        };
+        match self.proved.at(now, least, &self.notes.patterns) {
+            Known::Stretch(stretch) => return (Some(stretch), LEAST_TASKS),
+            Known::TooShort => return (None, LEAST_TASKS),
+            Known::Nothing => {}
         }
         let mut lookahead = Lookahead::new(
             &mut feeder.blocks,
@@ -246,21 +257,15 @@ impl Skipper {
             &mut self.notes,
             LOOKAHEAD_BUDGET,
         );
-        let long = LEAST_WINDOWS * self.window;
-        let least = if self.loops[header].is_uneven {
-            long
-        } else {
-            Brief::least_instructions()
-        };
-        let stretch = lookahead.stretch(body, least, long);
+        let stretch = lookahead.stretch(body, [least, long], now);
         let spent = LOOKAHEAD_BUDGET - lookahead.budget;
         progress.work += spent as f64 * WORK_OF_INSTRUCTION;
-        (stretch, spent)
+        (stretch.map(|own| self.proved.add(own)), spent)
     }
 
     fn plan(
         &mut self,
-        stretch: Stretch,
+        stretch: Rc<Stretch>,
         feeder: &mut Feeder,
         progress: &mut Progress,
     ) -> Option<Stay> {
@@ -272,13 +277,13 @@ impl Skipper {
             .foreseen
             .max(feeder.instructions().saturating_add(instructions));
         (self.skips && self.foreseen <= self.limit).then_some(())?;
-        if instructions + stretch.pass_instructions < LEAST_WINDOWS * self.window {
-            return Brief::plan(stretch, feeder, patterns)
+        if instructions + stretch.pass_instructions < LEAST_WINDOWS * WINDOW {
+            return Brief::plan(stretch, &progress.memo.pipeline.timing, feeder, patterns)
                 .map(|visit| Stay::Brief(Box::new(visit)));
         }
         let whole = Weight::of_run(self.foreseen);
         let weight = self.windows.last().map_or(whole, |window| window.1);
-        let mut visit = Visit::plan(stretch, self.window, weight, feeder, progress, patterns)?;
+        let mut visit = Visit::plan(stretch, WINDOW, weight, feeder, progress, patterns)?;
         if code::fetch_ahead(&self.notes.new_blocks, self.foreseen, feeder) {
             self.notes.new_blocks.clear();
         } else {

@@ -156,7 +156,14 @@ impl Tour<'_> {
         if passes.end - passes.start > 2 {
             areas.iter().for_each(|area| touch(area, passes.clone()));
         }
-        (areas.iter()).for_each(|area| touch(&areas[area.by_last_use], passes.end - 1..passes.end));
+        let is_reordered = areas
+            .iter()
+            .enumerate()
+            .any(|(place, area)| area.by_last_use != place);
+        if is_reordered || passes.end - passes.start > 1 {
+            (areas.iter())
+                .for_each(|area| touch(&areas[area.by_last_use], passes.end - 1..passes.end));
+        }
         Some(misses as f64)
     }
 

@@ -12,7 +12,6 @@ use super::survey::{Observation, Survey};
 use super::terrain::{self, Terrain, Trial};
 use crate::hardware::sim::deadline::Deadline;
 use crate::hardware::sim::hierarchy::Hierarchy;
-use crate::hardware::sim::journal::Journal;
 
 /// A longer loop is replayed in pieces, between which the run can be stopped.
 const MOST_PASSES_AT_ONCE: u64 = 1 << 17;
@@ -25,22 +24,15 @@ pub struct Site<'a> {
     pub hierarchy: &'a mut Hierarchy,
     pub patterns: &'a Patterns,
     pub deadline: &'a Deadline,
-    pub tools: &'a mut Tools,
+    pub streamer: &'a mut Streamer,
     /// The accesses that the run has replayed, and the like.
     pub work: &'a mut f64,
-}
-
-/// Kept for their allocations.
-#[derive(Default)]
-pub struct Tools {
-    streamer: Streamer,
-    journal: Journal,
 }
 
 impl Site<'_> {
     /// Gives the misses in L2 that replays have left open.
     pub fn flush(&mut self) -> Misses {
-        (self.tools.streamer.requests).flush(&mut self.hierarchy.backing)
+        self.streamer.requests.flush(&mut self.hierarchy.backing)
     }
 }
 
@@ -70,7 +62,7 @@ impl Replay {
 
     pub fn try_out(&self, number: usize, terrain: &Terrain, pass: u64, site: &mut Site) -> Trial {
         let streams = self.nest.streams(number);
-        terrain.try_out(streams, pass, site.hierarchy, &mut site.tools.journal)
+        terrain.try_out(streams, pass, site.hierarchy)
     }
 
     /// Replays the window of a loop that begins with this pass.
@@ -210,7 +202,7 @@ impl Replay {
         loop {
             let end = passes.end.min(pass + MOST_PASSES_AT_ONCE);
             let accesses = (end - pass) * streams.len() as u64;
-            misses += (site.tools.streamer).replay(streams, pass..end, site.hierarchy);
+            misses += site.streamer.replay(streams, pass..end, site.hierarchy);
             (pass, *site.work) = (end, *site.work + accesses as f64);
             if site.deadline.has_passed(accesses) || pass == passes.end {
                 return misses;

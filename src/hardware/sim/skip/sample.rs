@@ -16,7 +16,7 @@ const CURVATURE: f64 = 0.22;
 const EXTRAPOLATION: f64 = 0.25;
 /// A guess at the price of a miss is at most this share of its latency, and this share of that if it hits in L2.
 const MOST_EXPOSED: f64 = 0.8;
-const EXPOSED_OF_L1: f64 = 0.25;
+const EXPOSED_OF_L1: f64 = 0.4;
 /// The guess may be off by this share of the latency, plus that share of itself.
 const LEAST_GUESS_ERROR: f64 = 0.13;
 const GUESS_ERROR: f64 = 0.25;
@@ -24,6 +24,14 @@ const GUESS_ERROR: f64 = 0.25;
 const FIRST_PASS: f64 = 0.04;
 /// So many of a sample's misses may overlap with nothing, however well the others do.
 const LONE_MISSES: f64 = 4.0;
+/// Misses in L2 are unlike the samples' if the difference is worth this share of the cycles.
+const GAP: f64 = 0.015;
+/// The share by which a loop's pace differs between visits, whose streams fall into lines and sets in other ways.
+const OTHER_VISIT: f64 = 0.02;
+/// The share of its latency by which the price of a lone miss is in doubt.
+const LONE_DOUBT: f64 = 0.4;
+/// The latest samples, from which all other counts are taken.
+const BLENDED: usize = 6;
 const MOST_SAMPLES: usize = 24;
 
 /// Misses in L1, L2 and the TLB; or their prices.
@@ -39,6 +47,8 @@ pub struct Sample {
     pub is_first: bool,
     /// The cycles that it added to the backlog of stores.
     pub backlog: u64,
+    /// The count of instructions at which its visit began.
+    pub visit: u64,
 }
 
 fn counts(misses: Misses) -> Three {
@@ -54,25 +64,37 @@ fn beyond(misses: Three, usual: Three, passes: f64) -> Three {
 }
 
 impl Sample {
-    /// The inverse of the variance of its cycles a pass.
-    fn weight(&self) -> f64 {
-        let noise = NOISE * self.activity.cycles as f64;
-        (self.passes as f64).powi(2) / (noise * noise + self.doubt * self.doubt + 1.0)
-    }
-
-    fn per_pass(&self) -> (f64, Three) {
-        let (passes, misses) = (self.passes as f64, counts(Misses::of(&self.activity)));
-        let cycles = self.activity.cycles as f64;
-        (cycles / passes, misses.map(|count| count / passes))
+    fn per_pass(&self) -> Pass {
+        let (passes, cycles) = (self.passes as f64, self.activity.cycles as f64);
+        let noise = NOISE * cycles;
+        Pass {
+            weight: passes.powi(2) / (noise * noise + self.doubt * self.doubt + 1.0),
+            cycles: cycles / passes,
+            misses: counts(Misses::of(&self.activity)).map(|count| count / passes),
+        }
     }
 }
 
-/// A route's samples, averaged to one pass.
+/// A sample, or all those of a route, averaged to one pass.
 #[derive(Clone, Copy, Default)]
-struct Mean {
+struct Pass {
+    /// The inverse of the variance of its cycles.
     weight: f64,
     cycles: f64,
     misses: Three,
+}
+
+impl Pass {
+    fn and(self, other: Self) -> Self {
+        let weight = self.weight + other.weight;
+        let share = other.weight / weight;
+        let towards = |old: f64, new: f64| old + (new - old) * share;
+        Self {
+            weight,
+            cycles: towards(self.cycles, other.cycles),
+            misses: std::array::from_fn(|kind| towards(self.misses[kind], other.misses[kind])),
+        }
+    }
 }
 
 /// How a sample's pass differs from the mean of its route.
@@ -88,7 +110,9 @@ struct Deviation {
 #[derive(Default)]
 pub struct Costs {
     /// The latest first.
-    samples: Vec<Sample>,
+    samples: Vec<(Pass, Box<Sample>)>,
+    /// Those of each route.
+    means: Vec<(Digest, Pass)>,
     /// The route, number and misses of the passes that were charged last.
     pub charged: Option<(Digest, u64, Misses)>,
     prices: Three,
@@ -97,11 +121,16 @@ pub struct Costs {
     pub stakes: Three,
     /// How many times the expected variance the samples show; at least 1.
     scatter: f64,
+    /// What a miss in L2 takes if nothing overlaps it.
+    memory_cycles: f64,
+    /// The count of instructions at which the present visit began.
+    pub visit: u64,
 }
 
 impl Costs {
-    fn of(&self, route: Digest) -> impl Iterator<Item = &Sample> {
-        (self.samples.iter()).filter(move |sample| sample.route == route)
+    fn of(&self, route: Digest) -> impl Iterator<Item = (&Pass, &Sample)> {
+        let all = self.samples.iter().map(|(pass, sample)| (pass, &**sample));
+        all.filter(move |(_, sample)| sample.route == route)
     }
 
     pub fn knows(&self, route: Digest) -> bool {
@@ -109,35 +138,40 @@ impl Costs {
     }
 
     pub fn knows_only_first(&self, route: Digest) -> bool {
-        self.of(route).all(|sample| sample.is_first)
+        self.of(route).all(|(_, sample)| sample.is_first)
     }
 
-    fn mean(&self, route: Digest) -> Mean {
-        let mut mean = Mean::default();
-        for sample in self.of(route) {
-            let (weight, (cycles, misses)) = (sample.weight(), sample.per_pass());
-            mean.weight += weight;
-            let towards = |old: f64, new: f64| old + (new - old) * weight / mean.weight;
-            mean.cycles = towards(mean.cycles, cycles);
-            mean.misses = std::array::from_fn(|kind| towards(mean.misses[kind], misses[kind]));
+    fn mean(&self, route: Digest) -> Pass {
+        let found = self.means.iter().find(|mean| mean.0 == route);
+        found.map_or_else(Pass::default, |mean| mean.1)
+    }
+
+    fn average(&mut self) {
+        self.means.clear();
+        for (pass, sample) in &self.samples {
+            match self.means.iter_mut().find(|mean| mean.0 == sample.route) {
+                Some((_, mean)) => *mean = mean.and(*pass),
+                None => self.means.push((sample.route, *pass)),
+            }
         }
-        mean
     }
 
     pub fn add(&mut self, sample: Sample, hierarchy: &Hierarchy) {
         let (guess, spread) = guess_prices(&sample.activity, hierarchy);
+        self.memory_cycles = hierarchy.backing.memory_cycles as f64;
         self.samples.truncate(MOST_SAMPLES - 1);
-        self.samples.insert(0, sample);
+        self.samples
+            .insert(0, (sample.per_pass(), Box::new(sample)));
         self.doubt_first_passes();
-        let lone = LONE_MISSES * (hierarchy.backing.memory_cycles as f64 - guess[1]);
+        self.average();
+        let lone = LONE_MISSES * (self.memory_cycles - guess[1]);
         let deviations: Vec<Deviation> = (self.samples.iter())
-            .map(|sample| {
-                let (mean, (cycles, misses)) = (self.mean(sample.route), sample.per_pass());
-                let misses = beyond(misses, mean.misses, 1.0);
+            .map(|(pass, sample)| {
+                let mean = self.mean(sample.route);
                 Deviation {
-                    weight: sample.weight(),
-                    cycles: cycles - mean.cycles,
-                    misses,
+                    weight: pass.weight,
+                    cycles: pass.cycles - mean.cycles,
+                    misses: beyond(pass.misses, mean.misses, 1.0),
                     lone: lone / sample.passes as f64,
                 }
             })
@@ -156,17 +190,15 @@ impl Costs {
 
     /// Once a route has a sample of later passes, those of its first pass count for less.
     fn doubt_first_passes(&mut self) {
-        let route = self.samples[0].route;
+        let route = self.samples[0].1.route;
         if self.knows_only_first(route) {
             return;
         }
-        for sample in self
-            .samples
-            .iter_mut()
-            .filter(|own| own.route == route && own.is_first)
-        {
-            sample.doubt += FIRST_PASS * sample.per_pass().0;
-            sample.is_first = false;
+        for (pass, sample) in &mut self.samples {
+            if sample.route == route && std::mem::take(&mut sample.is_first) {
+                sample.doubt += FIRST_PASS * pass.cycles;
+                *pass = sample.per_pass();
+            }
         }
     }
 
@@ -199,11 +231,12 @@ impl Costs {
         let own = misses.map_or(mean.misses, |all| counts(all).map(|count| count / passes));
         let (mut cycles, mut weight) = (0.0, 0.0);
         let (mut lowest, mut highest) = ([f64::MAX; 3], [0.0f64; 3]);
-        for sample in self.of(route) {
-            let (time, misses) = sample.per_pass();
+        for (pass, sample) in self.of(route) {
+            let (time, misses) = (pass.cycles, pass.misses);
             let excess = beyond(own, misses, 1.0);
             let bend = CURVATURE * dot(self.stakes, excess.map(f64::abs));
-            let nearness = 1.0 / (self.scatter / sample.weight() + bend * bend);
+            let drift = f64::from(sample.visit != self.visit) * OTHER_VISIT * time;
+            let nearness = 1.0 / (self.scatter / pass.weight + bend * bend + drift * drift);
             cycles += nearness * (time + dot(self.prices, excess));
             weight += nearness;
             lowest = std::array::from_fn(|kind| lowest[kind].min(misses[kind]));
@@ -213,15 +246,28 @@ impl Costs {
             (own[kind] - own[kind].clamp(lowest[kind], highest[kind])).abs()
         });
         let excess = beyond(own, mean.misses, 1.0);
+        let window = self.of(route).next().map_or(1, |own| own.1.passes);
+        let lone = outside[1].min(LONE_MISSES / window as f64);
         let variance = 1.0 / weight
+            + (LONE_DOUBT * self.memory_cycles * lone).powi(2)
             + dot(excess, self.covariance.map(|row| dot(row, excess)))
             + (EXTRAPOLATION * dot(self.stakes, outside)).powi(2);
         (passes * cycles / weight, passes * variance.sqrt())
     }
 
+    /// If passes that each miss so often in L2 are unlike the samples: the samples' misses, and how many more these are.
+    pub fn gap_in_l2(&self, route: Digest, misses: f64) -> Option<(f64, f64)> {
+        let mean = self.mean(route);
+        let gap = misses - mean.misses[1];
+        (gap.abs() * self.stakes[1] > GAP * mean.cycles).then_some((mean.misses[1], gap))
+    }
+
     /// What so many passes add to the backlog of stores.
     pub fn backlog(&self, route: Digest, passes: u64) -> u64 {
-        let growing = self.of(route).take_while(|sample| sample.backlog > 0);
+        let growing = self
+            .of(route)
+            .map(|own| own.1)
+            .take_while(|sample| sample.backlog > 0);
         let (cycles, sampled) = growing.fold((0, 0), |sums, own| {
             (sums.0 + own.backlog, sums.1 + own.passes)
         });
@@ -230,12 +276,13 @@ impl Costs {
 
     /// All that so many passes with these misses count.
     pub fn activity(&self, route: Digest, passes: u64, misses: Misses, has_l2: bool) -> Activity {
-        let (mut all, weight) = (Activity::default(), self.mean(route).weight);
-        for sample in self.of(route) {
+        let (mut all, latest) = (Activity::default(), || self.of(route).take(BLENDED));
+        let weight: f64 = latest().map(|(pass, _)| pass.weight).sum();
+        for (pass, sample) in latest() {
             let times = passes as f64 / sample.passes as f64;
-            all.add_share(&sample.activity, times * sample.weight() / weight);
+            all.add_share(&sample.activity, times * pass.weight / weight);
         }
-        if let Some(sample) = self.of(route).next() {
+        if let Some((_, sample)) = self.of(route).next() {
             let (own, exactly) = (&sample.activity, |count| count / sample.passes * passes);
             all.instructions = exactly(own.instructions);
             (all.loads, all.stores) = (exactly(own.loads), exactly(own.stores));

@@ -16,7 +16,6 @@ pub struct Slot {
     pub value: u64,
 }
 
-#[derive(Clone)]
 pub struct State {
     pub registers: [u64; 256],
     pub slots: Vec<Slot>,

@@ -3,7 +3,6 @@
 //! Under LRU, using the same lines in the same order again leaves a cache as it was. So while
 //! accesses keep to their lines, the third pass and all later ones miss as the second did.
 
-use std::iter::once;
 use std::ops::Range;
 
 use super::guards::Digest;
@@ -107,40 +106,58 @@ impl Requests {
     /// Replays one pass on the first-level cache alone.
     #[inline(always)]
     fn pass(&mut self, streams: &[Stream], pass: u64, l1: &mut Tags) -> Misses {
-        self.of(once(accesses(streams, pass)), l1)
+        self.passes(streams, pass..pass + 1, l1)
     }
 
     #[inline(always)]
     fn passes(&mut self, streams: &[Stream], passes: Range<u64>, l1: &mut Tags) -> Misses {
-        match *streams {
-            [stream] => self.of(once(passes.map(|pass| (stream.at(pass), stream.write))), l1),
-            _ => self.of(passes.map(|pass| accesses(streams, pass)), l1),
-        }
+        self.every(1, streams, passes, l1)
     }
 
+    /// Of these passes, replays the first and those that follow it so many apart.
     #[inline(always)]
-    fn of(
+    fn every(
         &mut self,
-        passes: impl Iterator<Item = impl Iterator<Item = (u64, bool)>>,
+        apart: u64,
+        streams: &[Stream],
+        passes: Range<u64>,
         l1: &mut Tags,
     ) -> Misses {
-        let (before, mut l1_writebacks) = (self.pending.len(), 0);
-        l1.visit(
-            passes,
-            #[inline(always)]
-            |address, victim| {
-                if victim.is_dirty() {
-                    l1_writebacks += 1;
-                    self.pending.push(victim.address() | 1);
-                }
-                self.pending.push(address & !1);
-            },
-        );
+        let before = self.pending.len();
+        let l1_writebacks = self.request(apart, streams, passes, l1);
         Misses {
             l1: (self.pending.len() - before) as i64 - l1_writebacks,
             l1_writebacks,
             ..Misses::default()
         }
+    }
+
+    /// Gives the writebacks.
+    #[inline(never)]
+    fn request(
+        &mut self,
+        apart: u64,
+        streams: &[Stream],
+        passes: Range<u64>,
+        l1: &mut Tags,
+    ) -> i64 {
+        let (mut pass, mut writebacks) = (passes.start.wrapping_sub(apart), 0);
+        let passes = std::iter::from_fn(|| {
+            pass = pass.wrapping_add(apart);
+            (pass < passes.end).then(|| accesses(streams, pass))
+        });
+        l1.visit(
+            passes,
+            #[inline(always)]
+            |address, victim| {
+                if victim.is_dirty() {
+                    writebacks += 1;
+                    self.pending.push(victim.address() | 1);
+                }
+                self.pending.push(address & !1);
+            },
+        );
+        writebacks
     }
 
     /// Hands them to L2, and gives its misses.
@@ -226,8 +243,7 @@ impl Streamer {
             }
             misses += repeated.times(count - lines - 1);
         }
-        let firsts = (0..lines).map(|line| accesses(streams, second + line * period));
-        misses + requests.of(firsts, l1)
+        misses + requests.every(period, streams, second..passes.end, l1)
     }
 
     /// From pass to pass a stream *stays* at its address, *creeps* by less than a line, or *jumps*.

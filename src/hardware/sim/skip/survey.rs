@@ -17,7 +17,7 @@ const COUNTER_ERROR: f64 = 0.03;
 const MOST_OBSERVED: f64 = 8.0;
 /// A window is replaced if the lines that it found, or did not, may be this share of its misses or its cycles.
 const DOUBTFUL_MISSES: f64 = 0.04;
-const DOUBTFUL_CYCLES: f64 = 0.002;
+const DOUBTFUL_CYCLES: f64 = 0.001;
 /// Where first-level misses take this share of the time, rare conflicts add little to them.
 const BUSY: f64 = 0.05;
 /// The misses that the pipeline may count on the wrong side of a window's end. In L1, two too many are more often a conflict.
@@ -138,7 +138,7 @@ impl Survey {
         let affordable = effort.work() * self.observed as f64 / self.work.max(1.0);
         let usual = effort.windows().max(affordable.min(kinds));
         let least = if is_even {
-            usual.min(2.0 * effort.boost())
+            usual.min(effort.boost())
         } else {
             usual
         };

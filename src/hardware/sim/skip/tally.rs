@@ -29,6 +29,8 @@ pub struct Tally {
     effort: Effort,
     surveyed: Option<Box<(Terrain, Survey)>>,
     pages: Pages,
+    /// A terrain for [`Self::foresee`], where there is no survey.
+    lookout: Option<Option<Terrain>>,
     /// In L1, and in the TLB.
     reordering: [Reordering; 2],
     /// The share of L1's misses that miss in L2 too, though it has just had their lines.
@@ -85,6 +87,7 @@ impl Tally {
             effort,
             surveyed,
             pages: Pages::default(),
+            lookout: None,
             reordering: Default::default(),
             missed_again: 0.0,
             counted: Misses::default(),
@@ -112,6 +115,17 @@ impl Tally {
         self.surveyed
             .as_deref()
             .map_or(u64::MAX, |(_, survey)| survey.due)
+    }
+
+    /// The lines that the window which begins with this pass will find missing in L2.
+    pub fn foresee(&mut self, pass: u64, site: &mut Site) -> Option<i64> {
+        let streams = self.replay.nest.streams(0);
+        let new = || Terrain::of(streams, self.window, site.patterns, site.hierarchy);
+        let terrain = match self.surveyed.as_deref() {
+            Some((terrain, _)) => terrain,
+            None => self.lookout.get_or_insert_with(new).as_ref()?,
+        };
+        terrain.missing(streams, pass, site.hierarchy)
     }
 
     pub fn begin_sample(&self, pass: u64, site: &mut Site) -> Outset {

@@ -8,10 +8,12 @@ use super::misses::Misses;
 use super::patterns::Patterns;
 use super::streams::Stream;
 use crate::hardware::sim::hierarchy::Hierarchy;
-use crate::hardware::sim::journal::Journal;
+use crate::hardware::sim::pipeline::Timing;
 
 /// A window is made up to this many times as long if its rows then keep their place in a line.
-const MOST_STRETCHING: f64 = 4.0;
+const MOST_STRETCHING: f64 = 2.0;
+/// The times that the pipeline is filled before it has found a loop's pace.
+const FILLINGS: f64 = 2.8;
 /// Windows take turns among at most so many ways of falling into lines and sets.
 pub const MOST_PHASES: u64 = 8;
 
@@ -77,22 +79,22 @@ impl Terrain {
     }
 
     /// Of the window that begins with this pass. It changes no cache.
-    pub fn try_out(
-        &self,
-        streams: &[Stream],
-        pass: u64,
-        hierarchy: &mut Hierarchy,
-        log: &mut Journal,
-    ) -> Trial {
+    pub fn try_out(&self, streams: &[Stream], pass: u64, hierarchy: &mut Hierarchy) -> Trial {
         let (patches, mut found) = (&self.patches[..], [None; 2]);
         for (kind, tags) in hierarchy.data_caches().into_iter().enumerate() {
             if let (Some(level), Some(tags)) = (&self.levels[kind], tags)
                 && (kind == 0 || !level.is_roomy)
             {
-                found[kind] = Some(level.try_out(Ground { patches, streams }, pass, tags, log));
+                found[kind] = Some(level.try_out(Ground { patches, streams }, pass, tags));
             }
         }
         found
+    }
+
+    /// The lines of the window that begins with this pass which L2 lacks now.
+    pub fn missing(&self, streams: &[Stream], pass: u64, hierarchy: &Hierarchy) -> Option<i64> {
+        let (level, l2) = (self.levels[1].as_ref()?, hierarchy.backing.l2.as_ref()?);
+        level.missing(streams, pass, &l2.tags)
     }
 
     /// Sweeps these passes. `holds` says which levels were seen to miss no more than sweeps do.
@@ -112,6 +114,11 @@ impl Terrain {
         }
         Misses::of_caches(found)
     }
+}
+
+/// The instructions that fill the pipeline, so that it has forgotten what came before them.
+pub fn lead(timing: &Timing) -> u64 {
+    (FILLINGS * timing.in_flight() as f64) as u64
 }
 
 /// The passes in a window, which are at least `least`, and whole periods if that is not too many.

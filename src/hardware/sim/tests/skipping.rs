@@ -182,7 +182,7 @@ fn conflicts_in_the_tlb_are_found_though_few_rows_have_them() {
 
 #[test]
 fn a_short_loop_is_timed_by_one_window_of_its_own() {
-    let (program, machine) = (rounds(1, 2000 * 8, 8), machine(""));
+    let (program, machine) = (rounds(1, 1500 * 8, 8), machine(""));
     let (found, exact) = (quickly(&program, &machine), exactly(&program, &machine));
     assert!(2 * found.skipped_instructions > found.instructions);
     assert_eq!(counts(&found), counts(&exact));
@@ -243,6 +243,46 @@ fn a_load_waits_for_the_misses_of_skipped_stores_unless_they_had_time_to_end() {
             assert_within(0.03, &program, &machine(keys));
         }
     }
+}
+
+#[test]
+fn the_price_of_misses_that_come_in_one_column_of_eight_is_found() {
+    for rows in [300, 400, 500] {
+        let program = program(|code| {
+            by_columns(code, rows, 2048 + 64, |code, pointer| {
+                code.push(load(Reg::int(5), pointer, 0))
+            });
+        });
+        assert_within(0.02, &program, &machine(""));
+    }
+}
+
+#[test]
+fn what_the_last_skipped_pass_leaves_in_memory_steers_the_code_after_it() {
+    let (counter, trips, place) = (Reg::int(2), Reg::int(4), DATA - 64);
+    let program = program(|code| {
+        code.repeat(Reg::int(1), 6, |code| {
+            // Its length differs each time, and its test comes first, so that no pass but the last takes another route.
+            code.push(Instruction::add_immediate(counter, Reg::int(1), 40));
+            let top = code.0.len();
+            code.unless(Condition::LessOrEqual, counter, |code| {
+                code.push(store(counter, ZERO, place));
+                code.repeat(Reg::int(3), 5000, |_| {});
+                code.push(Instruction::add_immediate(counter, counter, -1));
+                code.push(Instruction::branch(Condition::Equal, ZERO, ZERO, top));
+            });
+            code.push(load(trips, ZERO, place));
+            code.unless(Condition::Less, trips, |code| {
+                code.push(store(ZERO, ZERO, DATA))
+            });
+        });
+    });
+    let (found, exact) = (
+        quickly(&program, &machine("")),
+        exactly(&program, &machine("")),
+    );
+    assert!(10 * found.skipped_instructions > 9 * found.instructions);
+    assert_eq!(counts(&found), counts(&exact));
 }
 
 #[test]

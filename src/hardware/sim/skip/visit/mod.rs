@@ -1,6 +1,9 @@
 //! One visit to a loop: takes samples of its windows until it knows the time of the others.
 
+mod choice;
+
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::Progress;
 use super::backlog::{self, Trend};
@@ -9,7 +12,6 @@ use super::footprint::cycle;
 use super::misses::Misses;
 use super::nest::Nest;
 use super::patterns::Patterns;
-use super::replay::Site;
 use super::sample::{self, Costs, Sample};
 use super::stretch::Stretch;
 use super::tally::{Outset, Tally};
@@ -17,28 +19,17 @@ use super::terrain::{self, MOST_PHASES};
 use crate::hardware::machine::Activity;
 use crate::hardware::sim::feeder::Feeder;
 
-/// The instructions that fill the pipeline before a sample of short passes.
-const LEAD_INSTRUCTIONS: u64 = 200;
 /// With fewer windows of short passes, a loop is better timed whole, in a sample of the loop around it.
 const LEAST_SHORT_WINDOWS: f64 = 1.6;
-/// As shares of the effort's work: what samples may take if no error calls for them, and if one does.
-const SPARE_WORK: f64 = 0.35;
-const MOST_WORK: f64 = 4.0;
-/// The samples that a visit may take whatever they cost: usually, and if the error is so many times too large.
-const ASSURED_SAMPLES: u32 = 3;
-const GRAVE_SAMPLES: u32 = 16;
-const GRAVE: f64 = 2.0;
 /// The share of inner loops' errors that is taken not to cancel out.
 const INHERITED: f64 = 0.4;
 /// The share by which the growth of a backlog may differ between windows.
 const BACKLOG_ERROR: f64 = 0.1;
 /// About what a predictor's counter costs in all, until it is trained.
-const LESSON_CYCLES: f64 = 16.0;
+const LESSON_CYCLES: f64 = 6.0;
 /// A predictor that errs once in so many instructions is given so many to settle before any sample counts.
 const RESTLESS: u64 = 100;
 const SETTLING_INSTRUCTIONS: u64 = 100_000;
-/// Passes are swept in pieces of at most this many times those done, to see in time that their misses change.
-const GROWTH: u64 = 8;
 
 /// The run at the start of a window that goes through the pipeline.
 struct Mark {
@@ -54,9 +45,7 @@ struct Mark {
 }
 
 pub struct Visit {
-    stretch: Stretch,
-    /// The count of instructions at the stretch's start.
-    began: u64,
+    stretch: Rc<Stretch>,
     /// Of the stretch, with its last; and the one that begins at the next mark.
     passes: u64,
     pass: u64,
@@ -75,6 +64,10 @@ pub struct Visit {
     sample_work: f64,
     /// The instructions that any sample takes through the pipeline.
     least: u64,
+    /// Those that fill it before a sample of short passes.
+    filling: u64,
+    /// The windows that it has let pass since it wanted a sample.
+    deferred: u64,
     /// A bit for each phase that they show.
     shown: u8,
     /// The passes that were skipped, and what they were charged.
@@ -87,7 +80,7 @@ pub struct Visit {
 impl Visit {
     /// A window has at least `least` instructions, and each of those has the `weight`.
     pub fn plan(
-        stretch: Stretch,
+        stretch: Rc<Stretch>,
         least: u64,
         weight: Weight,
         feeder: &mut Feeder,
@@ -111,11 +104,11 @@ impl Visit {
         };
         let phases = cycle(window as i64, period).min(MOST_PHASES);
         let nest = Nest::of(&stretch, patterns, feeder);
-        let (began, reach) = (feeder.instructions(), weight.reach * instructions);
+        let reach = weight.reach * instructions;
+        let filling = terrain::lead(&progress.memo.pipeline.timing);
         let site = &mut progress.site(feeder, patterns);
         Some(Self {
             stretch,
-            began,
             passes,
             pass: lead,
             window,
@@ -128,6 +121,8 @@ impl Visit {
             error: 0.0,
             samples: 0,
             least,
+            filling,
+            deferred: 0,
             sample_work: 0.0,
             shown: 0,
             skipped: 0,
@@ -141,12 +136,12 @@ impl Visit {
     }
 
     pub fn next_mark(&self) -> u64 {
-        self.began + self.pass * self.stretch.pass_instructions
+        self.stretch.start_of(self.pass)
     }
 
     /// The counts of instructions between which its passes lie.
     pub fn span(&self) -> Range<u64> {
-        self.began..self.began + self.passes * self.stretch.pass_instructions
+        self.stretch.began..self.stretch.start_of(self.passes)
     }
 
     /// That of each instruction before the next mark.
@@ -169,6 +164,7 @@ impl Visit {
         patterns: &Patterns,
     ) -> bool {
         progress.memo.collect(&mut progress.activity);
+        costs.visit = self.stretch.began;
         if predictor_may_change(feeder) {
             (self.mark, self.pass) = (None, self.pass + self.window);
             return self.pass + self.window < self.passes;
@@ -198,7 +194,8 @@ impl Visit {
             let mut skipped = self.charged;
             skipped.cycles = skipped.cycles.saturating_sub(cycles_before);
             backlog::carry_over(&skipped, more, feeder);
-            self.stretch.skip(from..self.pass, feeder, patterns);
+            self.stretch
+                .skip(from..self.pass, feeder, &mut progress.memo.shapes, patterns);
         }
         let is_warm = has_led || self.pass == from && self.samples > 0;
         let lead = if is_warm { 0 } else { self.lead() };
@@ -237,7 +234,7 @@ impl Visit {
 
     /// The passes that fill the pipeline before a sample.
     fn lead(&self) -> u64 {
-        let passes = LEAD_INSTRUCTIONS.div_ceil(self.stretch.pass_instructions);
+        let passes = self.filling.div_ceil(self.stretch.pass_instructions);
         if self.window <= 2 {
             0
         } else if self.pass == 1 {
@@ -289,6 +286,7 @@ impl Visit {
             doubt,
             is_first: self.pass == window,
             backlog,
+            visit: self.stretch.began,
         };
         costs.add(sample, hierarchy);
         (self.samples, self.sample_work) = (self.samples + 1, self.sample_work + work);
@@ -303,84 +301,6 @@ impl Visit {
         effort.cycles = costs.predict(self.stretch.route, self.passes, None).0;
         effort.prices = std::array::from_fn(|kind| costs.stakes[kind].max(latencies[kind] / 5.0));
         self.tally.set_effort(*effort);
-    }
-
-    /// Goes on without the pipeline, until the end or a window that has to be a sample.
-    fn skip(&mut self, costs: &Costs, site: &mut Site) {
-        let (window, mut latest) = (self.window, None);
-        while self.pass < self.passes && !site.deadline.has_passed(1) {
-            let (pass, left) = (self.pass, self.passes - self.pass);
-            let is_due = self.tally.due() <= pass && left >= window;
-            // The first of a main loop's few passes is often unlike the others, and after this window it would be too late to find out.
-            let is_last_chance = self.passes <= 3 * window
-                && self.effort.share > 0.5
-                && costs.knows_only_first(self.stretch.route);
-            let is_wanted = left > self.lead() + window
-                && (is_last_chance || self.wants_sample(costs, latest, is_due));
-            if is_wanted && self.shown & self.phase() == 0 {
-                return;
-            }
-            // A window that falls into lines as a sample has would tell little, so it waits for the next.
-            let count = if is_due || is_wanted {
-                window
-            } else {
-                self.piece(latest.is_none())
-            };
-            let misses = self.tally.skip(pass..pass + count, site);
-            let (earlier, theirs) = latest.unwrap_or_default();
-            (self.pass, latest) = (pass + count, Some((earlier + count, theirs + misses)));
-        }
-    }
-
-    /// The passes to sweep next: one window after a sample, and then ever more. The last windows of
-    /// a long stretch are left over, so that they can be a sample if the misses have changed by then.
-    fn piece(&self, is_first: bool) -> u64 {
-        let (window, pass, left) = (self.window, self.pass, self.passes - self.pass);
-        let until_due = self
-            .tally
-            .due()
-            .checked_sub(pass + 1)
-            .map_or(left, |gap| gap + 1);
-        let most = if is_first {
-            window
-        } else {
-            (GROWTH * pass).next_multiple_of(window)
-        };
-        let kept = if left > GROWTH * window {
-            2 * window + self.lead()
-        } else {
-            0
-        };
-        (left - kept).min(until_due).min(most)
-    }
-
-    /// Whether the time of the stretch is too uncertain, if it misses as the `latest` passes did.
-    fn wants_sample(&self, costs: &Costs, latest: Option<(u64, Misses)>, is_due: bool) -> bool {
-        let (effort, route) = (
-            Effort {
-                share: self.reach,
-                ..self.effort
-            },
-            self.stretch.route,
-        );
-        let open = self.passes - self.pass + latest.map_or(0, |(count, _)| count);
-        let before = costs
-            .charged
-            .filter(|charged| charged.0 == route && self.samples == 0);
-        let likely = latest.or(before.map(|(_, count, misses)| (count, misses)));
-        let (count, misses) = likely.map_or((1, None), |(count, misses)| (count, Some(misses)));
-        let error = costs.predict(route, count, misses).1 * open as f64 / count as f64;
-        let usual = self.sample_work / f64::from(self.samples.max(1));
-        let is_grave = error > GRAVE * effort.allowed_cycles();
-        let assured = if is_grave {
-            GRAVE_SAMPLES
-        } else {
-            ASSURED_SAMPLES
-        };
-        let may_go_on = self.samples < assured || self.sample_work < MOST_WORK * effort.work();
-        let next = usual.max(self.least as f64 * WORK_OF_INSTRUCTION);
-        error > effort.allowed_cycles() && may_go_on
-            || is_due && self.sample_work + next < self.effort.work() * SPARE_WORK
     }
 
     /// Charges all skipped passes anew, with `more` of them, as every sample tells of the earlier ones too.
