@@ -80,10 +80,19 @@ pub trait Evaluator: Send + Sync {
         self.evaluate(variant)
     }
 
-    /// The rest of it: figures that itercomp works out from those observed.
+    /// Does the part of [`evaluate`](Self::evaluate) that needs the variant, and gives the rest.
+    #[doc(hidden)]
+    fn begin(&self, _variant: &Variant) -> Option<Evaluation<'_>> {
+        None
+    }
+
+    /// Adds the figures that itercomp works out from those [observed](Self::observe).
     #[doc(hidden)]
     fn derive(&self, _setup: &Setup, _observed: &mut Measurement) {}
 }
+
+/// What is left to do for a variant's figures.
+pub type Evaluation<'a> = Box<dyn FnOnce() -> Result<Measurement> + 'a>;
 
 /// What an evaluator's figures are made from, which decides how long they are kept.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -18,7 +18,7 @@ mod spec;
 mod tools;
 mod variant;
 
-pub use evaluator::{Basis, Evaluator, Rematch};
+pub use evaluator::{Basis, Evaluation, Evaluator, Rematch};
 pub use host::processor as host_processor;
 #[cfg(test)]
 pub use model::Data;

@@ -1,6 +1,6 @@
 //! The built-in compiler's code on the built-in simulator.
 
-use super::{Basis, Evaluator, Setup, Variant};
+use super::{Basis, Evaluation, Evaluator, Setup, Variant};
 use crate::base::cache::Cache;
 use crate::base::error::{Error, Result};
 use crate::base::key::Key;
@@ -90,6 +90,27 @@ impl Model {
         }
     }
 
+    /// Gives the simulation that is then left to do.
+    fn compile(&self, variant: &Variant) -> Result<Evaluation<'_>> {
+        let workload = &variant.setup.workload;
+        let bench = self.bench(&variant.setup, workload.layout(&variant.kernel)?)?;
+        let program = bench
+            .compiler
+            .compile(&variant.kernel, workload, &bench.layout)?;
+        if variant.keep_in.is_some() {
+            variant.keep("variant.s", codegen::listing(&program))?;
+        }
+        let remainders =
+            super::remainders::iterations(&variant.kernel, &|var| workload.scalar(var));
+        Ok(Box::new(move || {
+            let mut measurement = bench.run(program, &self.simulation)?;
+            if let Some(count) = remainders {
+                measurement.set("remainder_iterations", count as f64);
+            }
+            Ok(measurement)
+        }))
+    }
+
     fn bench(&self, setup: &Arc<Setup>, layout: Layout) -> Result<Arc<Bench>> {
         let machine = setup.machine.superscalar()?;
         Ok(self
@@ -156,21 +177,11 @@ impl Evaluator for Model {
     }
 
     fn evaluate(&self, variant: &Variant) -> Result<Measurement> {
-        let workload = &variant.setup.workload;
-        let bench = self.bench(&variant.setup, workload.layout(&variant.kernel)?)?;
-        let program = bench
-            .compiler
-            .compile(&variant.kernel, workload, &bench.layout)?;
-        if variant.keep_in.is_some() {
-            variant.keep("variant.s", codegen::listing(&program))?;
-        }
-        let mut measurement = bench.run(program, &self.simulation)?;
-        if let Some(count) =
-            super::remainders::iterations(&variant.kernel, &|var| workload.scalar(var))
-        {
-            measurement.set("remainder_iterations", count as f64);
-        }
-        Ok(measurement)
+        self.compile(variant)?()
+    }
+
+    fn begin(&self, variant: &Variant) -> Option<Evaluation<'_>> {
+        self.compile(variant).ok()
     }
 
     fn remarks(&self, setup: &Setup) -> Vec<String> {

@@ -74,6 +74,10 @@ impl Store {
         Ok(entry)
     }
 
+    pub fn has(&self, key: Key) -> Result<bool> {
+        Ok(self.with(|connection| get(connection, key))?.is_some())
+    }
+
     /// During `work`, results that were quick to make are committed together. Committing each would
     /// take a tenth of a sweep on the model.
     pub fn in_bulk<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -1,5 +1,6 @@
 //! From points to rows: in parallel, and through the store.
 
+use super::ahead::AT_ONCE;
 use super::keeping::Keeping;
 use super::progress::Progress;
 use super::session::Session;
@@ -10,7 +11,7 @@ use crate::base::label;
 use crate::base::results::{Measurement, Objective, Row, Status, Table};
 use crate::base::toolchain::{self, interrupt};
 use crate::base::value::Value;
-use crate::explore::evaluate::{Basis, Evaluator, OwnBuild, Variant};
+use crate::explore::evaluate::{Basis, Evaluation, Evaluator, OwnBuild, Variant};
 use crate::explore::store::{Inputs, Key, Outcome, Place};
 use crate::loops::transform::Step;
 use rayon::prelude::*;
@@ -73,7 +74,7 @@ impl<'a> Runner<'a> {
             self.identity(&base)?;
             match session
                 .pool
-                .install(|| self.outcome(&self.job(setting, true)?, true))
+                .install(|| self.outcome(&self.job(setting, true)?, None, true))
             {
                 Ok(outcome) => {
                     return self.begin(&base, self.row(setting, true, outcome), expected);
@@ -142,20 +143,24 @@ impl<'a> Runner<'a> {
         let (order, pool) = (self.order_of(points), &self.session.pool);
         let batch =
             (points.len() / (LEAST_BATCHES * pool.current_num_threads())).clamp(1, MOST_IN_BATCH);
-        let evaluate =
-            |&index: &usize| Ok((index, self.evaluate_one(&points[index], are_originals)?));
+        let evaluate = |indices: &[usize]| {
+            let cells: Vec<_> = indices.iter().map(|&index| &points[index][..]).collect();
+            let rows = self.evaluate_some(&cells, are_originals)?;
+            Ok(indices.iter().copied().zip(rows).collect())
+        };
         let evaluate_all = || {
             order
                 .chunks(batch)
                 .par_bridge()
-                .flat_map_iter(|batch| batch.iter().map(evaluate))
-                .collect::<Result<Vec<(usize, Row)>>>()
+                .flat_map_iter(|batch| batch.chunks(AT_ONCE).map(evaluate))
+                .collect::<Result<Vec<Vec<(usize, Row)>>>>()
         };
         // No run of an outside program is risked, however quick it was.
-        let mut rows = match self.evaluator.basis() {
+        let rows = match self.evaluator.basis() {
             Basis::Kernel => self.session.store.in_bulk(|| pool.install(evaluate_all))?,
             _ => pool.install(evaluate_all)?,
         };
+        let mut rows: Vec<_> = rows.into_iter().flatten().collect();
         rows.sort_unstable_by_key(|(index, _)| *index);
         Ok(rows.into_iter().map(|(_, row)| row).collect())
     }
@@ -176,13 +181,32 @@ impl<'a> Runner<'a> {
         order
     }
 
-    fn evaluate_one(&self, cells: &[Option<Value>], is_original: bool) -> Result<Row> {
+    fn evaluate_some(&self, points: &[&[Option<Value>]], are_originals: bool) -> Result<Vec<Row>> {
+        let job = |cells| {
+            let job = self.job(cells, are_originals)?;
+            self.identity(&job.base).map(|_| job)
+        };
+        if self.evaluator.basis() != Basis::Kernel {
+            let row = |&cells| self.evaluate_one(cells, are_originals, job(cells), None);
+            return points.iter().map(row).collect();
+        }
+        let jobs: Vec<_> = points.iter().copied().map(job).collect();
+        let begun = self.begin_all(&jobs);
+        (points.iter().zip(jobs).zip(begun))
+            .map(|((cells, job), begun)| self.evaluate_one(cells, are_originals, job, begun))
+            .collect()
+    }
+
+    fn evaluate_one(
+        &self,
+        cells: &[Option<Value>],
+        is_original: bool,
+        job: Result<Job>,
+        begun: Option<Evaluation>,
+    ) -> Result<Row> {
         interrupt::check()?;
-        let outcome = match self
-            .job(cells, is_original)
-            .and_then(|job| self.identity(&job.base).map(|_| job))
-        {
-            Ok(job) => self.outcome(&job, false)?,
+        let outcome = match job {
+            Ok(job) => self.outcome(&job, begun, false)?,
             Err(error) => {
                 let place = self.place(cells, is_original, Inputs::default());
                 self.record(&place, outcome_of(error)?)?
@@ -229,7 +253,7 @@ impl<'a> Runner<'a> {
     }
 
     /// The stored outcome, or else a new one. Only what ends the run is an error; bad input does if `is_strict`.
-    fn outcome(&self, job: &Job, is_strict: bool) -> Result<Outcome> {
+    fn outcome(&self, job: &Job, begun: Option<Evaluation>, is_strict: bool) -> Result<Outcome> {
         let Session { store, options, .. } = self.session;
         let (key, place) = self.key_of(job)?;
         let lacks_files = self.keep_folder(job).is_some_and(|folder| !folder.exists());
@@ -242,7 +266,10 @@ impl<'a> Runner<'a> {
             ErrorKind::Input if is_strict => Err(error),
             _ => outcome_of(error),
         };
-        let make = || self.measure(job, &place, &is_good, &row_of_failure);
+        let make = || match begun {
+            Some(rest) => self.observe(&place, rest, &row_of_failure),
+            None => self.measure(job, &place, &is_good, &row_of_failure),
+        };
         let outcome = store.recall(key, Some(&place), is_good, make)?.outcome;
         if options.verify_all && outcome.0 == Status::Ok {
             let verdict = self.verdict(job)?;
@@ -292,11 +319,7 @@ impl<'a> Runner<'a> {
             Ok(prepared) => prepared,
             Err(error) => return row_of_failure(error),
         };
-        let observe = || {
-            store.count_loss(place)?;
-            unless_panicking(|| evaluator.observe(&variant))
-                .map_or_else(row_of_failure, |measurement| Ok((Status::Ok, measurement)))
-        };
+        let observe = || self.observe(place, || evaluator.observe(&variant), row_of_failure);
         // A failure may have been the earlier build's fault.
         let lasts = |status| status != Status::Failed && is_good(status);
         let (status, mut measurement) = match lasting_key {
@@ -307,6 +330,17 @@ impl<'a> Runner<'a> {
             evaluator.derive(variant.setup(), &mut measurement);
         }
         Ok((status, measurement))
+    }
+
+    fn observe(
+        &self,
+        place: &Place,
+        evaluate: impl FnOnce() -> Result<Measurement>,
+        row_of_failure: &dyn Fn(Error) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        self.session.store.count_loss(place)?;
+        unless_panicking(evaluate)
+            .map_or_else(row_of_failure, |measurement| Ok((Status::Ok, measurement)))
     }
 
     /// The variant, and the key that outlasts this build if its evaluator is an outside one.
@@ -329,7 +363,7 @@ impl<'a> Runner<'a> {
         self.variant_of(&self.job(&row.values, row.status == Status::Original)?)
     }
 
-    fn variant_of(&self, job: &Job) -> Result<Variant> {
+    pub(super) fn variant_of(&self, job: &Job) -> Result<Variant> {
         Ok(Variant {
             setup: Arc::clone(&job.base.setup),
             kernel: job.base.apply(&job.steps)?,
@@ -432,7 +466,7 @@ impl Drop for Runner<'_> {
     }
 }
 
-fn unless_panicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn unless_panicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
         Err(Error::failed(
             "internal error (a panic): please report it with this experiment",
