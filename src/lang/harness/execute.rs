@@ -19,6 +19,12 @@ const STRICT: [&str; 3] = ["-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing
 /// With less data than this, optimising takes longer than it saves.
 const OPTIMISE_FROM_BYTES: u64 = 4 << 20;
 
+/// The functions that move the data. To optimise them takes longer than most kernels do, and saves nothing.
+const UNOPTIMISED: &str = "__attribute__((__optimize__(\"O0\"))) static void itercomp_convert(int, int);
+__attribute__((__optimize__(\"O0\"))) static __UINTPTR_TYPE__ itercomp_translate(__UINTPTR_TYPE__, int);
+__attribute__((__optimize__(\"O0\"))) void itercomp_load(const char *), itercomp_save(const char *, int);
+";
+
 const ORIGINAL_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// How a program is built.
@@ -154,7 +160,10 @@ fn on_host(
         u8::from(is_init)
     );
     made.write_files(folder.path())?;
-    files::write(&source, [made.text, main.into_bytes()].concat())?;
+    files::write(
+        &source,
+        [UNOPTIMISED.as_bytes(), &made.text, main.as_bytes()].concat(),
+    )?;
     files::write(&input, driver.image()?)?;
     let linked = &language.inputs().linked;
     build
