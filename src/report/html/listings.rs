@@ -10,7 +10,7 @@ use serde::Serialize;
 /// A page carries the C of at most this many points, and stops earlier at this size or its own.
 const MOST_LISTINGS: usize = 5_000;
 /// Unless it is asked for more. To write a point's C takes about as long as to simulate it.
-const USUAL_LISTINGS: usize = 200;
+const USUAL_LISTINGS: usize = 50;
 const MOST_BYTES_RENDERED: usize = 200 << 20;
 const BATCH: usize = 64;
 
