@@ -18,14 +18,14 @@ use std::time::{Duration, Instant};
 /// The store's name in an output folder.
 pub const STORE_FILE: &str = "store.sqlite";
 
-/// The most work that a killed run may lose of its finished results.
+/// While results come in bulk, they are committed once in so long.
 pub(super) const MOST_WAITING: Duration = Duration::from_millis(50);
 
 pub struct Store {
     path: PathBuf,
     opened: Mutex<Opened>,
-    /// While results come in bulk: the time that it took to make those that are not committed yet.
-    waiting: Mutex<Option<Duration>>,
+    /// While results come in bulk: when the latest were committed.
+    waiting: Mutex<Option<Instant>>,
     /// How many stored results could not be reused, by what had changed.
     losses: Mutex<BTreeMap<String, i64>>,
 }
@@ -50,7 +50,6 @@ impl Store {
         is_good: impl Fn(Status) -> bool,
         make: impl FnOnce() -> Result<E>,
     ) -> Result<Entry> {
-        let began = Instant::now();
         let stored = self.with(|connection| get(connection, key))?;
         let (entry, is_new) = match stored.filter(|entry| is_good(entry.outcome.0)) {
             Some(entry) => (entry, false),
@@ -64,11 +63,10 @@ impl Store {
             figures.map_or(Ok(()), |figures| put(connection, key, &entry, &figures))?;
             place.map_or(Ok(()), |place| assign(connection, place, key))?;
             let mut waiting = lock(&self.waiting);
-            *waiting = waiting.map(|work| work + began.elapsed());
-            if waiting.is_some_and(|work| work < MOST_WAITING) {
+            if waiting.is_some_and(|since| since.elapsed() < MOST_WAITING) {
                 return Ok(());
             }
-            *waiting = waiting.map(|_| Duration::ZERO);
+            *waiting = waiting.map(|_| Instant::now());
             commit(connection)
         })?;
         Ok(entry)
@@ -81,7 +79,7 @@ impl Store {
     /// During `work`, results that were quick to make are committed together. Committing each would
     /// take a tenth of a sweep on the model.
     pub fn in_bulk<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        *lock(&self.waiting) = Some(Duration::ZERO);
+        *lock(&self.waiting) = Some(Instant::now());
         let outcome = work();
         *lock(&self.waiting) = None;
         self.with(commit).and(outcome)

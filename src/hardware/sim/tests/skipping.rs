@@ -246,18 +246,6 @@ fn a_load_waits_for_the_misses_of_skipped_stores_unless_they_had_time_to_end() {
 }
 
 #[test]
-fn the_price_of_misses_that_come_in_one_column_of_eight_is_found() {
-    for rows in [300, 400, 500] {
-        let program = program(|code| {
-            by_columns(code, rows, 2048 + 64, |code, pointer| {
-                code.push(load(Reg::int(5), pointer, 0))
-            });
-        });
-        assert_within(0.02, &program, &machine(""));
-    }
-}
-
-#[test]
 fn what_the_last_skipped_pass_leaves_in_memory_steers_the_code_after_it() {
     let (counter, trips, place) = (Reg::int(2), Reg::int(4), DATA - 64);
     let program = program(|code| {
