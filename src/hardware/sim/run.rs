@@ -154,8 +154,9 @@ fn memoised(
             progress.state = progress.memo.forget_all_but(progress.state);
         }
         take_steps(feeder, &mut progress, &mut skipper);
-        deadline.check()?;
+        // Before any error, since the memo outlives the run.
         progress.memo.collect(&mut progress.activity);
+        deadline.check()?;
         feeder.executor.memory.check_extent()?;
         if feeder.instructions() > limit || skipper.foresees_excess() {
             return Err(too_long(options.max_instructions));

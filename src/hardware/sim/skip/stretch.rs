@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::guards::Digest;
 use super::patterns::{Access, Patterns};
 use super::state::Slot;
+use crate::hardware::sim::blocks::Blocks;
 use crate::hardware::sim::feeder::Feeder;
 use crate::hardware::sim::program::Op;
 use crate::hardware::sim::shape::Shapes;
@@ -100,7 +101,8 @@ impl Outline {
 fn compute(mut instructions: u64, feeder: &mut Feeder, shapes: &mut Shapes) {
     while instructions > 0 {
         let number = feeder.upcoming(shapes);
-        instructions -= feeder.blocks.compute(number, &mut feeder.executor);
+        let run = feeder.blocks.compute(number, &mut feeder.executor);
+        instructions = (instructions.checked_sub(run)).expect("a proved pass ends with a block");
     }
 }
 
@@ -177,11 +179,10 @@ impl Stretch {
 
     /// The check of the slice must know of the addresses that were skipped.
     fn widen_spans(&self, passes: u64, feeder: &mut Feeder, patterns: &Patterns) {
-        let code = &feeder.blocks.program.code;
-        for &(access, step) in self
-            .accesses
-            .iter()
-            .filter(|(access, _)| matches!(code[access.index as usize].op, Op::Store(_)))
+        let Blocks { program, slice, .. } = &feeder.blocks;
+        let is_watched =
+            |index: usize| slice.needed[index] || matches!(program.code[index].op, Op::Store(_));
+        for &(access, step) in (self.accesses.iter()).filter(|own| is_watched(own.0.index as usize))
         {
             let (low, high) = patterns.ends(access, step, passes);
             feeder.spans[access.index as usize].include(low);

@@ -78,6 +78,27 @@ fn arrays_are_made_only_if_their_values_steer_the_program() {
 }
 
 #[test]
+fn a_trip_count_that_only_skipped_passes_read_is_not_lost() {
+    let (row, pass, count) = (Reg::int(10), Reg::int(11), Reg::int(12));
+    let program = program(|code| {
+        code.push(Instruction::add_immediate(X, ZERO, 100));
+        code.push(store(X, ZERO, DATA + 29 * 8));
+        code.push(Instruction::add_immediate(Y, ZERO, DATA));
+        code.repeat(row, 30, |code| {
+            code.repeat(pass, 20, |code| {
+                code.push(load(count, Y, 0));
+                code.unless(Condition::Equal, count, |code| code.repeat(X, 50, |_| ()));
+                code.repeat(X, 2000, |_| ());
+            });
+            code.push(Instruction::add_immediate(Y, Y, 8));
+        });
+    });
+    let (machine, exact) = (machine(""), Options::default().exact().unwrap());
+    let exact = run(&program, &Image::default(), &machine, &exact).unwrap();
+    assert_eq!(counts(&quickly(&program, &machine)), counts(&exact));
+}
+
+#[test]
 fn a_trip_count_that_comes_through_another_pointer_is_not_lost() {
     let program = program(|code| {
         code.push(Instruction::add_immediate(Y, ZERO, DATA));
@@ -145,6 +166,18 @@ fn wanderer(step: i64) -> Program {
             Instruction::branch(Condition::Equal, X, ZERO, 1),
         ]);
     })
+}
+
+#[test]
+fn a_run_that_timed_out_leaves_nothing_to_the_next() {
+    let (machine, short) = (machine(""), Random::new(1).program(100));
+    let hasty = Options {
+        timeout: std::time::Duration::ZERO,
+        ..Options::default()
+    };
+    let before = quickly(&short, &machine);
+    run(&wanderer(8), &Image::default(), &machine, &hasty).unwrap_err();
+    assert_eq!(quickly(&short, &machine), before);
 }
 
 #[test]
