@@ -11,7 +11,7 @@ use crate::hardware::sim::hierarchy::Hierarchy;
 /// The share by which windows with the same route and misses differ, until the samples show more.
 const NOISE: f64 = 0.003;
 /// The share of the cycles ascribed to further misses that stays in doubt, as misses overlap.
-const CURVATURE: f64 = 0.22;
+const CURVATURE: f64 = 0.5;
 /// And that which is added for misses beyond the most, or short of the fewest, that a sample had.
 const EXTRAPOLATION: f64 = 0.25;
 /// A guess at the price of a miss is at most this share of its latency, and this share of that if it hits in L2.
@@ -43,7 +43,7 @@ pub struct Sample {
     pub activity: Activity,
     /// The cycles by which it may be off for reasons of the moment, such as an untrained predictor.
     pub doubt: f64,
-    /// Whether it has the loop's first pass, and has not been doubted for that yet.
+    /// Whether it has the loop's first pass or what that finds in the pipeline, and has not been doubted for that yet.
     pub is_first: bool,
     /// The cycles that it added to the backlog of stores.
     pub backlog: u64,
@@ -159,7 +159,7 @@ impl Costs {
     pub fn add(&mut self, sample: Sample, hierarchy: &Hierarchy) {
         let (guess, spread) = guess_prices(&sample.activity, hierarchy);
         self.memory_cycles = hierarchy.backing.memory_cycles as f64;
-        self.samples.truncate(MOST_SAMPLES - 1);
+        self.make_room();
         self.samples
             .insert(0, (sample.per_pass(), Box::new(sample)));
         self.doubt_first_passes();
@@ -185,6 +185,19 @@ impl Costs {
                 |own: &Deviation| own.weight * (own.cycles - dot(self.prices, own.misses)).powi(2);
             let squares: f64 = deviations.iter().map(square).sum();
             self.scatter = (squares / (repeats.max(2) - 1) as f64).max(1.0);
+        }
+    }
+
+    /// Of the older samples, the least certain goes. Or else each visit's first would in time push out all typical ones.
+    fn make_room(&mut self) {
+        let certainty = |&place: &usize| {
+            let (pass, _) = self.samples[place];
+            pass.weight * pass.cycles * pass.cycles
+        };
+        let older = (MOST_SAMPLES / 2..self.samples.len()).rev();
+        let least = older.min_by(|a, b| certainty(a).total_cmp(&certainty(b)));
+        if let Some(place) = least.filter(|_| self.samples.len() == MOST_SAMPLES) {
+            self.samples.remove(place);
         }
     }
 

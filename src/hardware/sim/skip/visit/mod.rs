@@ -269,10 +269,12 @@ impl Visit {
         let lessons = (feeder.predictor.lessons() - mark.lessons) as f64;
         // A miss at either end may be counted on one side of it, and waited for on the other.
         // That cancels out best after another sample, and worst at the start of the loop.
-        let edge = match (mark.is_warm, self.pass <= window + 1) {
+        // Long passes have no lead, so their first sample also finishes what came before the loop.
+        let is_entry = self.samples == 0 && self.lead() == 0;
+        let edge = match (mark.is_warm, is_entry || self.pass <= window + 1) {
             (true, _) => 0.1,
             (_, false) => 0.25,
-            (_, true) => 0.5,
+            (_, true) => 1.2,
         };
         let doubt = edge * hierarchy.backing.memory_cycles as f64
             + lessons * LESSON_CYCLES
@@ -284,7 +286,7 @@ impl Visit {
             passes: window,
             activity,
             doubt,
-            is_first: self.pass == window,
+            is_first: is_entry,
             backlog,
             visit: self.stretch.began,
         };
