@@ -21,6 +21,7 @@ const O1_SEEDS: Range<u64> = 64..88;
 /// Filters have the most ways to go wrong, so these seeds all get one, at `-O2`.
 const FILTER_SEEDS: Range<u64> = 88..104;
 const EVERYDAY: &str = include_str!("everyday.c");
+const NESTS: &str = include_str!("nests.c");
 const UNSEEN_SEEDS: Range<u64> = 1000..1032;
 const CLASSICS: &str = include_str!("classics.c");
 
@@ -59,6 +60,14 @@ fn teaching() -> Vec<Experiment> {
         for kernel in written(EVERYDAY) {
             all.push(dice.experiment(all.len(), kernel, level));
         }
+    }
+    for level in [2, 1, 3] {
+        for kernel in written(NESTS) {
+            all.push(dice.experiment(all.len(), kernel, Some(level)));
+        }
+    }
+    for kernel in written(EVERYDAY) {
+        all.push(dice.experiment(all.len(), kernel, Some(1)));
     }
     all
 }
