@@ -22,6 +22,7 @@ const O1_SEEDS: Range<u64> = 64..88;
 const FILTER_SEEDS: Range<u64> = 88..104;
 const EVERYDAY: &str = include_str!("everyday.c");
 const NESTS: &str = include_str!("nests.c");
+const CHOICES: &str = include_str!("choices.c");
 const UNSEEN_SEEDS: Range<u64> = 1000..1032;
 const CLASSICS: &str = include_str!("classics.c");
 
@@ -68,6 +69,11 @@ fn teaching() -> Vec<Experiment> {
     }
     for kernel in written(EVERYDAY) {
         all.push(dice.experiment(all.len(), kernel, Some(1)));
+    }
+    for level in [2, 1, 3] {
+        for kernel in written(CHOICES) {
+            all.push(dice.experiment(all.len(), kernel, Some(level)));
+        }
     }
     all
 }
