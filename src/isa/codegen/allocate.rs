@@ -188,7 +188,10 @@ impl<'a> Assigner<'a> {
             };
             return self.take(like, wish, time, until);
         }
-        self.free_from[first.index()] = self.free_from[first.index()].max(time + 1);
+        // The result may replace the condition only if that is the value that stays.
+        if first != unmoved {
+            self.free_from[first.index()] = self.free_from[first.index()].max(time + 1);
+        }
         self.take(like, unmoved, time, until)
     }
 

@@ -69,7 +69,7 @@ struct Assembler<'a> {
 impl Assembler<'_> {
     /// Appends a block, and gives the index at which it is entered.
     fn block(&mut self, block: &Block) -> usize {
-        if block.loop_end.is_some() && self.target.aligns_loops {
+        if block.loop_end.is_some() && !block.is_brief && self.target.aligns_loops {
             self.align_loop();
         }
         let mut start = self.output.len();

@@ -162,6 +162,8 @@ pub struct Block {
     pub loop_end: Option<usize>,
     /// Whether a loop starts here that is not known to end, and so stays even if it does nothing.
     pub may_be_endless: bool,
+    /// Whether a loop starts here that makes too few iterations to be worth aligning.
+    pub is_brief: bool,
     /// Whether it has changed since it was scheduled.
     pub disturbed: bool,
 }

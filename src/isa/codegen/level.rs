@@ -52,6 +52,11 @@ impl Level {
         self >= Self::O2
     }
 
+    /// `-ftree-vrp`: whether it knows what values a counter takes.
+    pub(super) fn knows_ranges(self) -> bool {
+        self >= Self::O2
+    }
+
     /// `-fpredictive-commoning`, which `-O2` has without its unrolling.
     pub(super) fn commons_loads(self) -> bool {
         self >= Self::O2

@@ -21,6 +21,7 @@ pub fn tidy(code: &mut Code) {
 struct Coalescer {
     /// For each register, the one block that names it, if there is just one and it is set once.
     is_temporary: Vec<bool>,
+    reads: Vec<u32>,
     renamed: Vec<Register>,
     /// Positions count in twos across all blocks, to leave room for copies that move up.
     position: usize,
@@ -32,11 +33,13 @@ impl Coalescer {
     fn new(code: &Code) -> Self {
         let count = code.is_float.len();
         let mut is_temporary = vec![true; count];
+        let mut reads = vec![0; count];
         let mut home = vec![usize::MAX; count];
         for (index, block) in code.blocks.iter().enumerate() {
             for inst in &block.insts {
                 for source in inst.reads() {
                     is_temporary[source.index()] &= home[source.index()] == index;
+                    reads[source.index()] += 1;
                 }
                 is_temporary[inst.dest.index()] &= home[inst.dest.index()] == usize::MAX;
                 home[inst.dest.index()] = index;
@@ -44,6 +47,7 @@ impl Coalescer {
         }
         Self {
             is_temporary,
+            reads,
             renamed: (0..count as u32).map(Register).collect(),
             position: 0,
             last_read: vec![0; count],
@@ -64,6 +68,15 @@ impl Coalescer {
                 let written = self.last_write[inst.sources[0].index()];
                 let producer = written.checked_sub(start).map(|at| &block.insts[at / 2]);
                 if producer.is_some_and(|producer| self.absorbs(producer, inst)) {
+                    continue;
+                }
+                if producer.is_some_and(|producer| self.is_only_step(producer, inst)) {
+                    self.renamed[inst.sources[0].index()] = inst.dest;
+                    self.last_read[inst.dest.index()] = position;
+                    self.last_write[inst.dest.index()] = position;
+                    for (place, _) in order.iter_mut().filter(|(place, _)| *place == written) {
+                        *place = position;
+                    }
                     continue;
                 }
                 position = self.free_from(inst.dest).max(written) | 1;
@@ -88,6 +101,16 @@ impl Coalescer {
 
     fn free_from(&self, register: Register) -> usize {
         self.last_read[register.index()].max(self.last_write[register.index()])
+    }
+
+    /// Whether `producer` adds a constant to the destination of `copy` for nothing but that, and so can take its place.
+    fn is_only_step(&self, producer: &Inst, copy: &Inst) -> bool {
+        let (source, dest) = (copy.sources[0], copy.dest);
+        producer.adds_constant()
+            && (producer.dest, producer.sources[0]) == (source, dest)
+            && self.is_temporary[source.index()]
+            && self.reads[source.index()] == 1
+            && self.last_write[dest.index()] < self.last_write[source.index()]
     }
 
     /// Has `producer` write the destination of `copy`, if it can.

@@ -47,7 +47,12 @@ impl Emitter<'_> {
             return dest;
         }
         let word = self.load_word(place);
-        self.apply_at(&EXTRACT[format.bytes() - 1], word, place, 0)
+        self.apply_at(
+            &EXTRACT[format.bytes() - 1],
+            word,
+            place,
+            place.displacement,
+        )
     }
 
     /// Also leaves the unextended value, for which only one of the two may prove to be needed.
@@ -61,10 +66,15 @@ impl Emitter<'_> {
             )
         } else {
             let word = self.load_word(place);
-            let high = self.apply_at(&RAISE, word, place, bytes as i64);
+            // Only the low three bits of an address count, which gcc sees only here.
+            let end = (place.displacement + bytes as i64).rem_euclid(8);
+            let high = self.apply_at(&RAISE, word, place, end);
             let (shift, spare) = (Op::Int(IntOp::ShiftRightSigned), 64 - 8 * bytes as i64);
             let extended = self.compute(shift, false, [high, Register::ZERO], spare);
-            (self.apply_at(&EXTRACT[bytes - 1], word, place, 0), extended)
+            (
+                self.apply_at(&EXTRACT[bytes - 1], word, place, place.displacement),
+                extended,
+            )
         };
         self.unextended.insert(value, unextended);
         if let Node::Given(cell) = self.graph.node(value) {
@@ -79,30 +89,40 @@ impl Emitter<'_> {
 
     pub(super) fn store_within_word(&mut self, value: Register, format: Format, place: Place) {
         let word = self.load_word(place);
-        let positioned = self.apply_at(&INSERT[format.bytes() - 1], value, place, 0);
-        let cleared = self.apply_at(&CLEAR[format.bytes() - 1], word, place, 0);
+        let positioned = self.apply_at(
+            &INSERT[format.bytes() - 1],
+            value,
+            place,
+            place.displacement,
+        );
+        let cleared = self.apply_at(&CLEAR[format.bytes() - 1], word, place, place.displacement);
         let merged = self.compute(Op::Int(IntOp::Or), false, [positioned, cleared], 0);
         self.store_from(merged, Format::Aligned64, whole_word(place));
     }
 
+    /// An element that is read and then written has its word loaded once.
     fn load_word(&mut self, place: Place) -> Register {
+        let key = (place.base, place.displacement);
+        if let Some(&word) = self.words.get(&key) {
+            return word;
+        }
         let word = self.code.register(false);
+        self.words.insert(key, word);
         self.load_into(word, Format::Aligned64, whole_word(place));
         word
     }
 
-    /// Applies a function to a value and to the address that lies `beyond` the place.
+    /// Applies a function to a value and to the address at `offset` from the place's base.
     fn apply_at(
         &mut self,
         function: &'static Function,
         value: Register,
         place: Place,
-        beyond: i64,
+        offset: i64,
     ) -> Register {
-        // Only the low three bits of the address count.
-        let address = match (place.displacement + beyond).rem_euclid(8) {
+        let address = match offset {
             0 => place.base,
-            offset => self.sum_in_block(place.base, Register::ZERO, offset),
+            _ => self.sum_in_block(place.base, Register::ZERO, offset),
         };
         self.compute(Op::Apply(function), false, [value, address], 0)
     }

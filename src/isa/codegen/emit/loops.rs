@@ -6,6 +6,9 @@ use crate::isa::codegen::code::{Inst, Label, Register, negated};
 use crate::isa::codegen::graph::{Linear, Node, Value};
 use crate::isa::codegen::steps::{Loop, Repeat, Step};
 
+/// gcc's `align-loop-iterations`.
+const UNALIGNED_TRIPS: i64 = 4;
+
 impl Emitter<'_> {
     pub(super) fn repeat(&mut self, looped: &Loop) {
         self.finish_loads();
@@ -58,7 +61,12 @@ impl Emitter<'_> {
         self.start_block(Some(label));
         let first = self.levels[self.depth].block;
         self.code.blocks[first].may_be_endless = !self.is_sure_to_end(&looped.repeat);
-        self.choose_leaders(looped);
+        let trips = match looped.repeat {
+            Repeat::Counted { trips, .. } => trips.and_then(|trips| self.graph.constant(trips)),
+            Repeat::While(_) => None,
+        };
+        self.code.blocks[first].is_brief = trips.is_some_and(|trips| trips <= UNALIGNED_TRIPS);
+        self.choose_leaders(&looped.body, trips);
         self.steps(&looped.body);
         let when = self.advance(looped);
         self.push(Inst::jump(Some(when), label));

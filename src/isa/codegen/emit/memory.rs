@@ -83,6 +83,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn store_from(&mut self, value: Register, format: Format, place: Place) {
+        self.words.clear();
         let (op, float) = (Op::Store(format), self.code.is_float[value.index()]);
         let inst = Inst::new(
             op,

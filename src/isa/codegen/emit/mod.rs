@@ -39,6 +39,7 @@ pub fn emit(routine: Routine, target: &Target) -> Code {
         loads: Vec::new(),
         unextended: FxHashMap::default(),
         sums: FxHashMap::default(),
+        words: FxHashMap::default(),
         recipes: FxHashMap::default(),
     };
     emitter.start_block(None);
@@ -77,6 +78,8 @@ struct Emitter<'a> {
     unextended: FxHashMap<Value, Register>,
     /// Addresses that were added up, by their parts and the block that has them.
     sums: FxHashMap<(u32, u32, i64, usize), Register>,
+    /// The words around narrow elements that this block has loaded since its last store, by base and displacement.
+    words: FxHashMap<(Register, i64), Register>,
     /// How to multiply by each constant so far.
     recipes: FxHashMap<u64, multiply::Recipe>,
 }
@@ -115,6 +118,7 @@ impl Emitter<'_> {
 
     fn start_block(&mut self, label: Option<Label>) {
         self.levels[self.depth].block = self.code.blocks.len();
+        self.words.clear();
         self.code.blocks.push(Block {
             label,
             depth: self.depth,

@@ -4,14 +4,13 @@ use super::Emitter;
 use crate::hardware::sim::{IntOp, Op};
 use crate::isa::codegen::alias::Object;
 use crate::isa::codegen::code::{Inst, Register};
-use crate::isa::codegen::graph::{Evolution, Linear, Node, Terms, Value};
-use crate::isa::codegen::steps::{Access, Addressing, Loop, Repeat, Step};
-use crate::isa::codegen::target::Class;
+use crate::isa::codegen::graph::{Evolution, Linear, Node, Terms, Value, sign};
+use crate::isa::codegen::steps::{Access, Addressing, Step};
 use rustc_hash::FxHashMap;
 
 /// gcc's `avg-loop-niter`: what it takes for the trips of a loop whose length it does not know.
 const USUAL_TRIPS: i64 = 10;
-/// Up to so many trips, a pointer saves less than it takes to set up, where shifts are slow.
+/// Up to so many trips, a pointer saves less than it takes to set up.
 const FEW_TRIPS: i64 = 4;
 
 /// Addresses that differ by no more than a displacement.
@@ -58,7 +57,7 @@ impl Stream {
     }
 
     fn goes_along_row(&self) -> bool {
-        self.evolution.step.as_constant().map(i64::unsigned_abs) == Some(self.bytes)
+        self.evolution.moves_by(self.bytes)
     }
 }
 
@@ -88,15 +87,9 @@ impl Emitter<'_> {
 
     /// A pointer costs an addition in each iteration, and so does an offset from another group's.
     /// gcc takes the offset for a group that is used once, as it is cheaper to set up.
-    pub(super) fn choose_leaders(&mut self, looped: &Loop) {
-        let mut streams = self.streams(&looped.body);
+    pub(super) fn choose_leaders(&mut self, body: &[Step], trips: Option<i64>) {
+        let mut streams = self.streams(body);
         streams.sort_by_key(|stream| stream.uses == 1);
-        let trips = match looped.repeat {
-            Repeat::Counted {
-                trips: Some(trips), ..
-            } => self.graph.constant(trips),
-            _ => None,
-        };
         let index = self.common_index(&streams, trips.unwrap_or(USUAL_TRIPS));
         let mut leaders: Vec<(Object, Evolution)> = Vec::new();
         for stream in streams {
@@ -126,10 +119,7 @@ impl Emitter<'_> {
                 .filter(|stream| stream.evolution.step == first.step)
         };
         let rows = || alike().filter(|stream| stream.uses == 1);
-        let (count, is_short) = (
-            rows().count(),
-            trips <= FEW_TRIPS && self.target.latency(Class::Shift, Class::Add) > 1,
-        );
+        let (count, is_short) = (rows().count(), trips <= FEW_TRIPS);
         let least = match is_short {
             true => 2,
             false => {
@@ -170,6 +160,11 @@ impl Emitter<'_> {
         matches!(self.graph.node(value), Node::Exact(IntOp::Mul, true, ..))
     }
 
+    /// The same where the subscript itself multiplies, as in `p[i * N + j]`.
+    fn is_flat_row(&self, value: Value) -> bool {
+        matches!(self.graph.node(value), Node::Exact(IntOp::Mul, false, ..))
+    }
+
     /// The terms of an address other than its array and its row.
     fn columns(&self, terms: Terms) -> impl Iterator<Item = (Value, i64)> {
         let is_column = |&(value, _): &(Value, i64)| {
@@ -202,18 +197,26 @@ impl Emitter<'_> {
         Some(Evolution { start, ..evolution })
     }
 
-    /// A term of an address, taken apart as far as its loop still computes it. The multiplication
-    /// for a pointer's row is dear enough to have left.
+    /// A term of an address, taken apart as far as its loop still computes it. A multiplication
+    /// in a subscript or for a pointer's row is dear enough to have left, with what is added to it.
     fn seen_through(&mut self, term: Value, access: &Access) -> Linear {
         let bytes = access.format.bytes() as i64;
+        let is_global = matches!(access.footprint.region.object, Object::Global(_));
         match self.graph.node(term) {
-            Node::Exact(IntOp::Add | IntOp::Sub, false, _, b)
-                if self.graph.constant(b).is_none() =>
+            Node::Exact(op, false, a, b)
+                if op == IntOp::Mul || self.is_flat_row(a) || self.graph.constant(b).is_none() =>
             {
                 self.graph.atom(term)
             }
-            _ if matches!(access.footprint.region.object, Object::Global(_)) => {
-                self.graph.expand(term)
+            Node::Exact(IntOp::Mul, _, a, b)
+                if is_global && let Some(factor) = self.graph.constant(b) =>
+            {
+                let parts = self.seen_through(a, access);
+                self.graph.combine(Linear::constant(0), factor, parts)
+            }
+            Node::Exact(op @ (IntOp::Add | IntOp::Sub), _, a, b) if is_global => {
+                let [a, b] = [a, b].map(|part| self.seen_through(part, access));
+                self.graph.combine(a, sign(op), b)
             }
             Node::Exact(IntOp::Mul, true, column, size)
                 if self.graph.constant(size) == Some(bytes) =>
@@ -308,29 +311,38 @@ impl Emitter<'_> {
             terms: self.graph.terms_beyond(own, led),
             constant: apart - near.unwrap_or(0),
         };
-        // gcc mostly subtracts first, which all followers share. Down columns from a common row it adds first.
-        let along_row = follower.step.as_constant().map(i64::unsigned_abs)
-            == Some(access.format.bytes() as u64);
+        // gcc mostly subtracts first, which all followers share. It adds first down columns from a
+        // common row, and along the rows of a flat array from a common column.
+        let bytes = access.format.bytes() as u64;
         let common = self.graph.terms(led).count() - self.graph.terms(surplus.terms).count();
-        let offsets = if along_row || common <= 1 {
+        let is_flat = (self.graph.terms(lack.terms)).any(|(term, _)| self.is_flat_row(term));
+        let offsets = if follower.moves_by(bytes) && !is_flat || common <= 1 {
             [surplus, lack]
         } else {
             [lack, surplus]
         };
         let base = offsets
             .into_iter()
-            .fold(pointer, |base, offset| self.offset(base, offset));
+            .fold(pointer, |base, offset| self.offset(base, offset, bytes));
         (base, near.unwrap_or(0))
     }
 
     /// The sum of a register that changes only between blocks, and an invariant.
-    fn offset(&mut self, base: Register, offset: Linear) -> Register {
+    fn offset(&mut self, base: Register, offset: Linear, bytes: u64) -> Register {
         let offset = self.graph.sum(offset);
         if offset == Value::ZERO {
             return base;
         }
-        let offset = self.register(offset);
+        let offset = self.at_depth(self.depth - 1, |this| this.advancing_offset(offset, bytes));
         self.sum_in_block(base, offset, 0)
+    }
+
+    /// An offset that moves on by one element with this loop, as in `x[i + j]`, advances as a pointer does.
+    fn advancing_offset(&mut self, offset: Value, bytes: u64) -> Register {
+        match self.evolution(offset) {
+            Some(evolution) if evolution.moves_by(bytes) => self.pointer(evolution, true).0,
+            _ => self.register(offset),
+        }
     }
 
     /// The pointer whose end takes least to compute, with its start and its step.

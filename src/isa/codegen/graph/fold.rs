@@ -106,6 +106,14 @@ impl Graph {
             }
             (Add | Mul | And | Or | Xor, Some(_), None) => self.wrapping(op, wide, b, a),
             (Or | Xor | ShiftLeft | ShiftRight | ShiftRightSigned, _, Some(0)) => a,
+            // What a mask clears need not be extended.
+            (And, None, Some(mask))
+                if let Some(format) = self.short_format(a)
+                    && (0..1 << (8 * format.bytes())).contains(&mask) =>
+            {
+                let bits = self.low_bits(format, a, 1);
+                self.pure(Op::Int32(op), bits, b)
+            }
             // Logic on two short numbers is done first, and its result extended.
             (And | Or | Xor, None, None)
                 if let Some(format) = self.short_format(a)
@@ -181,6 +189,9 @@ impl Graph {
     pub fn narrow(&mut self, format: Format, value: Value) -> Value {
         if self.range(value).within(range_of_format(format)) {
             return value;
+        }
+        if let (Format::I32, Node::Exact(op, true, a, b)) = (format, self.node(value)) {
+            return self.pure(Op::Int32(op), a, b);
         }
         let low = self.low_bits(format, value, if format.bytes() < 4 { 6 } else { 0 });
         if format == Format::U32 && self.range(low).within(range_of_format(format)) {

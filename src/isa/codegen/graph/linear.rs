@@ -43,6 +43,13 @@ pub struct Evolution {
     pub step: Linear,
 }
 
+impl Evolution {
+    /// Whether each iteration takes it so far, up or down.
+    pub fn moves_by(self, amount: u64) -> bool {
+        self.step.as_constant().map(i64::unsigned_abs) == Some(amount)
+    }
+}
+
 /// The last value of a sum, its multiple, and the rest of the sum.
 type Link = (Value, i64, Terms);
 
@@ -298,6 +305,7 @@ impl Graph {
     }
 }
 
-fn sign(op: IntOp) -> i64 {
+/// Of the second operand of a sum or a difference.
+pub fn sign(op: IntOp) -> i64 {
     if op == IntOp::Sub { -1 } else { 1 }
 }

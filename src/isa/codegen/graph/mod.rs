@@ -7,7 +7,7 @@ mod divide;
 mod fold;
 mod linear;
 
-pub use linear::{Evolution, Linear, Terms};
+pub use linear::{Evolution, Linear, Terms, sign};
 
 use super::alias::Object;
 use crate::hardware::sim::{Condition, Function, IntOp, Op};

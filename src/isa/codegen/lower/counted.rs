@@ -9,8 +9,7 @@ use super::size::Pass;
 use super::{Lowering, in_memory, types};
 use crate::Result;
 use crate::hardware::sim::IntOp;
-use crate::isa::codegen::graph::{Range, Traits, Value};
-use crate::isa::codegen::steps::Step;
+use crate::isa::codegen::graph::Value;
 use crate::loops::analysis::{Bound, Counted};
 use crate::loops::ir::{BinOp, For, IntType, Stmt, Type, Var};
 
@@ -41,17 +40,15 @@ impl Lowering<'_> {
         );
         let trips_within = |span: i128| (span.max(0) - 1).div_euclid(count.stride.abs().into()) + 1;
         let left_over = self.left_over(count).map(trips_within);
-        // gcc sees that a tile of one is no loop, but not that an unrolled loop fits a tile once.
-        // That matters only for an innermost loop, whose loads would otherwise leave the next one.
         let is_outer = || counted.body.iter().any(Stmt::is_loop);
-        let is_seen_through = || count.stride.abs() == 1 || is_outer();
         let is_too_wide = span <= 0 && count.stride > 1 && trips.is_none();
         let starts_at_constant = self.graph.constant(count.start).is_some();
         match trips.map(i128::from).or(left_over) {
-            _ if is_too_wide && is_outer() => self.pass_over(),
-            // gcc prepares the addresses of an innermost one for every row, and spills for its sake.
+            _ if is_too_wide && self.sees_no_trip(count, span, &counted.body) => {}
+            _ if is_too_wide && is_outer() && self.level.knows_ranges() => self.pass_over(),
+            // gcc prepares the addresses of such a loop, and spills for its sake.
             _ if is_too_wide => self.counted_loop(&counted.body, &changes, count)?,
-            _ if span <= 0 || span == 1 && is_seen_through() => {
+            _ if span <= 0 || span == 1 && self.sees_single_trip(count) => {
                 self.peel(counted, count, trips_within(span))?
             }
             Some(trips @ ..=1) => self.peel(counted, count, trips)?,
@@ -88,24 +85,13 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// In the place of a jammed loop that is too wide for its tile. gcc does not see that it never
-    /// runs, and tests it each time.
-    fn pass_over(&mut self) {
-        let never = self.graph.input(0, 0, Traits::int(Range::TRUTH));
-        let mut end = Join::default();
-        self.jump(&mut end, Some(never));
-        self.steps.push(Step::Keep(Value::ZERO));
-        self.land(end);
-        self.frame().loops += 1;
-    }
-
     pub(super) fn counted_loop(
         &mut self,
         body: &[Stmt],
         changes: &Changes,
         count: Count,
     ) -> Result<()> {
-        let guard = self.graph.compare(count.order(), count.start, count.limit);
+        let guard = self.guard(count);
         let Some(unrolling) = self.repeat(body, changes, guard, Control::Counted(count))? else {
             self.last_counter = Some(count.var.id).filter(|_| changes.assigned.is_empty());
             return Ok(());

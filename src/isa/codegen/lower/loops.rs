@@ -10,7 +10,7 @@ use crate::Result;
 use crate::isa::codegen::alias::{Object, Region};
 use crate::isa::codegen::graph::{Node, Range, Value};
 use crate::isa::codegen::steps::{Access, Addressing, Copies, Loop, Repeat, Step};
-use crate::loops::ir::{Expr, Stmt, While};
+use crate::loops::ir::{Expr, Stmt, Type, While};
 use rustc_hash::FxHashSet;
 
 /// A loop that is being lowered.
@@ -195,6 +195,7 @@ impl Lowering<'_> {
         {
             let (from, to) = (self.graph.range(start), self.graph.range(limit));
             let range = match stride > 0 {
+                _ if !self.level.knows_ranges() && var.ty == Type::INT => Range::INT,
                 true => Range(from.0, to.1.saturating_sub(1).max(from.0)),
                 false => Range(to.0.saturating_add(1).min(from.1), from.1),
             };

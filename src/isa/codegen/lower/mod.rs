@@ -17,6 +17,7 @@ mod memory;
 mod pack;
 mod results;
 mod size;
+mod tiles;
 mod types;
 
 use super::alias::Object;

@@ -30,15 +30,20 @@ impl Lowering<'_> {
     pub(super) fn pack_stores(&mut self) {
         let mut parts = self.parts();
         parts.sort_by_key(|part| (part.access.footprint.base, part.access.footprint.offset));
-        for mut row in parts.chunk_by(Part::is_followed_by) {
-            while row.len() > 1 {
-                let count = (WORD_BYTES / row[0].access.format.bytes()).min(1 << row.len().ilog2());
-                let (word, rest) = row.split_at(count);
+        let mut moved = Vec::new();
+        for row in parts.chunk_by(Part::is_followed_by) {
+            // gcc stores the words of a narrow row together, so the scheduler can start on all of them at once.
+            let is_together = row[0].access.format.bytes() < 4 && self.can_wait(row);
+            for word in words(row) {
                 if self.is_aligned(word) && self.can_wait(word) {
-                    self.pack(word);
+                    let place = last_step(if is_together { row } else { word });
+                    moved.push((place, self.pack(word)));
                 }
-                row = rest;
             }
+        }
+        moved.sort_by_key(|&(place, _)| place);
+        for (place, store) in moved.into_iter().rev() {
+            self.steps.insert(place + 1, store);
         }
     }
 
@@ -105,7 +110,8 @@ impl Lowering<'_> {
         })
     }
 
-    fn pack(&mut self, word: &[Part]) {
+    /// Removes the stores, and gives one for them all.
+    fn pack(&mut self, word: &[Part]) -> Step {
         let mut access = word[0].access;
         let each = access.format.bytes();
         let mut packed = Value::ZERO;
@@ -120,8 +126,16 @@ impl Lowering<'_> {
         access.format = unsigned(each * word.len());
         access.footprint.bytes = access.format.bytes() as u8;
         access.footprint.region.content = Content::Bytes;
-        self.steps[last_step(word)] = Step::Store(packed, access);
+        Step::Store(packed, access)
     }
+}
+
+/// The parts of a row that could share a word.
+fn words(mut row: &[Part]) -> impl Iterator<Item = &[Part]> {
+    std::iter::from_fn(move || {
+        let most = WORD_BYTES / row.get(1)?.access.format.bytes();
+        row.split_off(..most.min(1 << row.len().ilog2()))
+    })
 }
 
 fn last_step(word: &[Part]) -> usize {

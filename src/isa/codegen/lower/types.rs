@@ -5,7 +5,7 @@
 use super::Lowering;
 use crate::hardware::sim::{Condition, FloatOp, Format, IntOp, Op};
 use crate::isa::codegen::alias::Object;
-use crate::isa::codegen::graph::{Traits, Value};
+use crate::isa::codegen::graph::{Node, Traits, Value};
 use crate::loops::ir::{Constant, FloatType, IntType, Type};
 
 pub fn format(ty: &Type) -> Format {
@@ -98,9 +98,21 @@ impl Lowering<'_> {
                 let value = self.widen(value, from);
                 self.graph.float_op(op, is_single(to), value, Value::ZERO)
             }
+            // gcc forgets that logic and conditional moves leave an `int` extended.
+            (Type::Int(IntType::Int), Type::Int(_)) if is_wide(to) && self.is_logic(value) => {
+                self.graph.pure(Op::Int32(IntOp::Add), value, Value::ZERO)
+            }
             _ if is_wide(to) => self.widen(value, from),
             _ => self.graph.narrow(format(to), value),
         }
+    }
+
+    fn is_logic(&self, value: Value) -> bool {
+        use IntOp::*;
+        matches!(
+            self.graph.node(value),
+            Node::Pure(Op::Int32(And | Or | Xor), ..) | Node::Select(..)
+        )
     }
 
     /// The size of a type, which may depend on variables.

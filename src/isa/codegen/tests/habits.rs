@@ -4,7 +4,7 @@ use super::levels::{NEST, case, each_level};
 use super::values::check;
 use super::{Case, Level, machine};
 
-fn tiled(tile: u32, step: &str, factor: u32) -> String {
+pub(super) fn tiled(tile: u32, step: &str, factor: u32) -> String {
     let looped = if step == "unroll" { 'j' } else { 'i' };
     format!(
         "{{ kind = 'tile', loops = ['i', 'j'], size = {tile} }}, \
@@ -12,12 +12,12 @@ fn tiled(tile: u32, step: &str, factor: u32) -> String {
     )
 }
 
-fn nest(params: &str, body: &str, steps: &str) -> Case {
+pub(super) fn nest(params: &str, body: &str, steps: &str) -> Case {
     case(params, &format!("{NEST} {{ {body} }}"), steps)
 }
 
 /// A figure on the 21264, for each of the 1,600 iterations of the nest.
-fn figure(case: &Case, level: Level, column: &str) -> f64 {
+pub(super) fn figure(case: &Case, level: Level, column: &str) -> f64 {
     let measurement = case.measure_at(&machine("base = 'alpha21264'"), level);
     measurement.get(column).unwrap() / 1600.0
 }
@@ -32,7 +32,7 @@ fn a_conditional_move_does_not_keep_overwritten_stores() {
 #[test]
 fn an_innermost_loop_that_is_wider_than_its_tile_is_still_prepared() {
     let [narrow, wide] = [1, 16].map(|factor| {
-        let steps = tiled(4, "unroll", factor);
+        let steps = tiled(6, "unroll", factor);
         let filter = nest("void", "y[i] += w[j] * x[i + j];", &steps);
         figure(&filter, Level::O2, "instructions")
     });

@@ -2,9 +2,11 @@
 
 mod dialects;
 mod habits;
+mod idioms;
 mod levels;
 mod reference;
 mod shapes;
+mod tiles;
 mod values;
 
 use super::{Compiler, Level};
