@@ -57,6 +57,11 @@ impl Level {
         self >= Self::O2
     }
 
+    /// Whether one load before a test can stand for one in each arm.
+    pub(super) fn merges_loads(self) -> bool {
+        self >= Self::O2
+    }
+
     /// `-fpredictive-commoning`, which `-O2` has without its unrolling.
     pub(super) fn commons_loads(self) -> bool {
         self >= Self::O2

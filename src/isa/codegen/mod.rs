@@ -58,10 +58,7 @@ impl Compiler {
         layout: &Layout,
     ) -> Result<Program> {
         let target = &self.target;
-        let mut code = emit::emit(
-            lower::lower(kernel, workload, layout, target.level)?,
-            target,
-        );
+        let mut code = emit::emit(lower::lower(kernel, workload, layout, target)?, target);
         tidy::tidy(&mut code);
         Ok(self.templates.program(code, |mut code| {
             schedule::schedule(&mut code, target);

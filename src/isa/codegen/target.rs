@@ -124,6 +124,8 @@ pub struct Target {
     pub has_square_root: bool,
     /// Whether it divides integers without a library call.
     pub has_divide: bool,
+    /// Whether a conditional move beats a branch even for a sign or an address.
+    pub has_cheap_moves: bool,
     /// Whether two instructions issue together only from one aligned 8-byte word.
     pub issues_aligned_pairs: bool,
     /// Whether loops start on a 16-byte boundary.
@@ -151,6 +153,7 @@ impl Target {
             "ev4" | "ev45" | "21064" => Self {
                 width: 2,
                 has_bytes: false,
+                has_cheap_moves: false,
                 issues_aligned_pairs: true,
                 issue: table(issue_on_21064),
                 ..alpha
@@ -187,6 +190,7 @@ impl Target {
             has_transfers: true,
             has_divide: true,
             has_square_root: true,
+            has_cheap_moves: true,
             issues_aligned_pairs: false,
             aligns_loops: false,
             level: Level::O2,

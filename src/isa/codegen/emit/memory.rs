@@ -29,10 +29,25 @@ impl Emitter<'_> {
         }
     }
 
-    /// Whether the value's load has been put off, and is a single instruction.
-    pub(super) fn is_waiting(&self, value: Value) -> bool {
-        matches!(self.graph.node(value), Node::Given(cell)
-            if self.waiting_loads[cell.0 as usize].is_some_and(|access| access.format.bytes() >= 4))
+    /// The value's load, if that has been put off and is a single instruction.
+    pub(super) fn waiting(&self, value: Value) -> Option<Access> {
+        let Node::Given(cell) = self.graph.node(value) else {
+            return None;
+        };
+        self.waiting_loads[cell.0 as usize].filter(|access| access.format.bytes() >= 4)
+    }
+
+    /// Loads a waiting integer straight into a floating-point register, where an `int` is then widened.
+    pub(super) fn load_as_float(&mut self, value: Value) -> Option<Register> {
+        let access = self
+            .waiting(value)
+            .filter(|_| !self.graph.is_shared(value))?;
+        let (place, dest) = (self.place(&access), self.code.register(true));
+        self.load_into(dest, access.format, place);
+        Some(match access.format {
+            Format::Bits64 => dest,
+            format => self.compute(Op::Narrow(format), true, [dest, Register::ZERO], 0),
+        })
     }
 
     pub(super) fn finish_loads(&mut self) {

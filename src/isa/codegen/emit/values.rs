@@ -168,12 +168,29 @@ impl Emitter<'_> {
     }
 
     fn binary(&mut self, op: Op, float: bool, a: Value, b: Value) -> Register {
-        // gcc loads an operand only when the other one has been computed.
-        if self.is_waiting(a) && !self.is_waiting(b) {
+        // gcc starts a sum with its older operand, and loads an operand only when the other one has been computed.
+        let is_sum = matches!(
+            op,
+            Op::Int(IntOp::Add)
+                | Op::Int32(IntOp::Add)
+                | Op::Single(FloatOp::Add)
+                | Op::Double(FloatOp::Add)
+        );
+        if (self.waiting(a).is_some() || is_sum && b < a) && self.waiting(b).is_none() {
             self.operand(b, &LITERALS);
         }
         let (a, (b, immediate)) = (self.register(a), self.operand(b, &LITERALS));
-        self.compute(op, float, [a, b], immediate)
+        let sources = [a, b].map(|source| self.for_file(float, source));
+        self.compute(op, float, sources, immediate)
+    }
+
+    /// The result of a floating-point comparison has to change files before an integer instruction can read it.
+    fn for_file(&mut self, float: bool, source: Register) -> Register {
+        if float || !self.code.is_float[source.index()] {
+            return source;
+        }
+        let bits = self.transfer(source, false);
+        self.compute(Op::Compare(Condition::NotEqual), false, [bits, NONE], 0)
     }
 
     fn compute_as(&mut self, class: Class, op: Op, sources: [Register; 2]) -> Register {
@@ -189,8 +206,10 @@ impl Emitter<'_> {
         match op {
             Op::Double(kind) | Op::Single(kind) => match kind {
                 FloatOp::FromInt | FloatOp::FromUnsigned => {
-                    let whole = self.register(a);
-                    let moved = self.transfer(whole, true);
+                    let moved = self.load_as_float(a).unwrap_or_else(|| {
+                        let whole = self.register(a);
+                        self.transfer(whole, true)
+                    });
                     self.compute(op, true, [moved, NONE], 0)
                 }
                 FloatOp::ToInt => {
@@ -258,6 +277,7 @@ impl Emitter<'_> {
             false => (true, then, otherwise),
         };
         let (condition, tested) = self.test(test, holds);
+        let tested = self.for_file(float, tested);
         let ((moved, immediate), unmoved) =
             (self.operand(moved, &LITERALS), self.register(unmoved));
         let dest = self.code.register(float);

@@ -106,6 +106,11 @@ impl Graph {
             }
             (Add | Mul | And | Or | Xor, Some(_), None) => self.wrapping(op, wide, b, a),
             (Or | Xor | ShiftLeft | ShiftRight | ShiftRightSigned, _, Some(0)) => a,
+            // Alpha shifts whole registers, so the upper half is cleared first.
+            (ShiftRight, None, Some(1..32)) if !wide => {
+                let low = self.narrow(Format::U32, a);
+                self.pure(Op::Int(op), low, b)
+            }
             // What a mask clears need not be extended.
             (And, None, Some(mask))
                 if let Some(format) = self.short_format(a)
@@ -258,6 +263,9 @@ impl Graph {
             ) if [(a, b), (b, a)].contains(&(then, otherwise)) => {
                 let is_least = matches!(order, Less | LessOrEqual) == (then == a);
                 self.extreme(if is_least { Less } else { Greater }, a, b)
+            }
+            _ if otherwise == Value::ZERO && self.constant(then) == Some(1) && is_truth(test) => {
+                test
             }
             _ if otherwise == Value::ZERO && is_truth(then) => {
                 self.wrapping(IntOp::And, true, test, then)

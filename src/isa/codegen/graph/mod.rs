@@ -181,6 +181,10 @@ impl Graph {
         self.entries[value.index()].uses > 1
     }
 
+    pub fn compares_floats(&self, value: Value) -> bool {
+        matches!(self.node(value), Node::Pure(Op::Compare(condition), ..) if condition.is_float())
+    }
+
     pub fn constant(&self, value: Value) -> Option<i64> {
         match self.node(value) {
             Node::Int(constant) => Some(constant),

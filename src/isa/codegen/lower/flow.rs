@@ -1,15 +1,11 @@
-//! Forward jumps, the places where they join, and conditionals that need none.
+//! Forward jumps, and the places where they join.
 
 use super::Lowering;
 use crate::Result;
-use crate::hardware::sim::{IntOp, Op};
 use crate::isa::codegen::code::Label;
-use crate::isa::codegen::graph::{Node, Value};
-use crate::isa::codegen::steps::{Access, Step};
+use crate::isa::codegen::graph::Value;
+use crate::isa::codegen::steps::Step;
 use crate::loops::ir::Stmt;
-
-/// An arm with more operations than this keeps its branch: gcc's `BRANCH_COST` for Alpha.
-const MOST_SPECULATED: usize = 2;
 
 /// A place ahead, and the jumps to it so far.
 #[derive(Default)]
@@ -25,20 +21,7 @@ pub struct Arrival {
     pub(super) vars: Vec<Value>,
 }
 
-/// What an arm of a conditional does.
-#[derive(Clone, Copy)]
-enum Arm {
-    /// So little that it could as well run on both paths.
-    Computes,
-    /// As little, and then one store.
-    Stores(Value, Access),
-    Branches,
-}
-
-/// Lowers the arm for a test that holds, or for one that does not.
-pub type Arms<'a, 'b, T> = &'a mut dyn FnMut(&mut Lowering<'b>, bool) -> Result<T>;
-
-impl<'b> Lowering<'b> {
+impl Lowering<'_> {
     /// Jumps to `join`: always, or unless a value is true.
     pub(super) fn jump(&mut self, join: &mut Join, unless: Option<Value>) {
         let settled = unless.and_then(|test| self.graph.constant(test));
@@ -52,7 +35,7 @@ impl<'b> Lowering<'b> {
         self.is_reachable = unless.is_some();
     }
 
-    fn arrive(&mut self, join: &mut Join, unless: Option<Value>) -> Step {
+    pub(super) fn arrive(&mut self, join: &mut Join, unless: Option<Value>) -> Step {
         let label = *join.label.get_or_insert_with(|| {
             join.known_before = self.known.now();
             self.label_count += 1;
@@ -132,101 +115,8 @@ impl<'b> Lowering<'b> {
         self.vars[last] = value;
     }
 
-    fn take_result(&mut self) -> Value {
+    pub(super) fn take_result(&mut self) -> Value {
         let last = self.vars.len() - 1;
         std::mem::replace(&mut self.vars[last], Value::ZERO)
-    }
-
-    pub(super) fn choose_value(&mut self, test: Value, arms: Arms<'_, 'b, Value>) -> Result<Value> {
-        self.choose(test, &mut |this, holds| {
-            let value = arms(this, holds)?;
-            this.set_result(value);
-            Ok(())
-        })?;
-        Ok(self.take_result())
-    }
-
-    /// A conditional. If its arms only compute a little, or store that in the same place, it becomes conditional moves.
-    pub(super) fn choose(&mut self, test: Value, arms: Arms<'_, 'b, ()>) -> Result<()> {
-        if let Some(test) = self.graph.constant(test) {
-            return arms(self, test != 0);
-        }
-        let (mut otherwise, mut end) = (Join::default(), Join::default());
-        let (branch, kept_before) = (self.steps.len(), self.known.kept_before);
-        self.jump(&mut otherwise, Some(test));
-        let known_before = otherwise.known_before;
-        let then_arm = self.arm(arms, true)?;
-        let then_end = self.steps.len();
-        self.jump(&mut end, None);
-        self.land(otherwise);
-        let store = match (then_arm, self.arm(arms, false)?) {
-            (Arm::Computes, Arm::Computes) => None,
-            (Arm::Stores(then, access), Arm::Stores(value, other))
-                if access.address == other.address && access.is_like(&other) =>
-            {
-                self.known.forget_since(known_before);
-                Some((self.graph.select(test, then, value), access))
-            }
-            (_, else_arm) => {
-                if matches!(else_arm, Arm::Computes) && end.label.is_some() {
-                    self.steps.truncate(then_end + 1);
-                    self.steps[branch] = self.arrive(&mut end, Some(test));
-                    self.is_reachable = false;
-                }
-                self.land(end);
-                return Ok(());
-            }
-        };
-        self.steps.truncate(branch);
-        self.known.kept_before = kept_before;
-        for (var, &then) in self.vars.iter_mut().zip(&end.arrivals[0].vars) {
-            *var = self.graph.select(test, then, *var);
-        }
-        if let Some((value, mut access)) = store {
-            access.is_movable = self.frame().is_unconditional();
-            self.store(access, value, false);
-        }
-        Ok(())
-    }
-
-    /// Lowers one arm.
-    fn arm(&mut self, arms: Arms<'_, 'b, ()>, holds: bool) -> Result<Arm> {
-        let (steps, values) = (self.steps.len(), self.graph.size());
-        self.frame().conditions += 1;
-        arms(self, holds)?;
-        self.frame().conditions -= 1;
-        let arm = match self.steps[steps..] {
-            [] => Arm::Computes,
-            // What a `volatile` store leaves is not known.
-            [Step::Store(value, access)] if self.known.value(&access).is_some() => {
-                Arm::Stores(value, access)
-            }
-            _ => return Ok(Arm::Branches),
-        };
-        let has_address = matches!(arm, Arm::Stores(..));
-        let made = self.graph.since(values);
-        let cost: usize = made.map(|value| self.speculation(value, has_address)).sum();
-        Ok(match self.is_reachable && cost <= MOST_SPECULATED {
-            true => arm,
-            false => Arm::Branches,
-        })
-    }
-
-    /// What it costs to compute a value ahead of its test. The parts of an address become a pointer.
-    fn speculation(&mut self, value: Value, may_be_address: bool) -> usize {
-        use IntOp::*;
-        let depth = self.depth();
-        match self.graph.node(value) {
-            Node::Int(_) | Node::Float(_) => 0,
-            _ if self.graph.depth(value) < depth => 0,
-            // These may trap.
-            Node::Pure(Op::Double(_) | Op::Single(_) | Op::Apply(_), ..) => MOST_SPECULATED + 1,
-            Node::Pure(Op::Int(op) | Op::Int32(op), ..)
-                if matches!(op, Div | DivUnsigned | Rem | RemUnsigned) =>
-            {
-                MOST_SPECULATED + 1
-            }
-            _ => usize::from(!may_be_address || self.graph.evolution(value, depth).is_none()),
-        }
     }
 }

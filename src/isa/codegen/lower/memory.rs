@@ -13,14 +13,15 @@ const MOST_FACTS: usize = 256;
 const MOST_PIECES: i64 = 16;
 
 /// What memory is known to hold at this place.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Known {
     facts: Vec<Fact>,
     clock: u32,
     /// Stores before this time are needed on some path, whatever overwrites them.
-    pub kept_before: u32,
+    kept_before: u32,
 }
 
+#[derive(Clone, Copy)]
 struct Fact {
     access: Access,
     value: Value,
@@ -52,6 +53,11 @@ impl Known {
         self.keep_stores();
     }
 
+    /// Forgets what a store on another path may have changed.
+    pub fn forget(&mut self, store: &Access) {
+        (self.facts).retain(|fact| !fact.access.footprint.may_overlap(&store.footprint));
+    }
+
     /// Starts afresh, as at the top of a loop, and hands over what was known.
     pub fn set_aside(&mut self) -> Self {
         Self {
@@ -75,7 +81,7 @@ impl Known {
         self.facts.iter().map(|fact| (&fact.access, fact.value))
     }
 
-    fn learn(&mut self, access: Access, value: Value, unread_store: Option<usize>) {
+    pub fn learn(&mut self, access: Access, value: Value, unread_store: Option<usize>) {
         if self.facts.len() == MOST_FACTS {
             self.facts.drain(..MOST_FACTS / 2);
         }
@@ -127,6 +133,17 @@ impl Lowering<'_> {
             addressing: self.addressing,
             is_movable: !is_volatile && self.frame().is_unconditional(),
         }
+    }
+
+    /// A like access to another address.
+    pub(super) fn redirected(&mut self, mut access: Access, address: Value) -> Access {
+        let (linear, object) = (
+            self.graph.expand(address),
+            self.graph.traits(address).object,
+        );
+        (access.footprint.base, access.footprint.offset) = (linear.terms.0, linear.constant);
+        access.footprint.region.object = object.unwrap_or(Object::Anything);
+        Access { address, ..access }
     }
 
     pub(super) fn load(&mut self, address: Value, ty: &Type, is_volatile: bool) -> Value {

@@ -3,6 +3,7 @@
 mod calls;
 mod carry;
 mod changes;
+mod choice;
 mod commoning;
 mod composite;
 mod count;
@@ -24,6 +25,7 @@ use super::alias::Object;
 use super::graph::{Graph, Traits, Value};
 use super::level::Level;
 use super::steps::{Addressing, Copies, Routine, Step};
+use super::target::Target;
 use crate::lang::harness::{Layout, Workload};
 use crate::loops::ir::{DataModel, Init, Kernel, Stmt, StmtKind, Type, Var, VarId};
 use crate::{Error, Result};
@@ -46,11 +48,12 @@ pub fn lower(
     kernel: &Kernel,
     workload: &Workload,
     layout: &Layout,
-    level: Level,
+    target: &Target,
 ) -> Result<Routine> {
     let mut lowering = Lowering {
         workload,
-        level,
+        level: target.level,
+        has_cheap_moves: target.has_cheap_moves,
         graph: Graph::new(),
         // The last is for the value of a conditional or a call, on its way to where paths join.
         vars: vec![Value::ZERO; kernel.var_count as usize + 1],
@@ -72,6 +75,7 @@ pub fn lower(
         sealed: FxHashSet::default(),
         unread: Vec::new(),
         is_in_library: false,
+        singles: FxHashSet::default(),
     };
     lowering.enter(kernel, layout)?;
     lowering.function_body(&kernel.body)?;
@@ -87,6 +91,7 @@ pub fn lower(
 struct Lowering<'a> {
     workload: &'a Workload,
     level: Level,
+    has_cheap_moves: bool,
     graph: Graph,
     /// The value of each variable that lives in a register, and the address of each other.
     vars: Vec<Value>,
@@ -119,6 +124,8 @@ struct Lowering<'a> {
     unread: Vec<Var>,
     /// Whether the function being inlined is a stand-in.
     is_in_library: bool,
+    /// The `float`s that were made `double`s.
+    singles: FxHashSet<Value>,
 }
 
 /// Whether the variable lives in memory.

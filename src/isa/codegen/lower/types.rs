@@ -83,12 +83,19 @@ impl Lowering<'_> {
             (_, Type::Void | Type::Struct(_)) => value,
             (_, Type::Int(IntType::Bool)) => self.is_true(value, from),
             (Type::Float(_), Type::Float(_)) if is_single(to) && !is_single(from) => {
-                self.graph.pure(Op::Narrow(Format::F32), value, Value::ZERO)
+                self.rounded(value)
             }
-            (Type::Float(_), Type::Float(_)) => value,
+            (Type::Float(_), Type::Float(_)) => {
+                self.singles.extend(is_single(from).then_some(value));
+                value
+            }
             (Type::Float(_), _) => {
                 let whole = (self.graph).float_op(FloatOp::ToInt, false, value, Value::ZERO);
                 self.graph.narrow(format(to), whole)
+            }
+            (_, Type::Float(_)) if let Some((test, arms)) = self.choice_of_constants(value) => {
+                let [then, otherwise] = arms.map(|arm| self.convert(arm, from, to));
+                self.graph.select(test, then, otherwise)
             }
             (_, Type::Float(_)) => {
                 let op = match is_wide(from) && !is_signed(from) {
@@ -105,6 +112,31 @@ impl Lowering<'_> {
             _ if is_wide(to) => self.widen(value, from),
             _ => self.graph.narrow(format(to), value),
         }
+    }
+
+    /// A `double` as a `float`. One operation on two `float`s gives the same in either precision.
+    fn rounded(&mut self, value: Value) -> Value {
+        use FloatOp::*;
+        let fits = |operand| match self.graph.node(operand) {
+            Node::Float(bits) => f64::from(f64::from_bits(bits) as f32).to_bits() == bits,
+            _ => self.singles.contains(&operand),
+        };
+        match self.graph.node(value) {
+            Node::Pure(Op::Double(op @ (Add | Sub | Mul | Div)), a, b) if fits(a) && fits(b) => {
+                self.graph.pure(Op::Single(op), a, b)
+            }
+            _ => self.graph.pure(Op::Narrow(Format::F32), value, Value::ZERO),
+        }
+    }
+
+    /// The test and the arms of an integer that is better chosen in floating point from the start.
+    fn choice_of_constants(&mut self, value: Value) -> Option<(Value, [Value; 2])> {
+        let (test, arms) = match self.graph.node(value) {
+            Node::Select(test, then, otherwise) => (test, [then, otherwise]),
+            _ => (value, [self.graph.int(1), Value::ZERO]),
+        };
+        let are_constant = arms.iter().all(|&arm| self.graph.constant(arm).is_some());
+        (are_constant && self.graph.compares_floats(test)).then_some((test, arms))
     }
 
     fn is_logic(&self, value: Value) -> bool {

@@ -4,6 +4,7 @@ use super::habits::{figure, nest, tiled};
 use super::levels::NEST;
 use super::values::check;
 use super::{Case, Level, machine};
+use crate::hardware::sim::{Instruction, Op};
 
 /// A figure on a machine, for each iteration of the nest.
 fn on(base: &str, level: Level, body: &str, column: &str) -> f64 {
@@ -24,6 +25,103 @@ fn arms_that_store_in_the_same_place_need_no_branch() {
     };
     assert_eq!(branches("b"), 1.0);
     assert!(branches("c") > 1.0);
+}
+
+/// Whether the body has a branch of its own on the 21064, and on the 21264.
+fn branches(level: Level, body: &str) -> [bool; 2] {
+    ["21064", "21264"].map(|base| on(base, level, body, "branches") > 1.0)
+}
+
+#[test]
+fn arms_that_update_the_same_element_need_no_branch() {
+    let body = "if (a[i][j] < 0) y[i] -= a[i][j]; else y[i] += 2;";
+    assert_eq!(branches(Level::O1, body), [false; 2]);
+}
+
+#[test]
+fn only_the_21264_chooses_a_sign_or_an_address_without_a_branch() {
+    let key = "c[i][j] = a[i][j] > 0 ? b[i][j] : w[j];";
+    assert_eq!(branches(Level::O2, key), [true, false]);
+    assert_eq!(branches(Level::O1, key), [true; 2]);
+    let size = "double v = d[i][j]; e[i] += v < 0 ? -v : v;";
+    assert_eq!(branches(Level::O2, size), [true, false]);
+}
+
+#[test]
+fn a_choice_within_a_choice_keeps_a_branch_unless_it_clamps_an_integer() {
+    let clamp = |array| {
+        format!("{array}[i][j] = {array}[i][j] < 0 ? 0 : {array}[i][j] > 50 ? 50 : {array}[i][j];")
+    };
+    assert_eq!(branches(Level::O2, &clamp("a")), [false; 2]);
+    assert_eq!(branches(Level::O2, &clamp("d")), [true; 2]);
+    let most = "int p = a[i][j], q = b[i][j], r = w[j]; c[i][j] = p > q ? (p > r ? p : r) : (q > r ? q : r);";
+    assert_eq!(branches(Level::O2, most), [true; 2]);
+}
+
+#[test]
+fn an_idle_first_arm_needs_no_jump() {
+    let body = "d[i][j] = d[i][j] > -999 ? d[i][j] : d[i][j] * 0.1;";
+    assert_eq!(on("21264", Level::O2, body, "branches"), 2.0);
+}
+
+#[test]
+fn a_floating_test_changes_files_only_for_an_integer() {
+    let stores = |sum| {
+        on(
+            "21064",
+            Level::O2,
+            &format!("{sum}[i] += d[i][j] > 0;"),
+            "stores",
+        )
+    };
+    assert_eq!([stores("y"), stores("e")], [1.0, 0.0]);
+}
+
+#[test]
+fn an_integer_in_memory_is_converted_without_the_stack() {
+    let stores = |value| on("21064", Level::O2, &format!("e[i] += {value};"), "stores");
+    assert_eq!([stores("a[i][j]"), stores("a[i][j] + 1")], [0.0, 1.0]);
+}
+
+#[test]
+fn a_double_constant_costs_a_float_nothing_if_it_fits() {
+    let scaled = |by| {
+        instructions(
+            Level::O1,
+            &format!("float v = e[j]; v *= {by}; d[i][j] = v;"),
+        )
+    };
+    assert_eq!(scaled("0.75"), scaled("0.75f"));
+    assert_eq!(scaled("0.1"), scaled("0.1f") + 1.0);
+}
+
+#[test]
+fn an_unsigned_int_is_cleared_before_a_shift() {
+    let shifted = |ty| instructions(Level::O1, &format!("b[i][j] = ({ty})a[i][j] >> 3;"));
+    assert_eq!(shifted("unsigned"), shifted("int") + 1.0);
+}
+
+#[test]
+fn o1_loads_in_the_order_of_the_statements() {
+    for body in [
+        "e[i] = d[i][j] * 3 + e[i];",
+        "y[i] = a[i][j] > y[i] ? a[i][j] : y[i];",
+    ] {
+        let unrolled = nest("void", body, &tiled(40, "unroll", 4));
+        let program = unrolled
+            .program_at(&machine("base = 'alpha21264'"), Level::O1)
+            .unwrap();
+        let is_load = |inst: &Instruction| matches!(inst.op, Op::Load(_));
+        let loads: Vec<_> = program.code.iter().filter(|inst| is_load(inst)).collect();
+        assert!(
+            loads[1..5].is_sorted_by_key(|load| load.immediate),
+            "{body}"
+        );
+        assert!(
+            !program.code.windows(3).any(|run| run.iter().all(is_load)),
+            "{body}"
+        );
+    }
 }
 
 #[test]
@@ -114,6 +212,15 @@ fn they_compute_what_the_host_does() {
         "int v = a[i][j] - w[j]; b[i][j] = v < 0 ? 0 : v; c[i][j] = v ? v : 5;",
         "c[i][image[i][j] & 31] += (t[j] & 0xff00) + (t[j] & -8);",
         "wide[i] += (a[i][j] ^ w[j]) + (long)(a[i][j] < 0 ? -a[i][j] : 4);",
+        "if (a[i][j] < 0) y[i] -= a[i][j]; else y[i] += 2; b[i][j] = y[i];",
+        "if (a[i][j] < 0) x[j] = w[j]; else x[j] = x[i + 1]; c[i][j] = w[j] + x[i + 1];",
+        "int v = x[i]; if (a[i][j] < 0) { v = x[i]; x[j] = w[j]; } else x[j] = x[i]; last ^= v;",
+        "y[i] = w[j]; if (a[i][j] < 0) y[i] = 1; else { b[i][j] = y[i]; c[i][j] = 2; } x[j] += y[i];",
+        "int own[2] = {i, j}; e[j] += a[i][j] > 0 ? own[j & 1] : w[j];",
+        "int v = w[j]; if (d[i][j] > 0) v++; else b[i][j] = v * 3; c[i][j] = v + (d[i][j] < e[j]);",
+        "d[i][j] = (d[i][j] > 0 ? 3 : -1) + (d[i][j] < e[j]) * e[i] + a[i][j] + (double)wide[j];",
+        "float v = d[i][j] / 7, u = e[j] / 3; v = v * 0.75; v += (double)u; d[i][j] = (float)(v / 3.0) + (float)(u * 0.1);",
+        "b[i][j] = (unsigned)a[i][j] >> 3; c[i][j] = (unsigned)a[i][j] / 2;",
         "int v = wide[j] * 99999999; b[i][j] = v >> 2;",
         "bytes[j] += i; bytes[j + 1] ^= bytes[j]; t[j] -= t[j] / 3;",
     ] {
