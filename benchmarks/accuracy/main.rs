@@ -21,8 +21,14 @@ const O1_SEEDS: Range<u64> = 64..88;
 /// Filters have the most ways to go wrong, so these seeds all get one, at `-O2`.
 const FILTER_SEEDS: Range<u64> = 88..104;
 const EVERYDAY: &str = include_str!("everyday.c");
-const NESTS: &str = include_str!("nests.c");
-const CHOICES: &str = include_str!("choices.c");
+const EACH_LEVEL: &[Option<i32>] = &[Some(2), Some(1), Some(3)];
+/// The written kernels and their levels. New ones go last, so that the others draw what they drew.
+const WRITTEN: [(&str, &[Option<i32>]); 4] = [
+    (EVERYDAY, &[Some(2), None]),
+    (include_str!("nests.c"), EACH_LEVEL),
+    (EVERYDAY, &[Some(1)]),
+    (include_str!("choices.c"), EACH_LEVEL),
+];
 const UNSEEN_SEEDS: Range<u64> = 1000..1032;
 const CLASSICS: &str = include_str!("classics.c");
 
@@ -57,22 +63,11 @@ fn teaching() -> Vec<Experiment> {
         .map(|(seed, family, level)| generated(seed as usize, seed, family, level))
         .collect();
     let mut dice = Dice::new(FILTER_SEEDS.end);
-    for level in [Some(2), None] {
-        for kernel in written(EVERYDAY) {
-            all.push(dice.experiment(all.len(), kernel, level));
-        }
-    }
-    for level in [2, 1, 3] {
-        for kernel in written(NESTS) {
-            all.push(dice.experiment(all.len(), kernel, Some(level)));
-        }
-    }
-    for kernel in written(EVERYDAY) {
-        all.push(dice.experiment(all.len(), kernel, Some(1)));
-    }
-    for level in [2, 1, 3] {
-        for kernel in written(CHOICES) {
-            all.push(dice.experiment(all.len(), kernel, Some(level)));
+    for (file, levels) in WRITTEN {
+        for &level in levels {
+            for kernel in written(file) {
+                all.push(dice.experiment(all.len(), kernel, level));
+            }
         }
     }
     all

@@ -57,7 +57,7 @@ impl Level {
         self >= Self::O2
     }
 
-    /// Whether one load before a test can stand for one in each arm.
+    /// Whether one load before a test can stand for those in its arms.
     pub(super) fn merges_loads(self) -> bool {
         self >= Self::O2
     }

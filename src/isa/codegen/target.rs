@@ -124,7 +124,7 @@ pub struct Target {
     pub has_square_root: bool,
     /// Whether it divides integers without a library call.
     pub has_divide: bool,
-    /// Whether a conditional move beats a branch even for a sign or an address.
+    /// Whether a conditional move beats a branch even for a sign, an address, or a test in the other register file.
     pub has_cheap_moves: bool,
     /// Whether two instructions issue together only from one aligned 8-byte word.
     pub issues_aligned_pairs: bool,

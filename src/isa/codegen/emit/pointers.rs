@@ -197,15 +197,13 @@ impl Emitter<'_> {
         Some(Evolution { start, ..evolution })
     }
 
-    /// A term of an address, taken apart as far as its loop still computes it. A multiplication
-    /// in a subscript or for a pointer's row is dear enough to have left, with what is added to it.
+    /// A term of an address, taken apart as far as its loop still computes it. The multiplication
+    /// for a pointer's row is dear enough to have left.
     fn seen_through(&mut self, term: Value, access: &Access) -> Linear {
         let bytes = access.format.bytes() as i64;
         let is_global = matches!(access.footprint.region.object, Object::Global(_));
         match self.graph.node(term) {
-            Node::Exact(op, false, a, b)
-                if op == IntOp::Mul || self.is_flat_row(a) || self.graph.constant(b).is_none() =>
-            {
+            Node::Exact(_, false, _, b) if self.graph.constant(b).is_none() => {
                 self.graph.atom(term)
             }
             Node::Exact(IntOp::Mul, _, a, b)

@@ -132,6 +132,14 @@ impl Graph {
         }
     }
 
+    /// The same `int`, but no longer as a sum or a product that addresses are taken apart by.
+    pub fn veiled(&mut self, value: Value) -> Value {
+        match self.node(value) {
+            Node::Exact(op, false, a, b) => self.pure(Op::Int32(op), a, b),
+            _ => value,
+        }
+    }
+
     /// Of a signed value that was loaded in 8 or 16 bits.
     fn short_format(&self, value: Value) -> Option<Format> {
         let is_loaded = matches!(self.node(value), Node::Given(_));

@@ -71,7 +71,8 @@ impl<'b> Lowering<'b> {
             self.known.restore(known.clone());
         }
         let second = self.arm(arms, false)?;
-        match first.zip(second).filter(|(a, b)| a.suits(*b)) {
+        let can_join = |&(a, b): &(Arm, Arm)| self.can_join(test, &end.arrivals[0].vars, a, b);
+        match first.zip(second).filter(can_join) {
             Some((a, b)) if a.load.is_none() && b.load.is_none() => {
                 self.undo(branch, known);
                 self.move_if(test, &end.arrivals[0].vars, a.store.zip(b.store));
@@ -91,6 +92,25 @@ impl<'b> Lowering<'b> {
             }
         }
         Ok(())
+    }
+
+    /// Whether moves can choose all that differs between the first arm, with these variables, and the second.
+    fn can_join(&self, test: Value, vars: &[Value], first: Arm, second: Arm) -> bool {
+        let pairs = vars.iter().zip(&self.vars).map(|(&a, &b)| [a, b]);
+        let stored = first.store.zip(second.store).map(|(a, b)| [a.0, b.0]);
+        let mut outcomes = pairs.chain(stored).filter(|[a, b]| a != b).flatten();
+        first.suits(second) && outcomes.all(|outcome| self.can_move(test, outcome))
+    }
+
+    /// gcc branches to an arm that has to widen a `double` constant, unless it knows that from the test.
+    fn can_move(&self, test: Value, outcome: Value) -> bool {
+        let is_widened =
+            matches!(self.graph.node(outcome), Node::Float(_)) && self.singles.contains(&outcome);
+        let is_tested =
+            matches!(self.graph.node(test), Node::Pure(_, a, b) if [a, b].contains(&outcome));
+        let changes_file = self.graph.traits(outcome).is_float && !self.graph.compares_floats(test);
+        (!is_widened || is_tested && self.level.merges_loads())
+            && (!changes_file || self.has_cheap_moves)
     }
 
     fn undo(&mut self, branch: usize, known: Known) {
@@ -117,22 +137,22 @@ impl<'b> Lowering<'b> {
         }
     }
 
-    /// The loads of both arms, if one can stand for them: they read the same element, or the arms do nothing else.
+    /// The loads of both arms, if one can stand for them: they read the same element, or the arms only load a word each.
     fn shared_load(&self, a: Arm, b: Arm) -> Option<[Transfer; 2]> {
         let loads @ [(_, first), (_, second)] = [a.load?, b.load?];
         let is_invariant = self.graph.depth(first.address) < self.depth();
-        // A pointer that may lead to either could not lead to a sealed one.
+        // No pointer may lead to a sealed variable.
         let is_sealed =
             |access: Access| matches!(access.footprint.region.object, Object::Sealed(_));
         let are_bare = a.operations + b.operations == 0
-            && first.format.bytes() >= 4
+            && first.format.bytes() == 8
             && !is_sealed(first)
             && !is_sealed(second)
             && (first.format, first.footprint.region.content)
                 == (second.format, second.footprint.region.content);
         let is_shared = match first.is_like(&second) {
             true => is_invariant || self.level.merges_loads(),
-            false => are_bare && self.has_cheap_moves && self.level.merges_loads(),
+            false => are_bare && self.has_cheap_moves,
         };
         is_shared.then_some(loads)
     }

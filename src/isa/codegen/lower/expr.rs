@@ -12,12 +12,24 @@ impl Lowering<'_> {
     /// The value of an array or a `struct` is its address.
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Value> {
         let ty = expr.ty();
-        Ok(match expr.kind() {
+        let value = match expr.kind() {
             ExprKind::Int(value) => self.constant(Constant::Int(*value), ty),
             ExprKind::Float(bits) => self.graph.float(*bits),
             ExprKind::Var(var) if !in_memory(var) => self.vars[var.id.0 as usize],
             ExprKind::Var(_) | ExprKind::Index(..) | ExprKind::Field(..) => self.read(expr)?,
             ExprKind::AddressOf(object) => self.address(object)?,
+            ExprKind::Cast(operand)
+                if ty.is_float()
+                    && let Some((test, arms)) = choice_of_constants(operand) =>
+            {
+                let test = self.truth(test)?;
+                self.choose_value(test, &mut |this, holds| {
+                    let whole = this.graph.int(arms[usize::from(!holds)]);
+                    let value = this.convert(whole, &Type::INT, ty);
+                    this.note_constant(value, ty);
+                    Ok(value)
+                })?
+            }
             ExprKind::Cast(operand) => {
                 let value = self.value(operand)?;
                 self.convert(value, operand.ty(), ty)
@@ -47,7 +59,9 @@ impl Lowering<'_> {
                 if *yields_old { old } else { new }
             }
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, expr.origin())?,
-        })
+        };
+        self.note_constant(value, ty);
+        Ok(value)
     }
 
     /// One if the expression is not zero, and otherwise zero.
@@ -117,7 +131,7 @@ impl Lowering<'_> {
     /// The start of a whole array, and the number of elements before `base[index]`.
     fn element(&mut self, base: &Expr, index: &Expr) -> Result<(Value, Value)> {
         let (Type::Array(_, extent), ExprKind::Index(outer, row)) = (base.ty(), base.kind()) else {
-            let (start, mut count) = (self.value(base)?, self.offset(index)?);
+            let (start, mut count) = (self.value(base)?, self.subscript(base, index)?);
             // gcc takes a pointer's subscript apart, so `p[i + 1 + j]` is a neighbour of `p[i + j]`.
             // It does not multiply out, so `p[(i + 1) * N + j]` is none of `p[i * N + j]`.
             if matches!(base.ty(), Type::Pointer(element, ..) if element.is_scalar()) {
@@ -127,9 +141,36 @@ impl Lowering<'_> {
             return Ok((start, count));
         };
         let (start, rows) = self.element(outer, row)?;
-        let (extent, index) = (self.offset(extent)?, self.offset(index)?);
+        let (extent, index) = (self.offset(extent)?, self.subscript(base, index)?);
         let before_row = self.graph.mul(rows, extent);
         Ok((start, self.graph.add(before_row, index)))
+    }
+
+    /// `-O1` loses sight of some invariant subscripts, and then takes equal elements for unrelated ones:
+    /// of an array's that multiply, as `2 * i + 1`, and of all but the last constant in a pointer's row `i + 1 + 1`.
+    fn subscript(&mut self, base: &Expr, index: &Expr) -> Result<Value> {
+        let whole = self.offset(index)?;
+        let is_invariant = self.graph.depth(whole) < self.depth();
+        if self.level.compares_subscripts() || !is_invariant || index.has_side_effects() {
+            return Ok(whole);
+        }
+        match (base.ty(), index.kind()) {
+            (Type::Array(..), _)
+                if index
+                    .any(&mut |part| matches!(part.kind(), ExprKind::Binary(BinOp::Mul, ..))) =>
+            {
+                Ok(self.graph.veiled(whole))
+            }
+            (
+                Type::Pointer(row, ..),
+                ExprKind::Binary(op @ (BinOp::Add | BinOp::Sub), rest, last),
+            ) if row.is_array() && *index.ty() == Type::INT && last.const_value().is_some() => {
+                let (rest, last) = (self.value(rest)?, self.value(last)?);
+                let rest = self.graph.veiled(rest);
+                Ok(self.integer(*op, index.ty(), rest, last))
+            }
+            _ => Ok(whole),
+        }
     }
 
     /// The target's old value, if `op` reads it, and its new one.
@@ -274,5 +315,20 @@ impl Lowering<'_> {
             _ => unsigned,
         };
         self.graph.compare(condition, a, b)
+    }
+}
+
+/// The test and the arms of an `int` that is 1 or 0, or one of two other constants. gcc converts the arms, not the result.
+fn choice_of_constants(expr: &Expr) -> Option<(&Expr, [i64; 2])> {
+    let constant = |arm: &Expr| i64::try_from(arm.const_value()?.as_int()?).ok();
+    match expr.kind() {
+        _ if *expr.ty() != Type::INT => None,
+        ExprKind::Binary(op, left, _) if op.is_comparison() && left.ty().is_float() => {
+            Some((expr, [1, 0]))
+        }
+        ExprKind::Conditional(test, then, otherwise) => {
+            Some((test, [constant(then)?, constant(otherwise)?]))
+        }
+        _ => None,
     }
 }

@@ -69,8 +69,9 @@ impl Lowering<'_> {
         let whole = self.graph.plus(count.start, size);
         let is_tile = self.graph.atom(end).terms == limit.terms
             && self.graph.expand(own_end) == self.graph.expand(whole);
-        let length = (self.graph.constant(last)?).checked_sub(self.graph.constant(first)?)?;
-        is_tile.then_some(length % size)
+        let (first, last) = (self.graph.constant(first)?, self.graph.constant(last)?);
+        let stops_in_time = self.graph.range(count.start).1 < last;
+        (is_tile && stops_in_time).then_some(last.checked_sub(first)? % size)
     }
 }
 

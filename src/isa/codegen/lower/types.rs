@@ -93,10 +93,6 @@ impl Lowering<'_> {
                 let whole = (self.graph).float_op(FloatOp::ToInt, false, value, Value::ZERO);
                 self.graph.narrow(format(to), whole)
             }
-            (_, Type::Float(_)) if let Some((test, arms)) = self.choice_of_constants(value) => {
-                let [then, otherwise] = arms.map(|arm| self.convert(arm, from, to));
-                self.graph.select(test, then, otherwise)
-            }
             (_, Type::Float(_)) => {
                 let op = match is_wide(from) && !is_signed(from) {
                     true => FloatOp::FromUnsigned,
@@ -117,10 +113,7 @@ impl Lowering<'_> {
     /// A `double` as a `float`. One operation on two `float`s gives the same in either precision.
     fn rounded(&mut self, value: Value) -> Value {
         use FloatOp::*;
-        let fits = |operand| match self.graph.node(operand) {
-            Node::Float(bits) => f64::from(f64::from_bits(bits) as f32).to_bits() == bits,
-            _ => self.singles.contains(&operand),
-        };
+        let fits = |operand| self.singles.contains(&operand);
         match self.graph.node(value) {
             Node::Pure(Op::Double(op @ (Add | Sub | Mul | Div)), a, b) if fits(a) && fits(b) => {
                 self.graph.pure(Op::Single(op), a, b)
@@ -129,14 +122,15 @@ impl Lowering<'_> {
         }
     }
 
-    /// The test and the arms of an integer that is better chosen in floating point from the start.
-    fn choice_of_constants(&mut self, value: Value) -> Option<(Value, [Value; 2])> {
-        let (test, arms) = match self.graph.node(value) {
-            Node::Select(test, then, otherwise) => (test, [then, otherwise]),
-            _ => (value, [self.graph.int(1), Value::ZERO]),
-        };
-        let are_constant = arms.iter().all(|&arm| self.graph.constant(arm).is_some());
-        (are_constant && self.graph.compares_floats(test)).then_some((test, arms))
+    /// gcc keeps a `double` constant as a `float` if it fits, and widens it where it is used.
+    pub(super) fn note_constant(&mut self, value: Value, ty: &Type) {
+        if let Node::Float(bits) = self.graph.node(value)
+            && !is_single(ty)
+            && bits != 0
+            && f64::from(f64::from_bits(bits) as f32).to_bits() == bits
+        {
+            self.singles.insert(value);
+        }
     }
 
     fn is_logic(&self, value: Value) -> bool {

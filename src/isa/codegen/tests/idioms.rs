@@ -39,10 +39,11 @@ fn arms_that_update_the_same_element_need_no_branch() {
 }
 
 #[test]
-fn only_the_21264_chooses_a_sign_or_an_address_without_a_branch() {
-    let key = "c[i][j] = a[i][j] > 0 ? b[i][j] : w[j];";
+fn only_the_21264_chooses_signs_addresses_and_across_files_without_a_branch() {
+    let key = "last = a[i][j] > 0 ? wide[j] : wide[N - 1 - j]; b[i][j] = last;";
     assert_eq!(branches(Level::O2, key), [true, false]);
-    assert_eq!(branches(Level::O1, key), [true; 2]);
+    let mixed = "double u = d[i][j], v = e[j]; d[i][j] = a[i][j] > 0 ? u : v;";
+    assert_eq!(branches(Level::O2, mixed), [true, false]);
     let size = "double v = d[i][j]; e[i] += v < 0 ? -v : v;";
     assert_eq!(branches(Level::O2, size), [true, false]);
 }
@@ -70,11 +71,43 @@ fn a_floating_test_changes_files_only_for_an_integer() {
         on(
             "21064",
             Level::O2,
-            &format!("{sum}[i] += d[i][j] > 0;"),
+            &format!("{sum} += d[i][j] > 0;"),
             "stores",
         )
     };
-    assert_eq!([stores("y"), stores("e")], [1.0, 0.0]);
+    assert_eq!([stores("y[i]"), stores("e[i]")], [1.0, 0.0]);
+}
+
+#[test]
+fn a_short_double_constant_keeps_its_branch_unless_o2_has_just_compared_with_it() {
+    let capped = |ty, cap| format!("{ty} v = d[i][j]; v = v > 50 ? {cap} : v; d[i][j] = v;");
+    assert_eq!(branches(Level::O1, &capped("double", "50")), [true; 2]);
+    assert_eq!(branches(Level::O2, &capped("double", "50")), [false; 2]);
+    assert_eq!(branches(Level::O2, &capped("double", "3")), [true; 2]);
+    assert_eq!(branches(Level::O1, &capped("double", "0.1")), [false; 2]);
+    assert_eq!(branches(Level::O1, &capped("float", "3")), [false; 2]);
+}
+
+#[test]
+fn o1_shares_no_rows_between_jammed_copies_behind_a_pointer() {
+    let loads = |level| {
+        let body = "b[i][j] = p[i][j] + p[i + 1][j] + p[i + 2][j];";
+        let jammed = nest(
+            "int p[restrict N + 2][N]",
+            body,
+            &tiled(40, "unroll-and-jam", 4),
+        );
+        figure(&jammed, level, "loads")
+    };
+    assert!(loads(Level::O1) > 2.0 && loads(Level::O2) < 2.0);
+}
+
+#[test]
+fn o1_takes_elements_with_multiplied_subscripts_for_aliases() {
+    let body = "x[2 * i] += a[i][j]; x[2 * i + 1] += b[i][j];";
+    let unrolled = nest("void", body, &tiled(40, "unroll", 4));
+    assert_eq!(figure(&unrolled, Level::O1, "stores").round(), 2.0);
+    check(&unrolled, body);
 }
 
 #[test]
@@ -216,11 +249,13 @@ fn they_compute_what_the_host_does() {
         "if (a[i][j] < 0) x[j] = w[j]; else x[j] = x[i + 1]; c[i][j] = w[j] + x[i + 1];",
         "int v = x[i]; if (a[i][j] < 0) { v = x[i]; x[j] = w[j]; } else x[j] = x[i]; last ^= v;",
         "y[i] = w[j]; if (a[i][j] < 0) y[i] = 1; else { b[i][j] = y[i]; c[i][j] = 2; } x[j] += y[i];",
-        "int own[2] = {i, j}; e[j] += a[i][j] > 0 ? own[j & 1] : w[j];",
         "int v = w[j]; if (d[i][j] > 0) v++; else b[i][j] = v * 3; c[i][j] = v + (d[i][j] < e[j]);",
         "d[i][j] = (d[i][j] > 0 ? 3 : -1) + (d[i][j] < e[j]) * e[i] + a[i][j] + (double)wide[j];",
         "float v = d[i][j] / 7, u = e[j] / 3; v = v * 0.75; v += (double)u; d[i][j] = (float)(v / 3.0) + (float)(u * 0.1);",
         "b[i][j] = (unsigned)a[i][j] >> 3; c[i][j] = (unsigned)a[i][j] / 2;",
+        "wide[j] = a[i][j] > 0 ? wide[i] : wide[N - 1 - j]; last ^= wide[j];",
+        "long v = wide[i]; if (a[i][j] < 0) { v = wide[i]; wide[j] = wide[0]; } else wide[j] = wide[i]; last += v;",
+        "long own[2] = {i, j}; y[j] += a[i][j] > 0 ? own[j & 1] : wide[j];",
         "int v = wide[j] * 99999999; b[i][j] = v >> 2;",
         "bytes[j] += i; bytes[j + 1] ^= bytes[j]; t[j] -= t[j] / 3;",
     ] {

@@ -1,6 +1,7 @@
 //! What gcc sees of the loops within tiles, and what it prepares for them.
 
 use super::habits::{figure, nest, tiled};
+use super::levels::case;
 use super::values::check;
 use super::{Case, Level};
 
@@ -54,4 +55,11 @@ fn whole_and_cut_tiles_compute_what_the_host_does() {
             );
         }
     }
+}
+
+#[test]
+fn a_tile_beyond_the_end_of_its_loop_is_not_entered() {
+    let body = "for (int u = 0; u < N; u += 8) { const int end = u + 8 < 24 ? u + 8 : 24; \
+                for (int j = u; j < end - 7; j += 8) y[j] += w[j]; }";
+    check(&case("void", body, ""), body);
 }
