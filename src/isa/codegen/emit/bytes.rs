@@ -47,12 +47,7 @@ impl Emitter<'_> {
             return dest;
         }
         let word = self.load_word(place);
-        self.apply_at(
-            &EXTRACT[format.bytes() - 1],
-            word,
-            place,
-            place.displacement,
-        )
+        self.apply_at(&EXTRACT[format.bytes() - 1], word, place)
     }
 
     /// Also leaves the unextended value, for which only one of the two may prove to be needed.
@@ -67,14 +62,12 @@ impl Emitter<'_> {
         } else {
             let word = self.load_word(place);
             // Only the low three bits of an address count, which gcc sees only here.
-            let end = (place.displacement + bytes as i64).rem_euclid(8);
-            let high = self.apply_at(&RAISE, word, place, end);
+            let mut end = place;
+            end.displacement = (place.displacement + bytes as i64).rem_euclid(8);
+            let high = self.apply_at(&RAISE, word, end);
             let (shift, spare) = (Op::Int(IntOp::ShiftRightSigned), 64 - 8 * bytes as i64);
             let extended = self.compute(shift, false, [high, Register::ZERO], spare);
-            (
-                self.apply_at(&EXTRACT[bytes - 1], word, place, place.displacement),
-                extended,
-            )
+            (self.apply_at(&EXTRACT[bytes - 1], word, place), extended)
         };
         self.unextended.insert(value, unextended);
         if let Node::Given(cell) = self.graph.node(value) {
@@ -89,13 +82,8 @@ impl Emitter<'_> {
 
     pub(super) fn store_within_word(&mut self, value: Register, format: Format, place: Place) {
         let word = self.load_word(place);
-        let positioned = self.apply_at(
-            &INSERT[format.bytes() - 1],
-            value,
-            place,
-            place.displacement,
-        );
-        let cleared = self.apply_at(&CLEAR[format.bytes() - 1], word, place, place.displacement);
+        let positioned = self.apply_at(&INSERT[format.bytes() - 1], value, place);
+        let cleared = self.apply_at(&CLEAR[format.bytes() - 1], word, place);
         let merged = self.compute(Op::Int(IntOp::Or), false, [positioned, cleared], 0);
         self.store_from(merged, Format::Aligned64, whole_word(place));
     }
@@ -112,17 +100,11 @@ impl Emitter<'_> {
         word
     }
 
-    /// Applies a function to a value and to the address at `offset` from the place's base.
-    fn apply_at(
-        &mut self,
-        function: &'static Function,
-        value: Register,
-        place: Place,
-        offset: i64,
-    ) -> Register {
-        let address = match offset {
+    /// Applies a function to a value and to the address of a place.
+    fn apply_at(&mut self, function: &'static Function, value: Register, place: Place) -> Register {
+        let address = match place.displacement {
             0 => place.base,
-            _ => self.sum_in_block(place.base, Register::ZERO, offset),
+            offset => self.sum_in_block(place.base, Register::ZERO, offset),
         };
         self.compute(Op::Apply(function), false, [value, address], 0)
     }

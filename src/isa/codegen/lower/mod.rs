@@ -124,7 +124,7 @@ struct Lowering<'a> {
     unread: Vec<Var>,
     /// Whether the function being inlined is a stand-in.
     is_in_library: bool,
-    /// The `float`s that were made `double`s.
+    /// The `double`s that are widened `float`s, constants too.
     singles: FxHashSet<Value>,
 }
 
