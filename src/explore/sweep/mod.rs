@@ -1,6 +1,5 @@
 //! Running an experiment: from points to rows through the store, and from rows to winners.
 
-mod ahead;
 mod choices;
 mod conclusion;
 mod findings;

@@ -1,6 +1,8 @@
 //! From points to rows: in parallel, and through the store.
 
-use super::ahead::AT_ONCE;
+mod ahead;
+
+use self::ahead::AT_ONCE;
 use super::keeping::Keeping;
 use super::progress::Progress;
 use super::session::Session;
@@ -363,7 +365,7 @@ impl<'a> Runner<'a> {
         self.variant_of(&self.job(&row.values, row.status == Status::Original)?)
     }
 
-    pub(super) fn variant_of(&self, job: &Job) -> Result<Variant> {
+    fn variant_of(&self, job: &Job) -> Result<Variant> {
         Ok(Variant {
             setup: Arc::clone(&job.base.setup),
             kernel: job.base.apply(&job.steps)?,
@@ -466,7 +468,7 @@ impl Drop for Runner<'_> {
     }
 }
 
-pub(super) fn unless_panicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn unless_panicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
         Err(Error::failed(
             "internal error (a panic): please report it with this experiment",

@@ -3,7 +3,7 @@
 //! The transformer, the compiler, the simulator and the store push each other's code out of the host's caches and
 //! branch predictor. The order changes no row: a point that fails before its simulation is left to the runner.
 
-use super::runner::{Job, Runner, unless_panicking};
+use super::{Job, Runner, unless_panicking};
 use crate::base::error::Result;
 use crate::base::toolchain::interrupt;
 use crate::explore::evaluate::{Evaluation, Variant};
