@@ -52,6 +52,8 @@ use crate::hardware::machine::Activity;
 const LEAST_WINDOWS: u64 = 5;
 /// Over so many instructions, it matters little what was in the pipeline at either end.
 const WINDOW: u64 = 1400;
+/// A run of fewer instructions is simulated whole, as that takes less time than compiling it did.
+const LEAST_RUN: u64 = 20_000;
 /// The tasks that a look-ahead may run.
 const LOOKAHEAD_BUDGET: u64 = 1 << 16;
 /// What it is taken to cost when a proof is at hand.
@@ -276,7 +278,7 @@ impl Skipper {
         self.foreseen = self
             .foreseen
             .max(feeder.instructions().saturating_add(instructions));
-        (self.skips && self.foreseen <= self.limit).then_some(())?;
+        (self.skips && (LEAST_RUN..=self.limit).contains(&self.foreseen)).then_some(())?;
         if instructions + stretch.pass_instructions < LEAST_WINDOWS * WINDOW {
             return Brief::plan(stretch, &progress.memo.pipeline.timing, feeder, patterns)
                 .map(|visit| Stay::Brief(Box::new(visit)));

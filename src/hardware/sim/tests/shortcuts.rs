@@ -103,11 +103,11 @@ fn a_trip_count_that_comes_through_another_pointer_is_not_lost() {
     let program = program(|code| {
         code.push(Instruction::add_immediate(Y, ZERO, DATA));
         // The last of these stores, which is skipped, holds the count.
-        code.repeat(X, 4000, |code| {
+        code.repeat(X, 40_000, |code| {
             code.0
                 .extend([store(Y, Y, 0), Instruction::add_immediate(Y, Y, 8)])
         });
-        code.push(Instruction::load(Format::U8, Y, ZERO, DATA + 3999 * 8));
+        code.push(Instruction::load(Format::U8, Y, ZERO, DATA + 39_999 * 8));
         code.unless(Condition::Equal, Y, |code| code.repeat(X, 50, |_| ()));
     });
     assert_eq!(

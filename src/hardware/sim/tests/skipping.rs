@@ -182,7 +182,17 @@ fn conflicts_in_the_tlb_are_found_though_few_rows_have_them() {
 
 #[test]
 fn a_short_loop_is_timed_by_one_window_of_its_own() {
-    let (program, machine) = (rounds(1, 1500 * 8, 8), machine(""));
+    // No outer loop, and so no long visit; but together they make a run that is long enough to skip.
+    let (pointer, machine) = (Reg::int(3), machine(""));
+    let program = program(|code| {
+        code.push(Instruction::add_immediate(pointer, ZERO, DATA));
+        for _ in 0..16 {
+            code.repeat(Reg::int(2), 1500, |code| {
+                code.push(load(Reg::float(0), pointer, 0));
+                code.push(Instruction::add_immediate(pointer, pointer, 8));
+            });
+        }
+    });
     let (found, exact) = (quickly(&program, &machine), exactly(&program, &machine));
     assert!(2 * found.skipped_instructions > found.instructions);
     assert_eq!(counts(&found), counts(&exact));
@@ -192,6 +202,12 @@ fn a_short_loop_is_timed_by_one_window_of_its_own() {
     );
     let errors = errors(&found, &exact, &machine);
     assert!(errors.totals < 0.01, "{errors:?}");
+}
+
+#[test]
+fn a_very_short_run_is_exact() {
+    let (program, machine) = (rounds(2, 2000 * 8, 8), machine(""));
+    assert_eq!(quickly(&program, &machine), exactly(&program, &machine));
 }
 
 #[test]
